@@ -1,0 +1,1 @@
+"""The platform: recordings in, audited benchmark versions out."""

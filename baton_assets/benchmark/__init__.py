@@ -1,0 +1,1 @@
+"""The protocol, as pure functions on frames and arrays."""

@@ -1,0 +1,1 @@
+"""The ledger: contributors, consent, routes, versions, errata and withdrawals."""

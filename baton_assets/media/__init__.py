@@ -1,0 +1,1 @@
+"""Video, pose, road context and blurring."""

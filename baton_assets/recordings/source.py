@@ -1,0 +1,74 @@
+"""What the readers find on disk, and what they say of a route once it is decoded."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from baton_models.errors import BatonError
+
+SIMULATED_MARKER = "SIMULATED.txt"
+"""A file of this name marks everything in its folder, and below, as simulated."""
+
+
+class RecordingError(BatonError):
+    """A recording can't be read. The message names the file and the cause."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class SourceFile(Frozen):
+    path: str
+    """Absolute: the file itself, or the archive that holds it."""
+    member: str | None = None
+    """Its name inside that archive."""
+    role: str
+    """What it is to the route: `rlog`, `qcamera`, `vehicle_dynamics` and so on."""
+    segment: int = 0
+    size: int
+    mtime_ns: int
+
+
+class Source(Frozen):
+    """One route as it lies on disk. Nothing of it has been decoded."""
+
+    format: str
+    device: str | None
+    """Null where neither the path nor the recording names one."""
+    name: str
+    """With the device, this identifies the route wherever its files lie."""
+    path: str
+    """Where a maintainer would look for it."""
+    files: tuple[SourceFile, ...]
+    car: str | None = None
+    """The car that the maintainer named, for a recording that doesn't."""
+    simulated: bool = False
+
+
+class Video(Frozen):
+    camera: Literal["road", "cabin"]
+    role: str
+    segment: int
+    """With the role, this finds the file among the source's, and its frames in `frame_times`."""
+
+
+class Decoded(Frozen):
+    """The facts about a decoded route. They depend on its content alone, never on where its files lie."""
+
+    vehicle_model: str | None
+    software: str | None = None
+    device_type: str | None = None
+    started_at: datetime | None = None
+    """From GPS only."""
+    origin_s: float = 0.0
+    """The device's monotonic clock at time_s = 0."""
+    right_hand_drive: bool = False
+    rows: dict[str, int]
+    """The rows of each table written; for `can_signals`, the values."""
+    videos: tuple[Video, ...] = ()
+    marks: tuple[str, ...] = ()
+    """A few hashes of the content. Two recordings that share one are the same drive."""
+    notes: tuple[str, ...] = ()
+    """What was lost, skipped or flagged, each with its count and segment."""

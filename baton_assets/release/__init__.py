@@ -1,0 +1,1 @@
+"""What leaves the home: tiers, the datasheet and the report."""

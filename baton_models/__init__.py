@@ -1,0 +1,1 @@
+"""What a researcher needs: the schema, the loader, the baselines and the metrics."""
