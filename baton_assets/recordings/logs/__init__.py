@@ -1,0 +1,1 @@
+"""Raw openpilot logs: from compressed Cap'n Proto messages to columns."""
