@@ -1,18 +1,20 @@
 """Opening a recording's video, and checking that it decodes. Needs PyAV alone."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from baton_models.errors import BatonError
 
 MAX_PIXELS = 4096 * 4096
-_TS_PACKET = 188
-_TS_SYNC = 0x47
+_BLANKED = re.compile(rb"\x00\x00\x00[^\x00\x01]")
+"""Never occurs in a whole H.264 or HEVC byte stream, and ends nearly every run of bytes that a disk has zeroed."""
 
 # Playlists and reference files name other files and URLs. Neither their demuxers nor any protocol is allowed, and
 # with video decoders alone allowed, probing a file can't decode its sound.
@@ -58,35 +60,63 @@ class _Nameless:
 
 def decode(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
     """Every frame once, in display order. Damage is an error, except in a last frame that the power cut short."""
-    count, damaged = 0, False
+    byte_stream = container.format.name in ("hevc", "h264")
+    frames, packets, damaged = 0, 0, False
     for packet in container.demux(stream):
         if damaged and packet.size:
-            raise VideoError(f"it is damaged after frame {count}")
+            raise VideoError(f"it is damaged after frame {frames}")
+        packets += packet.size > 0
+        damaged |= packet.is_corrupt or (byte_stream and _BLANKED.search(bytes(packet)) is not None)
         try:
-            frames = stream.decode(packet)
+            decoded = stream.decode(packet)
         except av.FFmpegError:
             damaged = True
             continue
-        damaged |= packet.is_corrupt
-        for frame in frames:
-            if frame.is_corrupt:
-                damaged = True
-            else:
-                count += 1
+        for frame in decoded:
+            damaged |= frame.is_corrupt
+            if not frame.is_corrupt:
+                frames += 1
                 yield frame
-    if count == 0:
+    if frames == 0:
         raise VideoError("it holds no whole frame")
+    if packets < stream.frames - 1:
+        raise VideoError(f"it ends after {packets} of the {stream.frames} frames that it lists")
+
+
+def _refuse_unfinished(frames: Iterator[av.VideoFrame]) -> None:
+    """Find HEVC frames whose decoding stopped early.
+
+    Damage mostly reads as a premature "end of slice", after which FFmpeg reports nothing and leaves the rest of the
+    frame's recycled buffer as it was. So each frame's last corner is marked, and must be painted over by the next
+    frame that gets this buffer. The marks spoil the picture, so these frames are good for nothing else.
+    """
+    marks: dict[int, bytes] = {}
+    random = np.random.default_rng(0)
+    unfinished = False
+    for count, frame in enumerate(frames):
+        if unfinished:
+            raise VideoError(f"it is damaged after frame {count - 1}")
+        plane = frame.planes[1]
+        corner = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width][-8:, -8:]
+        unfinished = corner.tobytes() == marks.get(plane.buffer_ptr, bytes(corner.size))
+        corner[:] = random.integers(1, 255, corner.shape)
+        marks[plane.buffer_ptr] = corner.tobytes()
 
 
 def video_fault(file: BinaryIO, role: str) -> str | None:
     """Why the video does not decode whole, or None if it does. `file` must be seekable."""
     try:
         with open_video(file) as (container, stream):
-            # Nobody looks at these frames, and faults show in parsing, so the filters that beautify them are skipped.
-            stream.codec_context.options |= {"skip_loop_filter": "all"}
-            stream.codec_context.thread_count = 1
-            for _ in decode(container, stream):
-                pass
+            codec = stream.codec_context
+            # Nobody looks at these frames, and faults show in parsing, so the filters that smooth them are skipped.
+            codec.options = {**_STRICT, "skip_loop_filter": "all"}
+            codec.thread_count = 1
+            # Where frames are reordered, a mark could be copied into a frame that has not come out yet.
+            if codec.name == "hevc" and codec.pix_fmt in ("yuv420p", "yuvj420p") and not codec.has_b_frames:
+                _refuse_unfinished(decode(container, stream))
+            else:
+                for _ in decode(container, stream):
+                    pass
     except VideoError as error:
         return f"{role} does not decode: {error}"
     return None
