@@ -7,11 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.recordings.simulator.drive import Drive
-from baton_assets.recordings.simulator.plan import Route, keyed
+from baton_assets.recordings.simulator.plan import DEVICE_TYPE, SEGMENT_S, Route, keyed
 from baton_models.channels import CHANNELS
-
-SEGMENT_S = 60
-DEVICE_TYPE = "tici"
 
 # The real files hold more than the protocol reads.
 _EXTRA_COLUMNS = {

@@ -11,7 +11,7 @@ from baton_assets.recordings.simulator.road import SCENES, Road
 OVERRIDES = ("brake", "steer", "gas")
 _SYSTEM_SHARE = 0.08
 _QUICK_RETURN_SHARE = 0.08
-_BY_CHANCE = 0.02
+_BY_CHANCE = 0.015
 """The demand for a takeover on an empty road, against about 1 in a scene."""
 
 
@@ -21,7 +21,6 @@ class Episode:
 
     start_s: float
     end_s: float
-    """Past the route's end if the route ends assisted."""
     mode: str
     """`both`, `lateral` or `longitudinal`; or `staggered`, where steering outlasts cruise control."""
     cause: str
@@ -79,17 +78,18 @@ def _ease(road: Road, demand: np.ndarray) -> np.ndarray:
 def _episodes(
     route: Route, demands: dict[str, np.ndarray], ease: np.ndarray, rng: np.random.Generator
 ) -> list[Episode]:
-    cycle_s = 0.9 * 3600 / route.handovers_per_hour
+    cycle_s = 0.93 * 3600 / route.handovers_per_hour
     assisted_share = 0.35 + 0.4 * route.driver.trust
     demand = np.sum(list(demands.values()), axis=0)
     to_hand_over = _exposure(ease, cycle_s * (1 - assisted_share))
     to_take_over = _exposure(demand, cycle_s * assisted_share)
 
     episodes = []
+    parking = len(ease) - int(rng.integers(4 * HZ, 14 * HZ))
     start = _next(to_hand_over, 0, rng)
-    while start < len(ease) - 4 * HZ:
-        end = _next(to_take_over, start + 4 * HZ, rng)
-        at_end = np.array([curve[min(end, len(ease) - 1)] for curve in demands.values()])
+    while start < parking - 4 * HZ:
+        end = min(_next(to_take_over, start + 4 * HZ, rng), parking)
+        at_end = np.array([curve[end] for curve in demands.values()])
         cause = str(rng.choice(list(demands), p=at_end / at_end.sum()))
         episodes.append(_episode(route.driver, start, end, cause, rng))
         quick = rng.random() < _QUICK_RETURN_SHARE and cause not in ("stop", "turn")
@@ -103,9 +103,8 @@ def _exposure(urge: np.ndarray, mean_wait_s: float) -> np.ndarray:
 
 
 def _next(exposure: np.ndarray, earliest: int, rng: np.random.Generator) -> int:
-    """The step at which it next happens; far past the route's end if it never does."""
-    step = int(np.searchsorted(exposure, exposure[min(earliest, len(exposure) - 1)] + rng.exponential()))
-    return max(step, earliest) if step < len(exposure) - 2 * HZ else len(exposure) + 60 * HZ
+    """The step at which it next happens; past the route's end if it never does."""
+    return int(np.searchsorted(exposure, exposure[min(earliest, len(exposure) - 1)] + rng.exponential()))
 
 
 def _episode(driver: Driver, start: int, end: int, cause: str, rng: np.random.Generator) -> Episode:

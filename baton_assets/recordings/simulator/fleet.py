@@ -1,6 +1,6 @@
 """What a simulated fleet holds, and the two presets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from baton_models.errors import UsageError
 
@@ -49,6 +49,13 @@ class Fleet:
         self._require("raw_logs", 0, self.routes)
         self._require("videos", 0, self.routes - self.raw_logs)
 
+    def resized(self, routes: int) -> "Fleet":
+        """A fleet like this one, with hours and contributors in proportion to `routes`."""
+        scale = routes / self.routes
+        drivers = max(round(self.drivers * scale), min(routes, 3))
+        raw_logs, videos = min(self.raw_logs, routes // 4), min(self.videos, routes // 4)
+        return replace(self, routes=routes, hours=self.hours * scale, drivers=drivers, raw_logs=raw_logs, videos=videos)
+
     def _require(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)
         if not low <= value <= high:
@@ -62,7 +69,7 @@ DEMO = Fleet(
     hours=11.0,
     drivers=28,
     cars=16,
-    handovers_per_hour=32.0,
+    handovers_per_hour=36.0,
     thinned_share=0.9,
     raw_logs=3,
     videos=3,
@@ -76,7 +83,7 @@ PAPER = Fleet(
     hours=162.1,
     drivers=150,
     cars=99,
-    skew=1.38,
+    skew=1.35,
     handovers_per_hour=11.1,
     thinned_share=0.1,
     raw_logs=3,

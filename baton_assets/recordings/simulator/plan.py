@@ -15,6 +15,8 @@ Fault = Literal["too_short", "no_speed", "mock_car", "damaged_video", "duplicate
 CAN_CARS = ("TOYOTA_COROLLA_TSS2", "TOYOTA_RAV4_TSS2", "TOYOTA_CAMRY_TSS2")
 """The cars of raw logs. They share one DBC."""
 THINNED_HZ = 10
+SEGMENT_S = 60
+DEVICE_TYPE = "tici"
 FIRST_DAY = datetime(2024, 3, 1, 8, tzinfo=UTC)
 
 # Dealt out in turn from the largest contributor down, so that even a small fleet has some of each.

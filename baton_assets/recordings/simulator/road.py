@@ -99,6 +99,8 @@ def simulate_road(route: Route) -> Road:
 
 def _scenes(name: str, setting: np.ndarray, stopping_s: np.ndarray, rng: np.random.Generator) -> Scenes:
     start = arrivals(rng, np.array(SCENES[name].per_minute)[setting])
+    if name == "stop":
+        start = np.append(start, len(setting) / HZ - 2)  # A route ends parked.
     count = len(start)
     early = stopping_s[step_at(start, len(setting))] * rng.uniform(0.4, 1.1, count) * (name in ("stop", "turn"))
     length = rng.uniform(*SCENES[name].length_s, count)

@@ -64,7 +64,7 @@ def _road_pictures(drive: Drive) -> Iterator[np.ndarray]:
             picture[dashes & (np.abs(across - 2.8) < 0.5)] = 235
         if (distance := state.lead_distance[step]) < 100:
             middle = 0.5 - road.curvature[step] * distance / 2 * HEIGHT / WIDTH
-            picture[ground & (_Y < _HORIZON + 1.5 / distance) & (np.abs(_X - middle) < 0.6 / distance)] = 20
+            picture[ground & (depth > distance) & (depth < 4 * distance) & (np.abs(_X - middle) < 0.6 / distance)] = 20
         yield picture
 
 

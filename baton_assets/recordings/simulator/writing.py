@@ -14,6 +14,7 @@ from baton_assets.recordings.simulator.bundles import bundle_folder, write_bundl
 from baton_assets.recordings.simulator.drive import simulate_drive
 from baton_assets.recordings.simulator.features import write_features
 from baton_assets.recordings.simulator.fleet import Fleet
+from baton_assets.recordings.simulator.logs import write_logs
 from baton_assets.recordings.simulator.plan import Route, plan_fleet
 from baton_assets.recordings.simulator.videos import write_videos
 from baton_assets.recordings.source import SIMULATED_MARKER
@@ -78,7 +79,10 @@ def _ours(path: Path) -> bool:
 def _write_route(route: Route, folder: Path, features: bool) -> None:
     drive = simulate_drive(route)
     scratch = folder / PARTIAL / f"{route.driver.device}.{route.name}"
-    write_bundle(drive, scratch / bundle_folder(route))
+    if route.raw_log:
+        write_logs(drive, scratch)
+    else:
+        write_bundle(drive, scratch / bundle_folder(route))
     if route.video:
         write_videos(drive, scratch / bundle_folder(route))
     if features:
