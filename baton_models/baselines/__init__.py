@@ -1,0 +1,1 @@
+"""The baselines. Each module here is one model, named after its file, and defines `MODEL`."""

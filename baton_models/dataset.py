@@ -1,0 +1,109 @@
+"""Windows for torch's DataLoader.
+
+The grid rows that the windows cover are written once to a nameless scratch file, which every worker maps. So memory
+grows with neither the corpus nor the workers, no worker touches Polars (which can hang after a fork), and nothing is
+left on disk however the process ends.
+"""
+
+import mmap
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from multiprocessing import reduction
+from typing import IO, Any, overload
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset, default_collate, get_worker_info
+from torch.utils.data._utils.collate import default_collate_fn_map
+
+
+class Sample(tuple[torch.Tensor, torch.Tensor]):
+    """(signals, label)"""
+
+
+class Batch(Sequence[Sample]):
+    """Samples that are stacked already. Torch's default collation takes them whole; any other sees a sequence."""
+
+    def __init__(self, signals: torch.Tensor, labels: torch.Tensor) -> None:
+        self.signals, self.labels = signals, labels
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Batch": ...
+    def __getitem__(self, index: int | slice) -> "Sample | Batch":
+        pair = self.signals[index], self.labels[index]
+        return Batch(*pair) if isinstance(index, slice) else Sample(pair)
+
+
+def _collate(batch: Sequence[Sample], **_: object) -> list[torch.Tensor]:
+    if isinstance(batch, Batch):
+        return [batch.signals, batch.labels]
+    return default_collate([tuple(sample) for sample in batch])
+
+
+default_collate_fn_map[Sample] = _collate
+
+
+class WindowDataset(Dataset[Sample]):
+    """Each item is float32 (grid points, channels) with NaN where missing, and the window's label."""
+
+    def __init__(
+        self,
+        routes: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
+        labels: np.ndarray,
+        points: int,
+        channels: Sequence[str],
+    ) -> None:
+        """`routes` gives, per route: its windows' places in the dataset, its grid, and their end rows."""
+        self.channels, self.labels, self._points = list(channels), labels, points
+        self._starts = np.empty(len(labels), np.int64)
+        self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
+        written = 0
+        for places, grid, ends in routes:
+            edges = np.bincount(ends - points, minlength=len(grid) + 1) - np.bincount(ends, minlength=len(grid) + 1)
+            covered = np.cumsum(edges[:-1]) > 0
+            self._starts[places] = written + np.cumsum(covered)[ends - points] - 1
+            self._file.write(np.ascontiguousarray(grid[covered]).data)
+            written += int(covered.sum())
+        self._file.flush()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: int) -> Sample:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> Batch:
+        places = np.asarray(indices, np.int64)
+        signals = _empty(len(places), self._points, len(self.channels))
+        starts = torch.from_numpy(self._starts[places])
+        torch.index_select(self._windows, 0, starts, out=signals.view(len(places), self._windows.shape[1]))
+        return Batch(signals, torch.from_numpy(self.labels[places]))
+
+    @cached_property
+    def _windows(self) -> torch.Tensor:
+        """A view with a row for every possible window."""
+        values = torch.frombuffer(mmap.mmap(self._file.fileno(), 0), dtype=torch.float32)
+        return values.unfold(0, self._points * len(self.channels), len(self.channels))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker is handed the open file, not its contents."""
+        state = {name: value for name, value in vars(self).items() if name != "_windows"}
+        return state | {"_file": reduction.DupFd(self._file.fileno())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _file=os.fdopen(state["_file"].detach(), "r+b"))
+
+
+def _empty(*shape: int) -> torch.Tensor:
+    if get_worker_info() is None:
+        return torch.from_numpy(np.empty(shape, np.float32))
+    # A worker's batch reaches the trainer through shared memory; gathering it there saves a copy.
+    storage = torch.UntypedStorage._new_shared(4 * int(np.prod(shape)))
+    return torch.empty(0, dtype=torch.float32).set_(storage, 0, shape)

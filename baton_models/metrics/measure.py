@@ -1,0 +1,32 @@
+"""From windows and their predictions to the metrics of their task."""
+
+import polars as pl
+
+from baton_models.labels import SCORE_COLUMNS, label_array, label_form
+from baton_models.metrics.actions import action_measures, multilabel_measures
+from baton_models.metrics.bootstrap import DRAWS, Measure, Measures, weightings
+from baton_models.metrics.transitions import transition_measures
+
+
+def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = DRAWS) -> Measures:
+    """Measure windows that carry `contributor_id` and their score columns; `val`, alike, fixes the thresholds.
+
+    The draws depend on the contributors alone, so two models measured on the same windows are paired.
+    """
+    form, contributors = label_form(scored), scored["contributor_id"].n_unique()
+    weights = weightings(contributors, draws)
+    scored = _numbered(scored)
+    if form == "binary":
+        measures = transition_measures(scored, None if val is None else _numbered(val), weights)
+    else:
+        scores = scored.select(SCORE_COLUMNS[form]).to_numpy()
+        of_form = action_measures if form == "action" else multilabel_measures
+        measures = of_form(label_array(scored), scores, scored["contributor"].to_numpy(), weights)
+    return measures | {"windows": Measure(len(scored)), "contributors": Measure(contributors)}
+
+
+def _numbered(scored: pl.DataFrame) -> pl.DataFrame:
+    return scored.with_columns(
+        pl.col(SCORE_COLUMNS[label_form(scored)]).cast(pl.Float64),
+        contributor=pl.col("contributor_id").rank("dense").cast(pl.Int64) - 1,
+    )

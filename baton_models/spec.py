@@ -1,0 +1,121 @@
+"""What names a run: a model, a task, and every choice that changes its result."""
+
+import hashlib
+import json
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from baton_models.channels import INPUT_SETS, STREAMS, input_set
+from baton_models.errors import UsageError
+from baton_models.registry import find_model
+from baton_models.tables import SAMPLINGS, SCHEMES
+
+SEEDS = (42, 123, 7)
+
+
+class _Choices(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    model: str
+    task: str
+    inputs: str | None = None
+    """The input set; the task's default is filled in."""
+    horizon_s: float = Field(3.0, gt=0)
+    scheme: Literal[SCHEMES] = "cross_driver"  # type: ignore[valid-type]
+    sampling: Literal[SAMPLINGS] = "sampled"  # type: ignore[valid-type]
+    """The sampling that is trained and tuned on. Both are scored."""
+    quick: bool = False
+    seeds: tuple[Annotated[int, Field(ge=0, lt=2**31)], ...] = ()
+    """The protocol's three are filled in, or its first for a quick run."""
+    buffer_s: float | None = Field(None, ge=0)
+    """An anticipation buffer other than the recipe's."""
+    multilabel: bool = False
+    streams: tuple[Literal[tuple(STREAMS)], ...] | None = None  # type: ignore[valid-type]
+    """Narrows the input set to these streams. Routes that have none of them are left out."""
+    options: dict[str, JsonValue] = {}
+    """Values for the options that the model declares."""
+
+    @model_validator(mode="after")
+    def _fill(self) -> "_Choices":
+        """Spell out the defaults, so that two ways to ask for one run are equal."""
+        if self.buffer_s is not None and self.task != "anticipation":
+            raise ValueError("only the anticipation task has a buffer")
+        if self.multilabel and self.task != "action":
+            raise ValueError("only the action task has a multi-label form")
+        filled = vars(self)
+        filled["inputs"] = input_set(self.task, self.inputs)
+        filled["seeds"] = tuple(dict.fromkeys(self.seeds)) or self._usual_seeds
+        if self.streams is not None:
+            filled["streams"] = tuple(name for name in STREAMS if name in self.streams)
+        if self.task == "action":
+            filled.update(horizon_s=3.0, sampling="sampled")
+        return self
+
+    @property
+    def _usual_seeds(self) -> tuple[int, ...]:
+        return SEEDS[:1] if self.quick else SEEDS
+
+
+class RunSpec(_Choices):
+    """Raises UsageError for a run that the protocol or the model refuses."""
+
+    def __init__(self, **choices: Any) -> None:
+        try:
+            super().__init__(**choices)
+        except ValidationError as error:
+            raise UsageError("; ".join(map(_fault, error.errors()))) from None
+        model = find_model(self.model)
+        if ("multilabel" if self.multilabel else self.task) not in model.tasks:
+            raise UsageError(f"{self.model} is a model for {', '.join(model.tasks)} only")
+        if unknown := sorted(self.options.keys() - model.options.keys()):
+            raise UsageError(f"{self.model} has no option {unknown[0]!r}; it has {', '.join(model.options) or 'none'}")
+        if model.inputs:
+            if choices.get("inputs") not in (None, model.inputs):
+                raise UsageError(f"{self.model} reads the input set {model.inputs} and no other")
+            vars(self)["inputs"] = input_set(self.task, model.inputs)
+        if self.streams and not self.channels:
+            raise UsageError(f"{self.inputs} holds no channel of {', '.join(self.streams)}")
+
+    @classmethod
+    def stored(cls, choices: dict[str, Any]) -> "RunSpec":
+        """A spec that was read from a file. Its model is not imported: a file must not choose what code runs."""
+        return cls.model_construct(**dict(_Choices.model_validate(choices)))
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    @property
+    def channels(self) -> list[str]:
+        streams = STREAMS if self.streams is None else self.streams
+        chosen = {channel.name for stream in streams for channel in STREAMS[stream]}
+        return [name for name in INPUT_SETS[input_set(self.task, self.inputs)] if name in chosen]
+
+    @property
+    def variant(self) -> str | None:
+        """The unusual choices in words, or None."""
+        words = [
+            *(["multi-label"] if self.multilabel else []),
+            *([] if self.buffer_s is None else [f"buffer {self.buffer_s:g} s"]),
+            *([] if self.streams is None else [f"streams {'+'.join(self.streams) or 'none'}"]),
+            *([] if self.seeds == self._usual_seeds else [f"seeds {'+'.join(map(str, self.seeds))}"]),
+            *(f"{name}={value}" for name, value in sorted(self.options.items())),
+        ]
+        return ", ".join(words) or None
+
+    @property
+    def key(self) -> str:
+        """The run's name, safe as a folder's. What it can't spell out goes into a closing hash."""
+        name = re.sub(r"[^a-z0-9_]", "_", self.model.lower())[-40:]
+        windows = [] if self.task == "action" else [f"h{self.horizon_s:g}", self.sampling]
+        words = [name, self.task, str(self.inputs), self.scheme, *windows, *(["quick"] if self.quick else [])]
+        if self.variant or name != self.model:
+            words.append(hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:8])
+        return "-".join(words)
+
+
+def _fault(error: Any) -> str:
+    if not error["loc"]:
+        return error["msg"].removeprefix("Value error, ")
+    return f"{error['loc'][0]}: {error['msg']}"
