@@ -114,7 +114,7 @@ def _planning(state: State, rng: np.random.Generator) -> Curves:
 def _radar(state: State, rng: np.random.Generator) -> Curves:
     """As in openpilot, the figures of a lead that is not tracked are zero."""
     speed, road = state.speed, state.road
-    curves = {}
+    curves: Curves = {}
     second = road.has_lead & (wander(rng, len(speed), 20) > 0.4)
     for lead, present, headway in (("leadOne", road.has_lead, 0.0), ("leadTwo", second, 1.5)):
         distance, lead_speed = follow(speed, road.headway_s + headway)

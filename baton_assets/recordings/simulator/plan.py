@@ -79,12 +79,13 @@ def plan_fleet(fleet: Fleet) -> list[Route]:
     owners = rng.permutation(np.repeat(np.arange(fleet.drivers), _route_counts(fleet, shares)))
     cars = _cars(fleet, owners, rng)
 
-    # Short routes go to the largest contributors, who have other routes to hold their hours.
+    # Short routes go first to the three largest contributors, who have other routes to hold their hours.
     turn = _turns(owners)
-    by_turn = sorted(range(fleet.routes), key=lambda k: (turn[k] // 2 > 0, owners[k] >= 3, turn[k], owners[k]))
+    by_turn = sorted(range(fleet.routes), key=lambda k: (owners[k] >= 3, turn[k], owners[k]))
     raw = sorted(by_turn, key=lambda k: cars[k] not in CAN_CARS)[: fleet.raw_logs]
-    filmed = [k for k in by_turn if k not in set(raw)][: fleet.videos]
-    short = np.isin(np.arange(fleet.routes), raw + filmed)
+    is_raw = np.isin(np.arange(fleet.routes), raw)
+    is_filmed = np.isin(np.arange(fleet.routes), [k for k in by_turn if not is_raw[k]][: fleet.videos])
+    short = is_raw | is_filmed
     durations = _durations(fleet, shares, owners, short, rng)
     thinned = rng.permutation(fleet.routes) < round(fleet.thinned_share * fleet.routes)
     thinned[raw] = np.arange(len(raw)) % 3 > 0
@@ -98,7 +99,7 @@ def plan_fleet(fleet: Fleet) -> list[Route]:
                 seed=(fleet.seed, k),
                 duration_s=float(durations[k]),
                 driver=drivers[owner],
-                car=cars[k] if cars[k] in CAN_CARS or k not in raw else CAN_CARS[0],
+                car=cars[k] if cars[k] in CAN_CARS or not is_raw[k] else CAN_CARS[0],
                 name=_name(drivers[owner], started_at, k, rng),
                 started_at=started_at,
                 # A short route is there to be looked at, so something should happen on it.
@@ -106,8 +107,8 @@ def plan_fleet(fleet: Fleet) -> list[Route]:
                 vehicle_hz=THINNED_HZ if thinned[k] else fleet.vehicle_hz,
                 missing=() if short[k] else missing,
                 gaps=int(rng.random() < 0.15 and durations[k] > 180 and not short[k]),
-                raw_log=k in raw,
-                video=k in filmed,
+                raw_log=bool(is_raw[k]),
+                video=bool(is_filmed[k]),
             )
         )
     return routes + (_faulty(fleet, routes, rng) if fleet.faults else [])
