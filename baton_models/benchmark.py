@@ -16,6 +16,7 @@ from baton_models.anticipation import anticipation_windows
 from baton_models.channels import INPUT_SETS, input_set
 from baton_models.errors import BatonError, UsageError
 from baton_models.evaluation import Scores, evaluate
+from baton_models.features import Sequences
 from baton_models.folder import VersionFolder
 from baton_models.labels import label_array
 from baton_models.recipe import TOLERANCE_S
@@ -108,7 +109,7 @@ class Benchmark:
     def feature_routes(self, name: str) -> list[str]:
         return sorted(set(features.feature_routes(self.folder, name)) & set(self.routes["route_id"]))
 
-    def sequences(self, name: str, windows: pl.DataFrame, context_s: float | None = None) -> features.Sequences:
+    def sequences(self, name: str, windows: pl.DataFrame, context_s: float | None = None) -> Sequences:
         """A feature every 0.5 s of each window, or of a longer context before its end. Index it to get float32."""
         return features.sequences(self.folder, name, windows, context_s)
 

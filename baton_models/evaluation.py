@@ -78,7 +78,7 @@ def as_predictions(windows: pl.DataFrame, scores: npt.ArrayLike) -> pl.DataFrame
 
 
 def attach(windows: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
-    """The windows with their scores. Each must have exactly one row of finite numbers, and no other row may be there."""
+    """The windows with their scores. Each needs exactly one row of finite numbers, and no other row may be there."""
     columns = SCORE_COLUMNS[label_form(windows)]
     if label_form(windows) == "action" and "label" in predictions and columns[0] not in predictions:
         predictions = _one_hot(predictions)

@@ -101,9 +101,4 @@ def run_benchmark(bench: Benchmark, spec: RunSpec) -> Benchmark:
 
 
 def run_windows(bench: Benchmark, spec: RunSpec, sampling: str, *parts: str) -> pl.DataFrame:
-    return pl.concat(
-        bench.windows(
-            spec.task, part, spec.horizon_s, spec.scheme, sampling, buffer=spec.buffer_s, multilabel=spec.multilabel
-        )
-        for part in parts
-    )
+    return pl.concat(bench.windows(part=part, sampling=sampling, **spec.window_choice) for part in parts)

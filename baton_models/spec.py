@@ -93,6 +93,12 @@ class RunSpec(_Choices):
         return [name for name in INPUT_SETS[input_set(self.task, self.inputs)] if name in chosen]
 
     @property
+    def window_choice(self) -> dict[str, Any]:
+        """The run's windows as `Benchmark.windows` takes them, but for the part and the sampling."""
+        choice = {"task": self.task, "horizon": self.horizon_s, "scheme": self.scheme}
+        return choice | {"buffer": self.buffer_s, "multilabel": self.multilabel}
+
+    @property
     def variant(self) -> str | None:
         """The unusual choices in words, or None."""
         words = [

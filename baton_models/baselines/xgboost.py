@@ -15,4 +15,4 @@ def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
     return trees.predict(fitted, examples.statistics)
 
 
-MODEL = Model(fit, predict)
+MODEL = Model(fit, predict, options=trees.OPTIONS)

@@ -1,4 +1,4 @@
-"""A slow, literal reading of the transition metrics, on scikit-learn. A bootstrap draw is a frame with rows repeated."""
+"""A slow, literal reading of the transition metrics, on scikit-learn. A bootstrap draw repeats rows."""
 
 import math
 import statistics

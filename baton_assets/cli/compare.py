@@ -1,0 +1,105 @@
+"""`baton compare`: two runs or files of predictions, side by side."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from baton_assets.cli.evaluate import TASK_HELP, Buffer, Horizon, Multilabel, Sampling, Scheme, Subset, report
+from baton_assets.cli.options import FormatOption, HomeOption, VersionOrDir, version_folder
+from baton_assets.cli.results import describe, say
+from baton_models.errors import UsageError
+
+if TYPE_CHECKING:
+    from baton_models.spec import RunSpec
+
+app = typer.Typer()
+
+_SIDE = "A trained model's name, a run's key, or a file of predictions."
+
+
+@app.command()
+def compare(
+    version: VersionOrDir,
+    a: Annotated[str, typer.Argument(metavar="A", help=_SIDE)],
+    b: Annotated[str, typer.Argument(metavar="B", help=_SIDE)],
+    task: Annotated[str | None, typer.Option(metavar="NAME", help=f"{TASK_HELP} Default: that of the runs.")] = None,
+    sampling: Sampling = "sampled",
+    horizon: Horizon = 3,
+    scheme: Scheme = "cross_driver",
+    buffer: Buffer = None,
+    multilabel: Multilabel = False,
+    subset: Subset = False,
+    form: FormatOption = "table",
+    home: HomeOption = None,
+) -> None:
+    """Compare two models on identical test windows: A less B, with a paired 95% interval.
+
+    A run's key brings its own task, horizon and scheme.
+    """
+    from baton_models import comparison
+    from baton_models.benchmark import Benchmark
+    from baton_models.predictions import scored_file
+    from baton_models.runs import scored_seeds, stored_specs
+
+    bench = Benchmark(version_folder(version, home))
+    specs = stored_specs(bench.folder.path)
+    choice = {"task": task, "horizon": horizon, "scheme": scheme, "buffer": buffer, "multilabel": multilabel}
+    for spec in specs:
+        if spec.key in (a, b):
+            choice = spec.window_choice | {"task": choice["task"] or spec.task}
+    sides = [_side(name, specs, choice) for name in (a, b)]
+    for side in sides:
+        if not isinstance(side, Path):
+            choice["task"] = choice["task"] or side.task
+            if side.window_choice != choice:
+                raise UsageError(f"{side.key} is not a run on the windows to compare ({describe(choice)})")
+    if choice["task"] is None:
+        raise UsageError("say with --task what the two files predict")
+    choice["sampling"] = "sampled" if choice["task"] == "action" else sampling
+    table = comparison.compare(
+        *(
+            [scored_file(bench, choice, side, subset=subset)]
+            if isinstance(side, Path)
+            else scored_seeds(bench.folder.path, side, choice["sampling"])
+            for side in sides
+        )
+    )
+    sources = {name: str(side) if isinstance(side, Path) else side.key for name, side in zip("ab", sides, strict=True)}
+    report(table, ["a", "b", "difference"], bench.info, choice, len(bench.windows(**choice)), sources, form)
+    if form == "table":
+        say(_verdict(table.row(0, named=True)))
+
+
+def _side(name: str, specs: list["RunSpec"], choice: dict[str, Any]) -> "RunSpec | Path":
+    """A model's name means its plainest run on the chosen windows: a full one before a quick one."""
+    named = [spec for spec in specs if name in (spec.key, spec.model)]
+    if not named and Path(name).is_file():
+        return Path(name)
+    fitting = [s for s in named if s.key == name or s.window_choice == choice | {"task": choice["task"] or s.task}]
+    if not fitting:
+        keys = "".join(f"\n  {spec.key}" for spec in named or specs) or " none"
+        raise UsageError(f"{name} is neither a file nor a run on those windows. Trained runs:{keys}")
+    if len(tasks := sorted({spec.task for spec in fitting})) > 1:
+        raise UsageError(f"{name} has runs for {', '.join(tasks)}: choose one with --task")
+    least = min(map(_oddness, fitting))
+    plainest = [spec for spec in fitting if _oddness(spec) == least]
+    if len(plainest) > 1:
+        raise UsageError(f"{name} has several runs; give one's key:" + "".join(f"\n  {spec.key}" for spec in plainest))
+    return plainest[0]
+
+
+def _oddness(spec: "RunSpec") -> tuple[bool, ...]:
+    from baton_models.channels import input_set
+
+    changed = bool(spec.options) or spec.streams is not None or spec.inputs != input_set(spec.task)
+    return changed, spec.sampling != "sampled", spec.quick
+
+
+def _verdict(headline: dict[str, Any]) -> str:
+    metric = headline["metric"]
+    if headline["low"] is None:
+        return f"On {metric}, the two can't be told apart here ({headline['reason']})."
+    if headline["low"] <= 0 <= headline["high"]:
+        return f"On {metric}, the interval includes 0: neither is shown to be better."
+    return f"On {metric}, {'a' if headline['low'] > 0 else 'b'} is better: the interval excludes 0."
