@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 from baton_assets.cli import main
-from baton_assets.recordings.simulator import Fleet, feature_files, plan_fleet, route_folder, write_fleet, writing
+from baton_assets.recordings.simulator import (
+    Fleet,
+    feature_files,
+    plan_fleet,
+    route_folder,
+    source_name,
+    write_fleet,
+    writing,
+)
 from baton_assets.recordings.source import SIMULATED_MARKER
 from baton_models.errors import UsageError
 from baton_models.files import sha256
@@ -87,10 +95,10 @@ def test_every_route_has_its_three_feature_files(whole):
     assert len(files) == 3 * len(plan_fleet(EVERYTHING))
     for route in plan_fleet(EVERYTHING):
         for camera in ("road", "cabin"):
-            video = files[route.driver.device, route.name, f"video_{camera}"]
+            video = files[route.driver.device, source_name(route), f"video_{camera}"]
             np.testing.assert_array_equal(video["timestamps"], np.arange(2, route.duration_s + 0.01, 0.5))
             assert (video["features"].shape, video["features"].dtype) == ((len(video["timestamps"]), 32), np.float16)
-        pose = files[route.driver.device, route.name, "pose"]
+        pose = files[route.driver.device, source_name(route), "pose"]
         assert pose["keypoints"].shape == (len(pose["timestamps"]), 17, 3)
         np.testing.assert_allclose(np.diff(pose["timestamps"]), 0.1)
 

@@ -3,8 +3,9 @@
 from baton_assets.recordings.simulator.drive import Drive, simulate_drive
 from baton_assets.recordings.simulator.features import FeatureFile, feature_files, simulate_features
 from baton_assets.recordings.simulator.fleet import DEMO, PAPER, PRESETS, Fleet
+from baton_assets.recordings.simulator.layout import route_folder, source_name
 from baton_assets.recordings.simulator.plan import Driver, Route, plan_fleet
-from baton_assets.recordings.simulator.writing import route_folder, write_fleet
+from baton_assets.recordings.simulator.writing import write_fleet
 
 __all__ = [
     "DEMO",
@@ -20,5 +21,6 @@ __all__ = [
     "route_folder",
     "simulate_drive",
     "simulate_features",
+    "source_name",
     "write_fleet",
 ]

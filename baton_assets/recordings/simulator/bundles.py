@@ -1,13 +1,13 @@
 """A drive as one of the authors' CSV bundles."""
 
 import json
-import math
 from pathlib import Path
 
 import polars as pl
 
 from baton_assets.recordings.simulator.drive import Drive
-from baton_assets.recordings.simulator.plan import DEVICE_TYPE, SEGMENT_S, Route, keyed
+from baton_assets.recordings.simulator.layout import segments
+from baton_assets.recordings.simulator.plan import DEVICE_TYPE, Route, keyed
 from baton_models.channels import CHANNELS
 
 # The real files hold more than the protocol reads.
@@ -16,15 +16,6 @@ _EXTRA_COLUMNS = {
     "planning": {"frameId": pl.int_range(pl.len())},
     "radar": {"leadOne_radar": pl.col("leadOne_status")},
 }
-
-
-def segments(route: Route) -> int:
-    return math.ceil(route.duration_s / SEGMENT_S)
-
-
-def bundle_folder(route: Route) -> str:
-    """Where the bundle lies within its route's folder, in one of the authors' three layouts."""
-    return str(keyed("layout", *route.seed).choice([f"route_0-{segments(route) - 1}", "ACM_MM/route_1", ""]))
 
 
 def write_bundle(drive: Drive, folder: Path) -> None:
@@ -37,7 +28,8 @@ def write_bundle(drive: Drive, folder: Path) -> None:
     for name, frame in tables.items():
         if frame.height:
             frame.write_csv(folder / f"{name}.csv")
-    if rng.random() < 0.8:
+    # Without it, the car is known from the path, which in the sample set names none.
+    if rng.random() < 0.8 or route.driver.numbered:
         (folder / "metadata.json").write_text(json.dumps(_metadata(route), indent=2), encoding="utf-8")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from baton_assets.recordings.simulator.curves import HZ, ahead, eased, trailing, wander
 from baton_assets.recordings.simulator.drive import Drive
+from baton_assets.recordings.simulator.layout import source_name
 from baton_assets.recordings.simulator.plan import keyed
 from baton_assets.recordings.simulator.pose import simulate_pose
 from baton_models.files import atomic
@@ -27,8 +28,9 @@ class FeatureFile(NamedTuple):
 
 def feature_files(folder: Path) -> list[FeatureFile]:
     """The features of the routes that have been written to a fleet's folder."""
-    paths = sorted((folder / FEATURES_FOLDER).glob("*/*/*.npz"))
-    return [FeatureFile(path.parent.parent.name, path.parent.name, path.stem, path) for path in paths]
+    root = folder / FEATURES_FOLDER
+    places = [(path.parent.relative_to(root).parts, path) for path in sorted(root.glob("*/*/**/*.npz"))]
+    return [FeatureFile(device, "/".join(name), path.stem, path) for (device, *name), path in places]
 
 
 def simulate_features(drive: Drive) -> dict[str, dict[str, np.ndarray]]:
@@ -43,7 +45,7 @@ def simulate_features(drive: Drive) -> dict[str, dict[str, np.ndarray]]:
 
 
 def write_features(drive: Drive, folder: Path) -> None:
-    place = folder / FEATURES_FOLDER / drive.route.driver.device / drive.route.name
+    place = folder / FEATURES_FOLDER / drive.route.driver.device / source_name(drive.route)
     for feature, arrays in simulate_features(drive).items():
         with atomic(place / f"{feature}.npz") as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)

@@ -43,6 +43,11 @@ class Driver:
         return self.software.startswith("20")
 
     @property
+    def numbered(self) -> bool:
+        """Named as in the authors' sample set: `driver_N`, with routes `route_M`."""
+        return self.device.startswith("driver_")
+
+    @property
     def retired(self) -> tuple[str, ...]:
         """The channels that this software no longer fills."""
         return () if self.software.startswith("0.9") else ("gas", "occludedProb", "readyProb_1")
@@ -89,6 +94,8 @@ def plan_fleet(fleet: Fleet) -> list[Route]:
     durations = _durations(fleet, shares, owners, short, rng)
     thinned = rng.permutation(fleet.routes) < round(fleet.thinned_share * fleet.routes)
     thinned[raw] = np.arange(len(raw)) % 3 > 0
+    if fleet.drivers >= 20 and fleet.drivers - 1 not in owners[raw]:
+        drivers[-1] = replace(drivers[-1], device=f"driver_{fleet.seed}{fleet.drivers}")
 
     routes = []
     for k, owner in enumerate(owners):
@@ -168,6 +175,8 @@ def _durations(
 
 def _name(driver: Driver, started_at: datetime, k: int, rng: np.random.Generator) -> str:
     counted = f"{k + 1:08x}--{rng.bytes(5).hex()}"
+    if driver.numbered:
+        return f"route_{k + 1}"
     return f"{started_at:%Y-%m-%d--%H-%M-%S}" if driver.software == "0.9.4" else counted
 
 

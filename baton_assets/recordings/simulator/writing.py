@@ -10,10 +10,11 @@ from pathlib import Path
 from filelock import FileLock
 from tqdm.contrib.concurrent import thread_map
 
-from baton_assets.recordings.simulator.bundles import bundle_folder, write_bundle
+from baton_assets.recordings.simulator.bundles import write_bundle
 from baton_assets.recordings.simulator.drive import simulate_drive
 from baton_assets.recordings.simulator.features import write_features
 from baton_assets.recordings.simulator.fleet import Fleet
+from baton_assets.recordings.simulator.layout import bundle_folder, route_folder
 from baton_assets.recordings.simulator.logs import write_logs
 from baton_assets.recordings.simulator.plan import Route, plan_fleet
 from baton_assets.recordings.simulator.videos import write_videos
@@ -50,11 +51,6 @@ def write_fleet(fleet: Fleet, folder: Path, only: Iterable[int] | None = None) -
                 disable=None,
             )
             shutil.rmtree(folder / PARTIAL)
-
-
-def route_folder(route: Route, folder: Path) -> Path:
-    """Where `write_fleet` puts a route's recording."""
-    return folder / ("logs" if route.raw_log else route.car) / route.driver.device / route.name
 
 
 def _marker(fleet: Fleet) -> str:
