@@ -5,9 +5,11 @@ grows with neither the corpus nor the workers, no worker touches Polars (which c
 left on disk however the process ends.
 """
 
+import math
 import mmap
 import os
 import tempfile
+import weakref
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from multiprocessing import reduction
@@ -64,6 +66,7 @@ class WindowDataset(Dataset[Sample]):
         self.channels, self.labels, self._points = list(channels), labels, points
         self._starts = np.empty(len(labels), np.int64)
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
+        self._spare: dict[tuple[int, ...], np.ndarray] = {}
         written = 0
         for places, grid, ends in routes:
             edges = np.bincount(ends - points, minlength=len(grid) + 1) - np.bincount(ends, minlength=len(grid) + 1)
@@ -81,10 +84,27 @@ class WindowDataset(Dataset[Sample]):
 
     def __getitems__(self, indices: Sequence[int]) -> Batch:
         places = np.asarray(indices, np.int64)
-        signals = _empty(len(places), self._points, len(self.channels))
+        signals = self._empty(len(places), self._points, len(self.channels))
         starts = torch.from_numpy(self._starts[places])
         torch.index_select(self._windows, 0, starts, out=signals.view(len(places), self._windows.shape[1]))
         return Batch(signals, torch.from_numpy(self.labels[places]))
+
+    def _empty(self, *shape: int) -> torch.Tensor:
+        if get_worker_info():
+            # A worker's batch reaches the trainer through shared memory; gathering it there saves a copy.
+            storage = torch.UntypedStorage._new_shared(4 * math.prod(shape))
+            return torch.empty(0, dtype=torch.float32).set_(storage, 0, shape)
+        # Touching fresh memory costs as much as the copy. So a batch's is used again, once its last tensor is gone.
+        memory = self._spare.pop(shape, None)
+        memory = np.empty(shape, np.float32) if memory is None else memory
+        lent = memory.view()
+        weakref.finalize(lent, self._keep, self._spare, memory)
+        return torch.from_numpy(lent)
+
+    @staticmethod
+    def _keep(spare: dict[tuple[int, ...], np.ndarray], memory: np.ndarray) -> None:
+        spare.clear()
+        spare[memory.shape] = memory
 
     @cached_property
     def _windows(self) -> torch.Tensor:
@@ -95,15 +115,7 @@ class WindowDataset(Dataset[Sample]):
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker is handed the open file, not its contents."""
         state = {name: value for name, value in vars(self).items() if name != "_windows"}
-        return state | {"_file": reduction.DupFd(self._file.fileno())}
+        return state | {"_spare": {}, "_file": reduction.DupFd(self._file.fileno())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _file=os.fdopen(state["_file"].detach(), "r+b"))
-
-
-def _empty(*shape: int) -> torch.Tensor:
-    if get_worker_info() is None:
-        return torch.from_numpy(np.empty(shape, np.float32))
-    # A worker's batch reaches the trainer through shared memory; gathering it there saves a copy.
-    storage = torch.UntypedStorage._new_shared(4 * int(np.prod(shape)))
-    return torch.empty(0, dtype=torch.float32).set_(storage, 0, shape)

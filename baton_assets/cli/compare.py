@@ -8,6 +8,7 @@ import typer
 from baton_assets.cli.evaluate import TASK_HELP, Buffer, Horizon, Multilabel, Sampling, Scheme, Subset, report
 from baton_assets.cli.options import FormatOption, HomeOption, VersionOrDir, version_folder
 from baton_assets.cli.results import describe, say
+from baton_models.channels import TASKS, input_set
 from baton_models.errors import UsageError
 
 if TYPE_CHECKING:
@@ -48,14 +49,8 @@ def compare(
     for spec in specs:
         if spec.key in (a, b):
             choice = spec.window_choice | {"task": choice["task"] or spec.task}
+    choice["task"] = choice["task"] or _common_task((a, b), specs)
     sides = [_side(name, specs, choice) for name in (a, b)]
-    for side in sides:
-        if not isinstance(side, Path):
-            choice["task"] = choice["task"] or side.task
-            if side.window_choice != choice:
-                raise UsageError(f"{side.key} is not a run on the windows to compare ({describe(choice)})")
-    if choice["task"] is None:
-        raise UsageError("say with --task what the two files predict")
     choice["sampling"] = "sampled" if choice["task"] == "action" else sampling
     table = comparison.compare(
         *(
@@ -71,17 +66,25 @@ def compare(
         say(_verdict(table.row(0, named=True)))
 
 
+def _common_task(names: tuple[str, str], specs: list["RunSpec"]) -> str:
+    trained = [tasks for name in names if (tasks := {spec.task for spec in specs if spec.model == name})]
+    common = set.intersection(*trained) if trained else set()
+    if len(common) != 1:
+        raise UsageError(f"say with --task what to compare them on: {', '.join(sorted(common) or TASKS)}")
+    return common.pop()
+
+
 def _side(name: str, specs: list["RunSpec"], choice: dict[str, Any]) -> "RunSpec | Path":
     """A model's name means its plainest run on the chosen windows: a full one before a quick one."""
     named = [spec for spec in specs if name in (spec.key, spec.model)]
     if not named and Path(name).is_file():
         return Path(name)
-    fitting = [s for s in named if s.key == name or s.window_choice == choice | {"task": choice["task"] or s.task}]
+    fitting = [spec for spec in named if spec.window_choice == choice]
     if not fitting:
         keys = "".join(f"\n  {spec.key}" for spec in named or specs) or " none"
-        raise UsageError(f"{name} is neither a file nor a run on those windows. Trained runs:{keys}")
-    if len(tasks := sorted({spec.task for spec in fitting})) > 1:
-        raise UsageError(f"{name} has runs for {', '.join(tasks)}: choose one with --task")
+        raise UsageError(
+            f"{name} is neither a file nor a run on these windows: {describe(choice)}. Trained runs:{keys}"
+        )
     least = min(map(_oddness, fitting))
     plainest = [spec for spec in fitting if _oddness(spec) == least]
     if len(plainest) > 1:
@@ -90,8 +93,6 @@ def _side(name: str, specs: list["RunSpec"], choice: dict[str, Any]) -> "RunSpec
 
 
 def _oddness(spec: "RunSpec") -> tuple[bool, ...]:
-    from baton_models.channels import input_set
-
     changed = bool(spec.options) or spec.streams is not None or spec.inputs != input_set(spec.task)
     return changed, spec.sampling != "sampled", spec.quick
 

@@ -82,9 +82,7 @@ def report(
         for name, source in sources.items():
             say(f"{name}: {source}")
         if is_subset:
-            say(
-                f"A subset: {values['windows']:,.0f} of {test_windows:,} test windows. Don't set it beside a full result."
-            )
+            say(f"A subset: {values['windows']:,.0f} of {test_windows:,} test windows, so not the benchmark's result.")
         if form == "table":
             print()
             print_metrics(table, columns)

@@ -1,4 +1,4 @@
-"""A slow, literal reading of the transition metrics, on scikit-learn. A bootstrap draw repeats rows."""
+"""Slow, literal readings of the metrics and the XGBoost recipe, on scikit-learn. A bootstrap draw repeats rows."""
 
 import math
 import statistics
@@ -6,6 +6,7 @@ import statistics
 import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
+from xgboost import XGBClassifier
 
 from baton_models.tables import SUBTYPES
 
@@ -97,3 +98,14 @@ def literal_metrics(scored, val):
             result[f"event_recall_2s_{suffix}"] = sum(lead >= 2 for lead in leads) / len(events)
             result[f"median_lead_s_{suffix}"] = statistics.median(leads) if leads else np.nan
     return result
+
+
+def looped_search(plan, fixed, train, val, seed):
+    """XGBoost's grid and refits, one XGBClassifier after another."""
+
+    def fit(parameters, seed):
+        limits = {"n_estimators": plan.max_trees, "early_stopping_rounds": plan.patience, "random_state": seed}
+        return XGBClassifier(**fixed, **parameters, **limits).fit(*train, eval_set=[val], verbose=False)
+
+    best = min(plan.grid, key=lambda parameters: fit(parameters, seed).best_score)
+    return [fit(best, seed + 1000 * i) for i in range(plan.refits)]

@@ -1,0 +1,39 @@
+"""XGBoost's grid and refits, beside a loop over XGBClassifier.fit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from baton_models import Benchmark, Examples, RunSpec, trees
+from benchmarks.figures import Figure, wall_seconds
+from tests.models.literal import looped_search
+from tests.versions import build_version
+
+
+def measure(scratch: Path, large: bool) -> list[Figure]:
+    """The small run takes every fifth point of the grid. With as many bins, both sides must give the same scores."""
+    bench, spec = (
+        Benchmark(build_version(scratch / "v", 20, 4 if large else 1)),
+        RunSpec(model="xgboost", task="takeover"),
+    )
+    train, val = (Examples(bench, spec, bench.windows("takeover", part)) for part in ("train", "val"))
+    plan = trees.FULL if large else replace(trees.FULL, grid=trees.FULL.grid[::5])
+    fixed, arrays = (
+        trees.objective(train) | trees.OPTIONS,
+        ((train.statistics, train.labels), (val.statistics, val.labels)),
+    )
+    fits, same, stock = [], [], []
+    baton = wall_seconds(lambda: fits.extend(trees.search(plan, fixed, (*arrays[0], None), arrays[1], 42)))
+    reference = wall_seconds(lambda: same.extend(looped_search(plan, fixed, *arrays, 42)))
+    for fit, classifier in zip(fits, same, strict=True):
+        assert fit.parameters.items() <= classifier.get_params().items()
+        np.testing.assert_allclose(
+            fit.booster.inplace_predict(val.statistics), classifier.predict_proba(val.statistics)[:, 1], 1e-5
+        )
+    default = wall_seconds(lambda: stock.extend(looped_search(plan, trees.objective(train), *arrays, 42)))
+    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} windows"
+    return [
+        Figure(path, "s", baton, reference, "a loop over XGBClassifier.fit: the same choice and scores", "2×"),
+        Figure(path, "s", baton, default, "that loop with its default of 256 bins, not Baton's 64: other trees"),
+    ]

@@ -1,0 +1,128 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from baton_assets.cli.results import print_results
+from baton_models import Benchmark, Examples, Job, trees
+from baton_models.baselines import lr
+from baton_models.errors import BatonError
+from baton_models.files import write_table
+from baton_models.runs import RunSpec, load_model, score, train
+from tests.models.literal import looped_search
+
+FORMS = {
+    "auprc": {"task": "takeover"},
+    "macro_f1": {"task": "action"},
+    "macro_ap": {"task": "action", "multilabel": True},
+}
+
+
+def scored_on_test(version, spec, metric):
+    train(version, spec)
+    return score(version, spec).filter(pl.col("seed").is_null(), part="test", metric=metric).row(0, named=True)
+
+
+def keep_windows(version, part, keep):
+    """Thin one part's windows, as a tiny corpus would."""
+    folder = Benchmark(version).folder
+    for route in folder.splits().filter(scheme="cross_driver", part=part)["route_id"]:
+        write_table(
+            folder.file("transition_windows", route), folder.scan("transition_windows", [route]).filter(keep).collect()
+        )
+
+
+@pytest.mark.parametrize("model", ["lr", "xgboost"])
+@pytest.mark.parametrize("metric", FORMS)
+def test_a_baseline_beats_the_prior_and_predicts_again(version, bench, model, metric):
+    streams = ["driver_state"] if metric == "auprc" else ["vehicle_dynamics"]
+    spec = RunSpec(model=model, quick=True, streams=streams, **FORMS[metric])
+    prior = scored_on_test(version, RunSpec(model="base_rate", quick=True, **FORMS[metric]), metric)
+    result = scored_on_test(version, spec, metric)
+    assert result["value"] > prior["value"] + 0.1 and result["quick"]
+    windows = bench.windows(**spec.window_choice).reverse()
+    assert bench.evaluate(windows, load_model(version, spec).predict(bench, windows))[metric] == result["value"]
+    assert {file.suffix for file in (version / "runs").rglob("*.*")} <= {".json", ".parquet", ".npy", ".ubj"}
+
+
+def test_the_prior_is_the_training_share(version, bench):
+    spec = RunSpec(model="base_rate", task="handover")
+    assert scored_on_test(version, spec, "auprc")["value"] == pytest.approx(bench.windows("handover")["label"].mean())
+    scores = load_model(version, spec, seed=7).predict(bench, bench.windows("handover"))
+    assert set(scores) == {bench.windows("handover", "train")["label"].mean()}
+
+
+@pytest.mark.parametrize("actions", [None, ("Cruising", "Braking"), ("Stopped", "Braking", "Accelerating", "Cruising")])
+def test_lr_matches_a_scikit_learn_pipeline(bench, actions):
+    spec = RunSpec(model="lr", task="action" if actions else "takeover", streams=["radar"])
+    windows = bench.windows(spec.task, "train")
+    examples = Examples(
+        bench, spec, windows.filter(pl.col("label").is_in(actions)).gather_every(5) if actions else windows
+    )
+    classes, counts = np.unique(examples.labels, return_counts=True)
+    regression = LogisticRegression(
+        max_iter=1000, class_weight=dict(zip(classes, np.minimum(counts.max() / counts, 10), strict=True))
+    )
+    pipeline = make_pipeline(StandardScaler(), SimpleImputer(strategy="constant"), regression)
+    expected = pipeline.fit(examples.statistics, examples.labels).predict_proba(examples.statistics)
+    found = lr.predict(lr.fit(Job(spec, 42, examples, examples)), examples)
+    np.testing.assert_allclose(
+        found[:, classes] if actions else found, expected if actions else expected[:, 1:], atol=0.02
+    )
+
+
+def test_the_grid_is_the_protocols():
+    assert len({tuple(point.values()) for point in trees.FULL.grid}) == 36
+    assert [sorted({point[name] for point in trees.FULL.grid}) for name in trees.FULL.grid[0]] == [
+        [4, 6, 8],
+        [0.03, 0.05],
+        [1, 5, 20],
+        [0.6, 0.8],
+    ]
+    assert (trees.FULL.max_trees, trees.FULL.patience, trees.FULL.refits) == (2000, 50, 5)
+
+
+def test_xgboost_chooses_and_scores_as_a_loop_over_classifiers(version, bench, monkeypatch):
+    plan = replace(trees.FULL, grid=trees.FULL.grid[2::7], patience=3, max_trees=60)
+    monkeypatch.setattr(trees, "FULL", plan)
+    spec = RunSpec(model="xgboost", task="takeover", sampling="continuous", streams=["driver_state"], seeds=[123])
+    train(version, spec)
+    fitting, val, test = (
+        Examples(bench, spec, bench.windows("takeover", part, sampling="continuous"))
+        for part in ("train", "val", "test")
+    )
+    fixed = {"max_bin": 64, "scale_pos_weight": min(10, (fitting.labels == 0).sum() / (fitting.labels == 1).sum())}
+    looped = looped_search(plan, fixed, (fitting.statistics, fitting.labels), (val.statistics, val.labels), 123)
+    chosen = json.loads((version / "runs" / spec.key / "run.json").read_text())["chosen"]["123"]
+    assert all(chosen[name] == looped[0].get_params()[name] for name in plan.grid[0])
+    assert chosen["trees"] == [one.best_iteration + 1 for one in looped]
+    expected = np.mean([one.predict_proba(test.statistics)[:, 1] for one in looped], axis=0)
+    np.testing.assert_allclose(load_model(version, spec).predict(bench, test.windows), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("part", ["val", "test"])
+@pytest.mark.parametrize(("keep", "reason"), [(pl.col("label") == 0, "no positive window"), (False, "no window")])
+def test_a_thin_held_out_part_ends_in_nulls_with_reasons(version, capsys, part, keep, reason):
+    keep_windows(version, part, keep)
+    specs = [
+        RunSpec(model=model, task="takeover", streams=["imu"], seeds=[42], quick=part == "test")
+        for model in ("lr", "xgboost")
+    ]
+    for spec in specs:
+        row = scored_on_test(version, spec, "auprc" if part == "test" else "f1")
+        assert row["value"] is None and row["reason"].startswith((reason, "no val predictions"))
+    print_results(version, specs)
+    assert (f"null: {reason} in test" in capsys.readouterr().out) == (part == "test")
+
+
+@pytest.mark.parametrize(("keep", "reason"), [(pl.col("label") == 0, "one class only"), (False, "no window")])
+def test_a_thin_train_part_is_one_sentence(version, keep, reason):
+    keep_windows(version, "train", keep)
+    with pytest.raises(BatonError, match=f"^xgboost can't be fitted for takeover: the train part .*{reason}$"):
+        train(version, RunSpec(model="xgboost", task="takeover"))
