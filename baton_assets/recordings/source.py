@@ -1,11 +1,22 @@
 """What the readers find on disk, and what they say of a route once it is decoded."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from baton_models.errors import BatonError
+
+DECODER_VERSION = "1"
+"""Raised whenever the same recording would decode to other files."""
+
+CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
+    "qcamera": "road",
+    "fcamera": "road",
+    "ecamera": "road",
+    "dcamera": "cabin",
+}
 
 SIMULATED_MARKER = "SIMULATED.txt"
 """A file of this name marks everything in its folder, and below, as simulated."""
@@ -30,6 +41,11 @@ class SourceFile(Frozen):
     size: int
     mtime_ns: int
 
+    @property
+    def label(self) -> str:
+        """What an error calls it."""
+        return self.path if self.member is None else f"{self.path}, member {self.member}"
+
 
 class Source(Frozen):
     """One route as it lies on disk. Nothing of it has been decoded."""
@@ -44,7 +60,28 @@ class Source(Frozen):
     files: tuple[SourceFile, ...]
     car: str | None = None
     """The car that the maintainer named, for a recording that doesn't."""
+    folder_car: str | None = None
+    """The name of a bundle's CAR folder."""
     simulated: bool = False
+    fault: str | None = None
+    """Why its files can't even be listed. Decoding raises it."""
+
+    @property
+    def order(self) -> str:
+        """Sorts a device's routes by time: numbers by value, and dates before counters, which replaced them."""
+        if re.match(r"[0-9a-f]{8}--[0-9a-f]{10}", self.name):
+            route, _, bundle = self.name.partition("/")
+            return f"1{route}{_padded(bundle)}"
+        return f"0{_padded(self.name)}"
+
+    @property
+    def videos(self) -> tuple["Video", ...]:
+        files = (file for file in self.files if file.role in CAMERA_OF_ROLE)
+        return tuple(Video(camera=CAMERA_OF_ROLE[file.role], role=file.role, segment=file.segment) for file in files)
+
+
+def _padded(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(8), name)
 
 
 class Video(Frozen):

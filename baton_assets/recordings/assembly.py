@@ -1,0 +1,152 @@
+"""From a recording's pieces to a route's files, with a few pieces in memory however long the route is.
+
+The recording is read once. Its pieces wait in a nameless file until the survey knows the route's origin, car and
+order; then each is joined, decoded and written.
+"""
+
+import pickle
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from baton_assets.recordings import facts, writing
+from baton_assets.recordings.can.car import Car, car_of
+from baton_assets.recordings.can.frames import Frames
+from baton_assets.recordings.can.replay import Replay
+from baton_assets.recordings.can.signals import decode_frames
+from baton_assets.recordings.piece import Piece
+from baton_assets.recordings.rows import NANOSECONDS, Rows
+from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.streams import Joiner
+from baton_assets.recordings.survey import Survey
+from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Joined = tuple[int, dict[str, Rows], Frames]
+_END_OF_TIME = 2**63 - 1
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map`, in order, that runs no further ahead than its threads."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int) -> Decoded:
+    survey, starts = Survey(), []
+    with tempfile.TemporaryFile(dir=folder) as waiting:
+        for piece in pieces:
+            survey.add(piece)
+            if (start := piece.start) is not None:
+                starts.append((start, waiting.tell()))
+                pickle.dump(piece, waiting, protocol=5)
+        model = facts.vehicle_model(survey.facts.get("car") or source.car)
+        car = car_of(model, survey.traffic)
+        origin = _origin(source, survey, model, car)
+        replay = Replay(car) if car and survey.first_vehicle_row is None else None
+        joined = _joined(waiting, sorted(starts), Joiner(survey.right_hand_votes > 0), replay)
+        rows = _write(joined, folder, survey, car, origin, threads)
+    if replay and not replay.knows_speed:
+        raise RecordingError(
+            f"{source.path}: its CAN has none of the messages that give a {model}'s speed; is that the car?"
+        )
+    notes = survey.notes()
+    if unplaced := [video for video in source.videos if (video.role, video.segment) not in survey.first_index]:
+        notes.append(f"{len(unplaced)} video files have no logged frame times")
+    if replay:
+        notes.append("the vehicle stream was replayed from CAN, so openpilot's own channels are null")
+    if replay and replay.refused:
+        notes.append(f"{replay.refused:,} vehicle rows are null, since opendbc's interface failed on their frames")
+    return Decoded(
+        vehicle_model=model,
+        software=facts.software(survey.facts.get("software")),
+        device_type=facts.device_type(survey.facts.get("device_type")),
+        started_at=survey.started_at(origin),
+        origin_s=origin / NANOSECONDS,
+        right_hand_drive=survey.right_hand_votes > 0,
+        rows=rows,
+        videos=source.videos,
+        marks=tuple(survey.marks),
+        notes=tuple(notes),
+    )
+
+
+def _origin(source: Source, survey: Survey, model: str | None, car: Car | None) -> int:
+    """The time of the first vehicle row. A route that can't have one fails here."""
+    if survey.first_vehicle_row is not None:
+        return survey.first_vehicle_row
+    if survey.first_frame is not None and car:
+        return survey.first_frame
+    if survey.first_frame is not None:
+        cause = f"opendbc has no interface for the car {model!r}" if model else "it names no car"
+        raise RecordingError(f"{source.path}: it has only CAN, and {cause}; give --car a name from docs/cars.md")
+    if survey.faults:
+        file, fault = survey.faults[0]
+        raise RecordingError(f"{file.label}: {fault}")
+    raise RecordingError(f"{source.path}: it has no carState and no CAN frames")
+
+
+def _joined(
+    waiting: IO[bytes], starts: list[tuple[int, int]], joiner: Joiner, replay: Replay | None
+) -> Iterator[Joined]:
+    seen_time, seen_keys = np.empty(0, np.int64), np.empty(0, np.int64)
+    for (_, position), (until, _) in zip(starts, [*starts[1:], (_END_OF_TIME, 0)], strict=True):
+        waiting.seek(position)
+        piece: Piece = pickle.load(waiting)
+        frames = piece.frames
+        if len(seen_keys) and (is_repeat := np.isin(frames.keys, seen_keys)).any():
+            frames = frames.take(np.flatnonzero(~is_repeat))
+        seen_time, seen_keys = np.concatenate([seen_time, frames.time]), np.concatenate([seen_keys, frames.keys])
+        seen_time, seen_keys = seen_time[seen_time >= until], seen_keys[seen_time >= until]
+        topics = piece.topics | {f"video:{role}": rows for role, rows in piece.videos.items()}
+        if replay:
+            topics["carState"] = replay.vehicle_rows(frames)
+        yield piece.file.segment, joiner.add(topics, until), frames
+
+
+def _write(
+    joined: Iterator[Joined], folder: Path, survey: Survey, car: Car | None, origin: int, threads: int
+) -> dict[str, int]:
+    retired = survey.retired
+
+    def to_tables(piece: Joined) -> tuple[int, dict[str, pa.Table], int, dict[str, int]]:
+        segment, streams, frames = piece
+        tables, videos = {}, []
+        for name, rows in streams.items():
+            if len(rows) and name.startswith("video:"):
+                videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
+            elif len(rows):
+                tables[name] = writing.to_table(name, rows, origin, retired)
+        if videos:
+            tables[FRAME_TIMES.name] = pa.concat_tables(videos)
+        can = decode_frames(frames, car, origin)
+        return segment, tables | ({CAN.name: can.table} if can.table else {}), can.values, can.counts
+
+    written = dict.fromkeys(ROUTE_TABLES, 0) | {"can_signals": 0}
+    with ExitStack() as stack:
+        writers = writing.open_writers(folder, stack)
+        for segment, tables, values, counts in in_threads(to_tables, joined, threads):
+            for name, table in tables.items():
+                writers[name].write_table(table)
+                written[name] += table.num_rows
+            written["can_signals"] += values
+            survey.count(segment, counts)
+    del written[CAN.name]
+    return written

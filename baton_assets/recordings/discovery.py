@@ -1,0 +1,141 @@
+"""Finding the routes under a path. Nothing is decoded here."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from baton_assets.recordings import peek
+from baton_assets.recordings.layouts import BUNDLE_TABLES, Place, made_up_name, place_of, route_in
+from baton_assets.recordings.listing import Unlisted, entries
+from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile
+from baton_assets.recordings.storage import as_it_is_now
+
+_RICHEST_FIRST = ("log", "comma2k19", "bundle", "candump", "unlisted")
+
+
+def find(path: Path, car: str | None = None) -> list[Source]:
+    """Every route under a folder, file or archive. `car` stands in where a recording names none."""
+    if not path.exists():
+        raise RecordingError(f"{path}: no such file or folder")
+    path = Path(os.path.abspath(path))  # noqa: PTH100  (a link's own name may be what names the route)
+    places: dict[Place, list[SourceFile]] = defaultdict(list)
+    above = (path, *path.parents, *path.resolve().parents)
+    simulated = {folder.parts for folder in above if os.path.exists(folder / SIMULATED_MARKER)}  # noqa: PTH110
+    simulated |= {path.parts} if simulated else set()
+    folders: dict[Place, set[tuple[str, ...]]] = defaultdict(set)
+    sources = []
+    for entry in entries(path):
+        if isinstance(entry, Unlisted):
+            sources.append(_unlisted(entry))
+        elif entry.parts[-1] == SIMULATED_MARKER:
+            simulated.add(entry.parts[:-1])
+        elif found := place_of(entry.parts):
+            place, role, segment = found
+            places[place].append(entry.file(role, segment))
+            folders[place].add(entry.parts[:-1])
+    for place, files in places.items():
+        if _is_recording(place, files):
+            marked = any(folder[:end] in simulated for folder in folders[place] for end in range(len(folder) + 1))
+            sources.append(_source(place, files, car, marked))
+    return sorted(_joined(sources), key=lambda source: (source.device or "", source.order, source.name))
+
+
+def merge(old: Source, new: Source) -> Source:
+    """One route that was found twice, with one file for each role and segment."""
+    listed = [(file, as_it_is_now(file)) for file in old.files]
+    if old.format != new.format:
+        is_richer = _RICHEST_FIRST.index(old.format) < _RICHEST_FIRST.index(new.format)
+        return old if is_richer and all(now for _, now in listed) else new
+    if new.fault:
+        return new
+    files = _one_each([*(now for _, now in listed if now), *new.files])
+    filled = {_slot(file) for file in files}
+    gone = [file for file, now in listed if not now and _slot(file) not in filled]
+    return old.model_copy(
+        update={
+            "files": _one_each([*files, *gone]),
+            "path": old.path if any(now for _, now in listed) else new.path,
+            "car": new.car or old.car,
+            "folder_car": old.folder_car or new.folder_car,
+            "simulated": old.simulated or new.simulated,
+        }
+    )
+
+
+def _slot(file: SourceFile) -> tuple[int, str]:
+    return file.segment, file.role
+
+
+def _one_each(files: Iterable[SourceFile]) -> tuple[SourceFile, ...]:
+    """Of two copies the larger, since the other was cut short; else the first."""
+    best: dict[tuple[int, str], SourceFile] = {}
+    for file in files:
+        if file.size > best.setdefault(_slot(file), file).size:
+            best[_slot(file)] = file
+    return tuple(best[slot] for slot in sorted(best))
+
+
+def _is_recording(place: Place, files: list[SourceFile]) -> bool:
+    """A stray `metadata.json`, `video.hevc` or `notes.txt` is not a route that failed."""
+    roles = {file.role for file in files}
+    if place.format == "bundle":
+        return "vehicle_dynamics" in roles or len(roles & set(BUNDLE_TABLES)) > (0 if place.named else 1)
+    if place.format == "candump":
+        return peek.is_candump(files[0])
+    return place.format == "log" or roles != {"fcamera"}
+
+
+def _source(place: Place, found: list[SourceFile], car: str | None, simulated: bool) -> Source:
+    files, device, name = _one_each(found), place.device, place.name
+    if device is None:
+        device = next(filter(None, (peek.log_device(file) for file in files if file.role in ("rlog", "qlog"))), None)
+    if device is None or not place.named:
+        for file in (file for file in files if file.role == "metadata"):
+            metadata = peek.bundle_metadata(file) or {}
+            device = device or peek.device_id(metadata.get("dongle_id"))
+            route = route_in(metadata.get("route_id", ""))
+            if route and not place.named and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
+                name = f"{route}/{place.folder[-1]}"
+    return Source(
+        format=place.format,
+        device=device,
+        name=name,
+        path=_location(place, files[0]),
+        files=files,
+        car=car,
+        folder_car=place.folder_car,
+        simulated=simulated,
+    )
+
+
+def _location(place: Place, first: SourceFile) -> str:
+    """The route's own folder; else its archive, or the folder of its first segment."""
+    if first.member is not None:
+        return first.path
+    folder = Path(*place.folder)
+    is_its_own = place.format != "log" or not place.named or route_in(folder.name) == place.name
+    return str(folder if is_its_own and folder.exists() else Path(first.path).parent)
+
+
+def _unlisted(unlisted: Unlisted) -> Source:
+    entry = unlisted.entry
+    name, files = made_up_name(entry.parts), (entry.file("unlisted"),)
+    return Source(format="unlisted", device=None, name=name, path=entry.path, files=files, fault=unlisted.cause)
+
+
+def _joined(sources: list[Source]) -> list[Source]:
+    """One source for a route whose segments lie in several places."""
+    devices = defaultdict(set)
+    for source in sources:
+        if source.device and source.format == "log":
+            devices[source.name].add(source.device)
+    routes: dict[tuple[str | None, str], Source] = {}
+    for source in sources:
+        # Videos that lie apart from their logs name no device.
+        if source.device is None and source.format == "log" and len(devices[source.name]) == 1:
+            source = source.model_copy(update={"device": min(devices[source.name])})
+        key = source.device, source.name
+        routes[key] = merge(routes[key], source) if key in routes else source
+    return list(routes.values())

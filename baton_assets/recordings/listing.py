@@ -1,0 +1,84 @@
+"""Every file under a path, archive members included, before anything is known of what it holds."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from baton_assets.recordings import archives, limits
+from baton_assets.recordings.source import RecordingError, SourceFile
+
+
+@dataclass(frozen=True)
+class Entry:
+    parts: tuple[str, ...]
+    """Its whole path, in which an archive stands as a folder."""
+    path: str
+    member: str | None
+    size: int
+    mtime_ns: int
+
+    def file(self, role: str, segment: int = 0) -> SourceFile:
+        where = {"path": self.path, "member": self.member}
+        return SourceFile(**where, role=role, segment=segment, size=self.size, mtime_ns=self.mtime_ns)
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """A folder or archive that may hold recordings and can't be listed."""
+
+    entry: Entry
+    cause: str
+
+
+def entries(path: Path) -> Iterator[Entry | Unlisted]:
+    yield from _walk(str(path), path.parts, 0, set())
+
+
+def _walk(path: str, parts: tuple[str, ...], depth: int, seen: set[tuple[int, int]]) -> Iterator[Entry | Unlisted]:
+    try:
+        status = os.stat(path)  # noqa: PTH116  (pathlib would double the time of listing a corpus)
+        names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None  # noqa: PTH208
+    except OSError as error:
+        if isinstance(error, PermissionError):
+            yield Unlisted(Entry(parts, path, None, 0, 0), f"{path}: can't be listed ({error.strerror})")
+        return
+    entry = Entry(parts, path, None, status.st_size, status.st_mtime_ns)
+    if names is None:
+        if stat.S_ISREG(status.st_mode):
+            yield from _members(entry) if archives.SUFFIX.search(path) else [entry]
+    elif depth > limits.FOLDER_DEPTH:
+        yield Unlisted(entry, f"{path}: folders nest deeper than the limit of {limits.FOLDER_DEPTH}")
+    elif (status.st_dev, status.st_ino) not in seen:  # A link may lead back to a folder already seen.
+        seen.add((status.st_dev, status.st_ino))
+        for name in filter(_is_visible, names):
+            yield from _walk(f"{path}{os.sep}{name}", (*parts, name), depth + 1, seen)
+
+
+def _members(archive: Entry) -> Iterator[Entry | Unlisted]:
+    try:
+        listing = archives.list_archive(archive.path)
+    except RecordingError as error:
+        yield Unlisted(archive, str(error))
+        return
+    if listing.damage:
+        yield Unlisted(archive, listing.damage)
+    for name, member in sorted(listing.members.items()):
+        inside = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+        if not inside or not all(map(_is_visible, inside)):
+            continue
+        # `ROUTE.zip` may hold `0/qlog` or `ROUTE/0/qlog`.
+        stem = archives.SUFFIX.sub("", archive.parts[-1])
+        parts = (*archive.parts[:-1], *([] if inside[0] == stem else [stem]), *inside)
+        entry = Entry(parts, archive.path, name, member.size, archive.mtime_ns)
+        if archives.SUFFIX.search(name):
+            yield Unlisted(entry, f"{entry.file('archive').label}: an archive in an archive is refused; unpack it")
+        else:
+            yield entry
+
+
+def _is_visible(name: str) -> bool:
+    """Hidden files are a copy in progress, a trash folder or macOS's `._` twins."""
+    return not name.startswith(".") and name != "__MACOSX"

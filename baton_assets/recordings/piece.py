@@ -1,0 +1,31 @@
+"""About a minute of a recording, in terms that no longer depend on its format or openpilot's version."""
+
+from dataclasses import dataclass, field
+
+from baton_assets.recordings.can.frames import NO_FRAMES, Frames
+from baton_assets.recordings.rows import Rows
+from baton_assets.recordings.source import SourceFile
+
+
+@dataclass
+class Piece:
+    file: SourceFile
+    topics: dict[str, Rows] = field(default_factory=dict)
+    """Ordered rows, by the names that `streams` joins."""
+    frames: Frames = NO_FRAMES
+    videos: dict[str, Rows] = field(default_factory=dict)
+    """By role, each frame's `segment` and `frame`, at the time when it was taken."""
+    facts: dict[str, str] = field(default_factory=dict)
+    """`car`, `software` and `device_type`, as the recording words them."""
+    maybe_retired: frozenset[str] = frozenset()
+    """Channels that its version may no longer fill. They are null if they are zero all through the route."""
+    marks: tuple[str, ...] = ()
+    fault: str | None = None
+    """What is wrong with the file, if it isn't whole."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """What was skipped or flagged, in words that follow the count."""
+
+    @property
+    def start(self) -> int | None:
+        times = [rows.time for rows in (*self.topics.values(), *self.videos.values(), self.frames)]
+        return min((int(time[0]) for time in times if len(time)), default=None)

@@ -1,0 +1,81 @@
+"""A route's Parquet files, written a piece at a time."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from baton_assets.recordings.rows import NANOSECONDS, Rows
+from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
+from baton_models.tables import Column
+
+SCHEMAS: dict[str, pa.Schema] = {name: table.empty().to_arrow().schema for name, table in ROUTE_TABLES.items()}
+_NUMPY_TYPES = {
+    pa.int8(): "i1",
+    pa.int16(): "i2",
+    pa.int32(): "i4",
+    pa.int64(): "i8",
+    pa.float32(): "f4",
+    pa.float64(): "f8",
+}
+
+
+def open_writers(folder: Path, stack: ExitStack) -> dict[str, pq.ParquetWriter]:
+    writers = {}
+    for name, schema in SCHEMAS.items():
+        # A file object, since Arrow would take a folder named like `a:b` for an address.
+        file = stack.enter_context((folder / f"{name}.parquet").open("wb"))
+        options = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
+        compression = "zstd" if name == CAN.name else "none"
+        writers[name] = stack.enter_context(pq.ParquetWriter(file, schema, compression=compression, **options))
+    return writers
+
+
+def numbers(values: np.ndarray, kind: pa.DataType, is_known: np.ndarray | None = None) -> pa.Array:
+    """Built from buffers, since `pa.array` imports pandas."""
+    data = pa.py_buffer(np.ascontiguousarray(values, _NUMPY_TYPES[kind]))
+    validity = None if is_known is None else pa.py_buffer(np.packbits(is_known, bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [validity, data])
+
+
+def texts(values: list[str]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    buffers = [None, pa.py_buffer(_offsets([len(value) for value in encoded])), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(values), buffers)
+
+
+def lists(lengths: np.ndarray | list[int], items: pa.Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(numbers(_offsets(lengths), pa.int64()), items)
+
+
+def _offsets(lengths: np.ndarray | list[int]) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def to_table(name: str, rows: Rows, origin: int, retired: set[str]) -> pa.Table:
+    """NaN, infinity, a state that Baton doesn't know and a retired channel all become null."""
+    schema = SCHEMAS[name]
+    arrays = [numbers((rows.time - origin) / NANOSECONDS, pa.float64())]
+    for column in ROUTE_TABLES[name].columns[1:]:
+        arrays.append(_channel(column, rows[column.name], schema.field(column.name).type, column.name in retired))
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _channel(column: Column, values: np.ndarray, kind: pa.DataType, is_retired: bool) -> pa.Array:
+    highest = column.bounds[1] if kind == pa.int8() and column.bounds else np.finfo(np.float32).max
+    is_known = (np.abs(values) <= highest) & (not is_retired)
+    return numbers(values, kind) if is_known.all() else numbers(np.where(is_known, values, 0), kind, is_known)
+
+
+def frame_times(role: str, rows: Rows, origin: int, first_index: dict[tuple[str, int], int]) -> pa.Table:
+    segments, places = np.unique(rows["segment"], return_inverse=True)
+    first = np.array([first_index.get((role, int(segment)), 0) for segment in segments])[places]
+    arrays = [
+        texts([role]).take(numbers(np.zeros(len(rows)), pa.int8())),
+        numbers(rows["segment"], pa.int32()),
+        numbers(rows["frame"] - first, pa.int32()),
+        numbers((rows.time - origin) / NANOSECONDS, pa.float64()),
+    ]
+    return pa.Table.from_arrays(arrays, schema=SCHEMAS[FRAME_TIMES.name])
