@@ -21,22 +21,19 @@ _LEAD_VALUES = ("dRel", "vRel", "aRel", "yRel", "vLead")
 
 
 def signal_messages(drive: Drive) -> Iterator[Message]:
-    def rows(stream: str) -> Iterator[Row]:
-        # A retired field is logged as 0.
-        return drive.streams[stream].fill_null(0).iter_rows(named=True)
-
-    for row in rows("vehicle_dynamics"):
+    rows = {name: frame.iter_rows(named=True) for name, frame in drive.streams.items()}
+    for row in rows["vehicle_dynamics"]:
         yield from _vehicle(row)
-    for row, forecast in zip(rows("planning"), drive.forecast.iter_rows(named=True), strict=True):
+    for row, forecast in zip(rows["planning"], drive.forecast.iter_rows(named=True), strict=True):
         yield row["time_s"], "longitudinalPlan", {"hasLead": bool(row["hasLead"])}
         yield row["time_s"], "modelV2", _model(row, forecast)
-    for row in rows("radar"):
+    for row in rows["radar"]:
         yield row["time_s"], "radarState", {lead: _lead(row, lead) for lead in ("leadOne", "leadTwo")}
     right = drive.route.driver.right_hand_drive
-    for row in rows("driver_state"):
+    for row in rows["driver_state"]:
         yield row["time_s"], "driverMonitoringState", {"isRHD": right}
         yield row["time_s"], "driverStateV2", {"rightDriverData" if right else "leftDriverData": _face(row)}
-    for row in rows("imu"):
+    for row in rows["imu"]:
         values = [row[channel.name] for channel in STREAMS["imu"]]
         yield row["time_s"], "accelerometer", {"acceleration": {"v": values[:3]}}
         yield row["time_s"], "gyroscope", {"gyroUncalibrated": {"v": values[3:]}}
@@ -72,7 +69,7 @@ def _vehicle(row: Row) -> Iterator[Message]:
     long_state = LONG_CONTROL_STATES[row["cs_longControlState"]]
     actuators = {"accel": row["actuators_accel"], "longControlState": long_state}
     state = {name: row[name] for name in _CAR_VALUES} | {name: bool(row[name]) for name in _CAR_FLAGS}
-    state |= {"gasDEPRECATED": row["gas"], "cruiseState": {"enabled": bool(row["cruiseState_enabled"])}}
+    state |= {"gasDEPRECATED": row["gas"] or 0.0, "cruiseState": {"enabled": bool(row["cruiseState_enabled"])}}
     yield time_s, "carControl", {"latActive": lateral, "actuators": actuators}
     yield time_s, "controlsState", {"longControlState": long_state, "active": lateral}
     yield time_s, "carState", state
@@ -99,9 +96,10 @@ def _lead(row: Row, lead: str) -> Row:
 
 
 def _face(row: Row) -> Row:
-    return {name: row[name] for name in (*_FACE_VALUES, "occludedProb")} | {
+    """A retired number is logged as 0, and a retired list is empty."""
+    return {name: row[name] or 0.0 for name in (*_FACE_VALUES, "occludedProb")} | {
         "faceOrientation": [row["face_pitch"], row["face_yaw"], row["face_roll"]],
         "facePosition": [row["face_pos_x"], row["face_pos_y"]],
-        "readyProb": [row["readyProb_1"]],
+        "readyProb": [] if row["readyProb_1"] is None else [row["readyProb_1"]],
         "notReadyProb": [row["notReadyProb_1"]],
     }
