@@ -93,7 +93,7 @@ class WindowDataset(Dataset[Sample]):
         if get_worker_info():
             # A worker's batch reaches the trainer through shared memory; gathering it there saves a copy.
             storage = torch.UntypedStorage._new_shared(4 * math.prod(shape))
-            return torch.empty(0, dtype=torch.float32).set_(storage, 0, shape)
+            return torch.empty(0, dtype=torch.float32).set_(storage).view(shape)
         # Touching fresh memory costs as much as the copy. So a batch's is used again, once its last tensor is gone.
         memory = self._spare.pop(shape, None)
         memory = np.empty(shape, np.float32) if memory is None else memory

@@ -70,7 +70,8 @@ def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame,
     if extra.is_in(bench.windows(part="train", **choice)["window_id"].implode()).any():
         return f"The file holds windows of the train part under {choice['scheme']}; only val and test are scored."
     for sampling in SAMPLINGS:
-        if extra.is_in(bench.windows(part=None, **choice | {"sampling": sampling})["window_id"].implode()).any():
+        other: dict[str, Any] = choice | {"sampling": sampling}
+        if other != choice and extra.is_in(bench.windows(part=None, **other)["window_id"].implode()).any():
             return f"The file holds windows of the {sampling} sampling, and --sampling is {choice['sampling']}."
     return "Check that --task, --horizon and --scheme are those that the predictions were made for."
 

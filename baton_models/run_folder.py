@@ -66,7 +66,7 @@ class RunFolder:
         return record
 
     def write_record(self, record: dict[str, Any]) -> None:
-        write_text(self.path / "run.json", json.dumps(record, indent=2) + "\n")
+        _write_json(self.path / "run.json", record)
 
     def fit_record(self, seed: int) -> dict[str, Any]:
         return _read_json(self._seed(seed) / "fit.json")
@@ -91,7 +91,7 @@ class RunFolder:
                 (scratch / "model" / name).write_bytes(content)
             for sampling, frame in predictions.items():
                 write_table(scratch / f"{sampling}.parquet", frame)
-            write_text(scratch / "fit.json", json.dumps({"stamp": stamp, "chosen": fitted.chosen}, indent=2) + "\n")
+            _write_json(scratch / "fit.json", {"stamp": stamp, "chosen": fitted.chosen})
             if self._seed(seed).exists() and self.fit_record(seed).get("stamp") != stamp:
                 (self.path / "run.json").unlink(missing_ok=True)
                 self.metrics.unlink(missing_ok=True)
@@ -119,6 +119,11 @@ class RunFolder:
 
     def _seed(self, seed: int) -> Path:
         return self.path / f"seed-{seed}"
+
+
+def _write_json(file: Path, record: dict[str, Any]) -> None:
+    # What a model chose may hold NumPy's numbers and arrays.
+    write_text(file, json.dumps(record, indent=2, default=lambda array: array.tolist()) + "\n")
 
 
 def _read_json(file: Path) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import os
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -36,6 +38,8 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
     missing = [seed for seed in spec.seeds if run.fit_record(seed).get("stamp") != stamp]
     if not missing and run.record().get("stamp") == stamp:
         return
+    if not os.access(folder, os.W_OK):
+        raise BatonError(f"{folder} is read-only, and runs are stored in it: train on a copy")
     fitting, tuning = (
         Examples(bench, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val")
     )
@@ -51,8 +55,9 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
         with guard():
             run.write_checkpoint(seed, stamp, content)
 
-    for seed in tqdm(missing, f"{spec.model} {spec.task}", unit="seed", leave=False, disable=None):
+    for seed in missing:
         if model.seeded or seed == missing[0]:
+            tqdm.write(f"Fitting {spec.model} for {spec.task} on {len(fitting):,} windows, seed {seed}", sys.stderr)
             fitted = model.fit(
                 Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed))
             )

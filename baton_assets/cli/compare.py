@@ -45,7 +45,8 @@ def compare(
 
     bench = Benchmark(version_folder(version, home))
     specs = stored_specs(bench.folder.path)
-    choice = {"task": task, "horizon": horizon, "scheme": scheme, "buffer": buffer, "multilabel": multilabel}
+    choice: dict[str, Any] = {"task": task, "horizon": horizon, "scheme": scheme}
+    choice |= {"buffer": buffer, "multilabel": multilabel}
     for spec in specs:
         if spec.key in (a, b):
             choice = spec.window_choice | {"task": choice["task"] or spec.task}

@@ -58,8 +58,8 @@ def evaluate(
     from baton_models.predictions import scored_file
 
     bench = Benchmark(version_folder(version, home))
-    choice = {"task": task, "horizon": horizon, "scheme": scheme, "buffer": buffer, "multilabel": multilabel}
-    choice["sampling"] = sampling
+    choice: dict[str, Any] = {"task": task, "horizon": horizon, "scheme": scheme, "sampling": sampling}
+    choice |= {"buffer": buffer, "multilabel": multilabel}
     scored = scored_file(bench, choice, file, route or (), subset)
     table = summarise([measure_part(scored, "test")]).drop("std")
     report(table, ["value"], bench.info, choice, len(bench.windows(**choice)), {"predictions": str(file)}, form)

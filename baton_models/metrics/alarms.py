@@ -53,8 +53,11 @@ def budget_thresholds(scored: Units, budget: int, weights: np.ndarray) -> np.nda
 
 def alarm_measures(scored: Units, thresholds: np.ndarray, weights: np.ndarray, suffix: str, reason: str) -> Measures:
     """What an alarm on every window above each weighting's threshold gives. `reason` explains a NaN threshold."""
-    columns = [scored.positives[name].to_numpy(writable=True) for name in ("event", "contributor", "score", "lead_s")]
-    *caught, median = _catch(*columns, weights, thresholds, np.array((-np.inf, *LEADS_S)) - TOLERANCE_S)
+    event, contributor, scores, lead_s = (
+        scored.positives[name].to_numpy(writable=True) for name in ("event", "contributor", "score", "lead_s")
+    )
+    least_leads_s = np.array((-np.inf, *LEADS_S)) - TOLERANCE_S
+    *caught, median = _catch(event, contributor, scores, lead_s, weights, thresholds, least_leads_s)
     events = totals(np.ones(len(scored.events), bool), scored.events["contributor"].to_numpy(), weights)
     if not np.isnan(thresholds[0]):
         reason = "no event is caught" if len(scored.events) else "no event"
