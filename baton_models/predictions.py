@@ -55,10 +55,14 @@ def scored_file(
         others = test.filter(~pl.col("route_id").is_in(list(routes)))
         test, predictions = (frame.join(others, on="window_id", how="anti") for frame in (test, predictions))
     windows = pl.concat([test, val]) if len(val.filter(given)) else test
+    windows = windows.filter(given) if subset else windows
     try:
-        return attach(windows.filter(given) if subset else windows, predictions)
+        scored = attach(windows, predictions)
     except PredictionError as error:
         raise PredictionError(f"{path}: {error}\n{_advice(bench, choice, predictions, windows)}".rstrip()) from None
+    if len(test) and "test" not in scored["part"]:
+        raise PredictionError(f"{path}: no row is for a test window")
+    return scored
 
 
 def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame, windows: pl.DataFrame) -> str:
@@ -73,7 +77,8 @@ def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame,
         other: dict[str, Any] = choice | {"sampling": sampling}
         if other != choice and extra.is_in(bench.windows(part=None, **other)["window_id"].implode()).any():
             return f"The file holds windows of the {sampling} sampling, and --sampling is {choice['sampling']}."
-    return "Check that --task, --horizon and --scheme are those that the predictions were made for."
+    mostly = len(extra) > len(predictions) / 2
+    return "Check that --task, --horizon and --scheme are those that the predictions were made for." if mostly else ""
 
 
 def _read_parquet(path: Path, names: Sequence[str]) -> pl.DataFrame:

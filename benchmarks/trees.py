@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from baton_assets.recordings.simulator import Fleet, plan_fleet, simulate_drive
 from baton_models import Benchmark, Examples, RunSpec, trees
 from benchmarks.figures import Figure, wall_seconds
 from tests.models.literal import looped_search
@@ -12,13 +13,12 @@ from tests.versions import build_version
 
 
 def measure(scratch: Path, large: bool) -> list[Figure]:
-    """The small run takes every fifth point of the grid. With as many bins, both sides must give the same scores."""
-    bench, spec = (
-        Benchmark(build_version(scratch / "v", 20, 4 if large else 1)),
-        RunSpec(model="xgboost", task="takeover"),
-    )
+    """The small run takes a part of the grid. With as many bins, both sides must give the same choice and scores."""
+    routes = plan_fleet(Fleet(seed=0, routes=32, hours=8.0, drivers=16))
+    bench = Benchmark(build_version(scratch / "v", 16, 2, lambda number: simulate_drive(routes[number]).streams))
+    spec = RunSpec(model="xgboost", task="takeover")
     train, val = (Examples(bench, spec, bench.windows("takeover", part)) for part in ("train", "val"))
-    plan = trees.FULL if large else replace(trees.FULL, grid=trees.FULL.grid[::5])
+    plan = trees.FULL if large else replace(trees.FULL, grid=trees.FULL.grid[::-11], refits=3)
     fixed, arrays = (
         trees.objective(train) | trees.OPTIONS,
         ((train.statistics, train.labels), (val.statistics, val.labels)),
@@ -32,7 +32,7 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
             fit.booster.inplace_predict(val.statistics), classifier.predict_proba(val.statistics)[:, 1], 1e-5
         )
     default = wall_seconds(lambda: stock.extend(looped_search(plan, trees.objective(train), *arrays, 42)))
-    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} windows"
+    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} simulated windows"
     return [
         Figure(path, "s", baton, reference, "a loop over XGBClassifier.fit: the same choice and scores", "2×"),
         Figure(path, "s", baton, default, "that loop with its default of 256 bins, not Baton's 64: other trees"),

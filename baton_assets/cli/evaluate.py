@@ -78,7 +78,8 @@ def report(
     values = dict(table.select("metric", columns[0]).rows())
     is_subset = values["windows"] < test_windows
     with redirect_stdout(sys.stdout if form == "table" else sys.stderr):
-        say(f"{name_version(info)}: {describe(choice)}, test part")
+        say(f"{name_version(info)}: scores on the test part")
+        say(describe(choice))
         for name, source in sources.items():
             say(f"{name}: {source}")
         if is_subset:

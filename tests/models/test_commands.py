@@ -97,6 +97,7 @@ def test_a_subset_is_scored_only_when_stated(evaluate, rows):
     route = test["route_id"][0]
     own = test.filter(route_id=route)
     assert evaluate(own)[0] == 1 and evaluate(own[1:], "--route", route)[0] == 1
+    assert "no row is for a test window" in evaluate(own.clear(), "--subset")[2]
     assert evaluate(own, "--route", rows.filter(part="train")["route_id"][0])[0] == 2
     for code, out, err in (
         evaluate(own, "--subset"),
