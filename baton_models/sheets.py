@@ -108,14 +108,15 @@ def _places(header: list[str], columns: list[str], name: str) -> dict[str, int]:
 
 def _cells(body: str, separator: str, width: int, places: dict[str, int], name: str) -> pl.DataFrame:
     """Only the columns at `places` are kept, a batch of rows at a time, so that a wide file costs no memory."""
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     batches = [pl.DataFrame(schema=dict.fromkeys(places, pl.String))]
     try:
         while rows := [_fitted(row, width) for row in islice(reader, 10_000)]:
             columns = {column: [row[place] for row in rows] for column, place in places.items()}
             batches.append(pl.DataFrame(columns, schema=batches[0].schema))
     except csv.Error as error:
-        raise SheetError(f"{name}: data row {reader.line_num}: {error}") from error
+        cause = str(error).replace("unexpected end of data", "a quote is opened and never closed")
+        raise SheetError(f"{name}: data row {reader.line_num}: {cause}") from error
     return pl.concat(batches, rechunk=True)
 
 

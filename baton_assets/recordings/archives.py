@@ -122,6 +122,9 @@ def _list_tar(file: BinaryIO, members: dict[str, Member], budget: _Budget) -> No
         for info in tar:
             budget.admit(info.name, info.size)
             if info.isreg() and not info.issparse():
+                stream.seek(info.offset_data + max(info.size - 1, 0))
+                if info.size and not stream.read(1):
+                    raise EOFError(f"it ends within {info.name[:200]!r}")
                 members[info.name] = Member(info.size, info.offset_data)
             elif info.islnk() and info.linkname in members:
                 members[info.name] = members[info.linkname]

@@ -6,12 +6,10 @@ order; then each is joined, decoded and written.
 
 import pickle
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -27,26 +25,10 @@ from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.streams import Joiner
 from baton_assets.recordings.survey import Survey
 from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
+from baton_assets.recordings.threads import in_threads
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Joined = tuple[int, dict[str, Rows], Frames]
 _END_OF_TIME = 2**63 - 1
-
-
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map`, in order, that runs no further ahead than its threads."""
-    if threads == 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Result]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int) -> Decoded:
@@ -133,7 +115,8 @@ def _write(
             if len(rows) and name.startswith("video:"):
                 videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
             elif len(rows):
-                tables[name] = writing.to_table(name, rows, origin, retired)
+                columns = {channel: values for channel, values in rows.columns.items() if channel not in retired}
+                tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, columns)
         if videos:
             tables[FRAME_TIMES.name] = pa.concat_tables(videos)
         can = decode_frames(frames, car, origin)
@@ -141,7 +124,7 @@ def _write(
 
     written = dict.fromkeys(ROUTE_TABLES, 0) | {"can_signals": 0}
     with ExitStack() as stack:
-        writers = writing.open_writers(folder, stack)
+        writers = {name: stack.enter_context(writing.writer(folder, name)) for name in ROUTE_TABLES}
         for segment, tables, values, counts in in_threads(to_tables, joined, threads):
             for name, table in tables.items():
                 writers[name].write_table(table)

@@ -6,10 +6,10 @@ from pathlib import Path
 from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now, vanished
 
-# Imported on first use, so that a process that reads bundles never loads Numba.
+# Imported on first use, so that a process pays only for the formats that it meets.
 _READERS = {
     "log": ("logs.route", "decode_logs"),
-    "bundle": ("bundles", "decode_bundle"),
+    "bundle": ("bundles.route", "decode_bundle"),
     "comma2k19": ("comma2k19", "decode_comma2k19"),
     "candump": ("candump", "decode_candump"),
 }

@@ -1,6 +1,7 @@
 """A route's Parquet files, written a piece at a time."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
 from baton_models.tables import Column
 
 SCHEMAS: dict[str, pa.Schema] = {name: table.empty().to_arrow().schema for name, table in ROUTE_TABLES.items()}
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 _NUMPY_TYPES = {
     pa.int8(): "i1",
     pa.int16(): "i2",
@@ -22,15 +24,17 @@ _NUMPY_TYPES = {
 }
 
 
-def open_writers(folder: Path, stack: ExitStack) -> dict[str, pq.ParquetWriter]:
-    writers = {}
-    for name, schema in SCHEMAS.items():
-        # A file object, since Arrow would take a folder named like `a:b` for an address.
-        file = stack.enter_context((folder / f"{name}.parquet").open("wb"))
-        options = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
-        compression = "zstd" if name == CAN.name else "none"
-        writers[name] = stack.enter_context(pq.ParquetWriter(file, schema, compression=compression, **options))
-    return writers
+@contextmanager
+def writer(folder: Path, name: str) -> Iterator[pq.ParquetWriter]:
+    """Signals are noise to a compressor, but most CAN values repeat."""
+    options = {"use_dictionary": False, "write_statistics": False, "store_schema": False, "write_batch_size": 2**16}
+    compression = "zstd" if name == CAN.name else "none"
+    # A file object, since Arrow would take a folder named like `a:b` for an address.
+    with (
+        (folder / f"{name}.parquet").open("wb") as file,
+        pq.ParquetWriter(file, SCHEMAS[name], compression=compression, data_page_size=2**18, **options) as opened,
+    ):
+        yield opened
 
 
 def numbers(values: np.ndarray, kind: pa.DataType, is_known: np.ndarray | None = None) -> pa.Array:
@@ -54,18 +58,19 @@ def _offsets(lengths: np.ndarray | list[int]) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def to_table(name: str, rows: Rows, origin: int, retired: set[str]) -> pa.Table:
-    """NaN, infinity, a state that Baton doesn't know and a retired channel all become null."""
+def to_table(name: str, time_s: np.ndarray, columns: dict[str, np.ndarray]) -> pa.Table:
+    """NaN, infinity, a state that Baton doesn't know and a column that isn't given all become null."""
     schema = SCHEMAS[name]
-    arrays = [numbers((rows.time - origin) / NANOSECONDS, pa.float64())]
-    for column in ROUTE_TABLES[name].columns[1:]:
-        arrays.append(_channel(column, rows[column.name], schema.field(column.name).type, column.name in retired))
+    arrays = [numbers(time_s, pa.float64())]
+    for column, kind in zip(ROUTE_TABLES[name].columns[1:], schema.types[1:], strict=True):
+        values = columns.get(column.name)
+        arrays.append(pa.nulls(len(time_s), kind) if values is None else _channel(column, values, kind))
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _channel(column: Column, values: np.ndarray, kind: pa.DataType, is_retired: bool) -> pa.Array:
-    highest = column.bounds[1] if kind == pa.int8() and column.bounds else np.finfo(np.float32).max
-    is_known = (np.abs(values) <= highest) & (not is_retired)
+def _channel(column: Column, values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    highest = column.bounds[1] if kind == pa.int8() and column.bounds else _FLOAT32_MAX
+    is_known = np.abs(values) <= highest
     return numbers(values, kind) if is_known.all() else numbers(np.where(is_known, values, 0), kind, is_known)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from baton_assets.recordings import marks
-from baton_assets.recordings.assembly import assemble, in_threads
+from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import joined
 from baton_assets.recordings.logs import generations
 from baton_assets.recordings.logs.reader import read_log
@@ -12,6 +12,7 @@ from baton_assets.recordings.logs.schema import log as schema
 from baton_assets.recordings.piece import Piece
 from baton_assets.recordings.rows import NO_ROWS, stacked
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
+from baton_assets.recordings.threads import in_threads
 
 _DEVICE_TYPES = {ordinal: name for name, ordinal in schema.DeviceType.schema.enumerants.items()}
 _OPENING = [schema.SentinelType.startOfSegment, schema.SentinelType.startOfRoute]

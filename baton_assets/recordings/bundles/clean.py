@@ -1,0 +1,167 @@
+"""The fast path for a CSV file as a program writes it: commas, one header row, plain numbers and known words.
+
+It gives up at the first byte that is anything else, and the sheet reader then judges the file. It exists because the
+whole way from bundles to a frozen version has twice the time that a general reader needs for the files alone.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from baton_models.sheets import column_key
+
+_POWERS = 10.0 ** np.arange(309)
+_COMMA, _NEWLINE, _RETURN, _QUOTE, _POINT, _MINUS, _PLUS, _ZERO, _E = b',\n\r".-+0e'
+_LOWER_CASE = 0x20
+_NOT_A_NUMBER = {"": np.nan, "nan": np.nan, "inf": np.nan, "-inf": np.nan}
+
+_inlined: Any = njit(cache=True, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
+
+
+def read_clean(data: bytes, words: dict[str, dict[str, float]], precise: int) -> dict[str, np.ndarray] | None:
+    """The columns of `words` that the file has, each with the lower-case words that it may hold for numbers.
+
+    The first `precise` of them are float64, the others float32. None if the file isn't clean or lacks the first.
+    """
+    start = data.find(b"\n", 0, 2**16) + 1
+    header = [column_key(cell) for cell in data[:start].decode(errors="replace").split(",")]
+    found = {name: key for name in words if (key := column_key(name)) in header}
+    if next(iter(words)) not in found or any(header.count(key) > 1 for key in found.values()):
+        return None
+    wide = sum(name in found for name in list(words)[:precise])
+    targets = np.full(len(header), -1, np.int64)
+    targets[[header.index(key) for key in found.values()]] = range(len(found))
+    known = [(at, *word) for at, name in enumerate(found) for word in (words[name] | _NOT_A_NUMBER).items()]
+    spellings = np.frombuffer(b"".join(word.encode().ljust(32, b"\0") for _, word, _ in known), np.uint8)
+    bounds = np.searchsorted([at for at, _, _ in known], np.arange(len(found) + 1))
+    # With a line end as the last byte, every scan stops inside the buffer.
+    text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
+    most = min(_line_ends(text), len(text) // len(header))
+    doubles, singles = np.empty((wide, most)), np.empty((len(found) - wide, most), np.float32)
+    meanings = np.array([value for _, _, value in known], np.float64)
+    rows = _parse(text, targets, bounds, spellings.reshape(-1, 32), meanings, doubles, singles)
+    return None if rows < 0 else dict(zip(found, (*doubles[:, :rows], *singles[:, :rows]), strict=True))
+
+
+def _line_ends(text: np.ndarray) -> int:
+    return sum(int(np.count_nonzero(text[at : at + 2**17] == _NEWLINE)) for at in range(0, len(text), 2**17))
+
+
+@_inlined
+def _byte(text: np.ndarray, at: int) -> int:
+    """An unsigned index spares the test for a negative one."""
+    return np.int64(text[np.uint64(at)])  # type: ignore[return-value]
+
+
+@_inlined
+def _digits(text: np.ndarray, at: int, value: int) -> tuple[int, int]:
+    while np.uint64(_byte(text, at) - _ZERO) < 10 and value < 10**17:
+        value = 10 * value + _byte(text, at) - _ZERO
+        at += 1
+    return at, value
+
+
+@_inlined
+def _halves(value: float) -> tuple[float, float]:
+    scaled = value * (2.0**27 + 1)
+    high = scaled - (scaled - value)
+    return high, value - high
+
+
+@_inlined
+def _quotient(digits: int, power: float) -> float:
+    """More digits than a double holds are rounded before the division; its exact remainder puts that right."""
+    quotient = digits / power
+    if digits < 2**53 or power > 1e22:
+        return quotient
+    (a, b), (c, d), product = _halves(quotient), _halves(power), quotient * power
+    error = ((a * c - product) + a * d + b * c) + b * d
+    return quotient + (((float(digits) - product) - error) + (digits - int(float(digits)))) / power
+
+
+@_inlined
+def _number(text: np.ndarray, start: int) -> tuple[int, float]:
+    """Where the number ends, and its value. It ends at `start` if there is none."""
+    is_negative = _byte(text, start) == _MINUS
+    at, digits = _digits(text, start + is_negative, 0)
+    if at == start + is_negative:
+        return start, 0.0
+    places = 0
+    if _byte(text, at) == _POINT:
+        end, digits = _digits(text, at + 1, digits)
+        places, at = end - at - 1, end
+        while np.uint64(_byte(text, at) - _ZERO) < 10:
+            at += 1
+    if _byte(text, at) | _LOWER_CASE == _E:
+        sign = _byte(text, at + 1)
+        first = at + 1 + (sign == _MINUS or sign == _PLUS)  # noqa: SIM109
+        at, exponent = _digits(text, first, 0)
+        places += exponent if sign == _MINUS else -exponent
+        if at == first:
+            return start, 0.0
+    if abs(places) > 300:
+        return start, 0.0
+    value = _quotient(digits, _POWERS[places]) if places >= 0 else digits * _POWERS[-places]
+    return at, -value if is_negative else value
+
+
+@_inlined
+def _ends_cell(byte: int) -> bool:
+    return (byte == _COMMA) | (byte == _NEWLINE) | (byte == _RETURN)
+
+
+@_inlined
+def _word(text: np.ndarray, start: int, spellings: np.ndarray, first: int, last: int) -> tuple[int, int]:
+    """Where the cell ends, and which of these spellings it is, or -1."""
+    for word in range(first, last):
+        size = 0
+        while spellings[word, size] and _byte(text, start + size) | _LOWER_CASE == spellings[word, size]:
+            size += 1
+        if not spellings[word, size] and _ends_cell(_byte(text, start + size)):
+            return start + size, word
+    return start, -1
+
+
+@njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+def _parse(
+    text: np.ndarray,
+    targets: np.ndarray,
+    bounds: np.ndarray,
+    spellings: np.ndarray,
+    meanings: np.ndarray,
+    doubles: np.ndarray,
+    singles: np.ndarray,
+) -> int:
+    at = row = 0
+    while at < len(text):
+        if row == doubles.shape[1]:
+            return -1
+        for column in range(len(targets)):
+            target = targets[column]
+            if target < 0:
+                if _byte(text, at) == _QUOTE:
+                    return -1
+                while not _ends_cell(_byte(text, at)):
+                    at += 1
+            else:
+                end, value = _number(text, at)
+                if end == at:
+                    end, word = _word(text, at, spellings, bounds[target], bounds[target + 1])
+                    if word < 0:
+                        return -1
+                    value = meanings[word]
+                if target < len(doubles):
+                    doubles[np.uint64(target), np.uint64(row)] = value
+                else:
+                    singles[np.uint64(target - len(doubles)), np.uint64(row)] = value
+                at = end
+            if column + 1 < len(targets):
+                if _byte(text, at) != _COMMA:
+                    return -1
+                at += 1
+        at += _byte(text, at) == _RETURN
+        if _byte(text, at) != _NEWLINE:
+            return -1
+        at, row = at + 1, row + 1
+    return row

@@ -1,0 +1,118 @@
+"""One CSV file of a bundle as the columns of its table, in time order. NaN stands for null."""
+
+import io
+
+import numpy as np
+import polars as pl
+
+from baton_assets.recordings import limits
+from baton_assets.recordings.bundles.clean import read_clean
+from baton_assets.recordings.source import RecordingError, SourceFile
+from baton_assets.recordings.storage import open_file, refuse_over
+from baton_models.channels import STREAMS, Channel
+from baton_models.sheets import SheetError, numbers, read_sheet
+
+Columns = dict[str, np.ndarray]
+
+# The authors don't publish gps.csv's columns, so openpilot's own names and their usual short forms are all taken.
+_GPS_SPELLINGS = {
+    "latitude": ("latitude", "lat", "gps_lat", "gps_latitude"),
+    "longitude": ("longitude", "lon", "lng", "gps_lon", "gps_longitude"),
+    "speed": ("speed", "gps_speed", "speed_mps"),
+    "bearing_deg": ("bearing_deg", "bearing", "heading", "gps_bearingDeg"),
+    "unix_s": ("unix_s",),
+    "unix_ms": ("unixTimestampMillis",),
+    "has_fix": ("hasFix",),
+}
+_TRUTH: dict[str, float] = {"false": 0, "true": 1, "no": 0, "yes": 1, "n": 0, "y": 1}
+
+
+def read_stream(file: SourceFile, notes: list[str]) -> Columns:
+    """What is left out goes into `notes`."""
+    channels = STREAMS[file.role]
+    columns = _read(file, {channel.name: _words(channel) for channel in channels}, 1, notes)
+    if absent := [channel.name for channel in channels if channel.name not in columns and len(columns["time_s"])]:
+        notes.append(f"{file.role}.csv lacks {len(absent)} columns: {', '.join(absent)}")
+    for channel in channels:
+        if channel.discrete and channel.name in columns:
+            _check_ordinals(columns[channel.name], channel, file)
+    return _in_order(columns, file.role, notes)
+
+
+def read_gps(file: SourceFile, notes: list[str]) -> Columns:
+    words = {name: _TRUTH if name == "hasFix" else {} for names in _GPS_SPELLINGS.values() for name in names}
+    found = _read(file, words, len(words) + 1, notes)
+    time = found["time_s"]
+    gps = {"time_s": time} | {
+        column: next((found[name] for name in names if name in found), np.full(len(time), np.nan))
+        for column, names in _GPS_SPELLINGS.items()
+    }
+    gps["unix_s"] = np.fmax(gps["unix_s"], gps.pop("unix_ms") / 1000)
+    latitude, longitude, has_fix = gps["latitude"], gps["longitude"], gps.pop("has_fix") == 1
+    is_fix = (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & ((latitude != 0) | (longitude != 0))
+    # A log from before `hasFix` says False throughout.
+    is_fix &= has_fix | (not has_fix.any())
+    if len(time) and not is_fix.any():
+        notes.append(f"gps.csv has {len(time):,} rows, and none with a latitude and a longitude")
+    return _in_order({name: column[is_fix] for name, column in gps.items()}, file.role, notes)
+
+
+def _words(channel: Channel) -> dict[str, float]:
+    if channel.states:
+        return {state.lower(): ordinal for ordinal, state in enumerate(channel.states)}
+    return _TRUTH if channel.discrete else {}
+
+
+def _read(file: SourceFile, words: dict[str, dict[str, float]], precise: int, notes: list[str]) -> Columns:
+    refuse_over(file, file.size, limits.TABLE_BYTES)
+    with open_file(file) as opened:
+        data = _whole_rows(opened.read(), file.role, notes)
+    if len(data) < 100 and not data.strip(b"\xef\xbb\xbf \t\r\n\"'"):
+        return {"time_s": np.empty(0)}
+    words = {"time_s": {}} | words
+    if columns := read_clean(data, words, precise):
+        return columns
+    try:
+        sheet = read_sheet(io.BytesIO(data), ["time_s"], list(words)[1:], file.label)
+        parsed = [numbers(_without_words(column, words[column.name]), file.label) for column in sheet]
+    except SheetError as error:
+        raise RecordingError(str(error)) from error
+    wide = list(words)[:precise]
+    return {column.name: column.cast(pl.Float64 if column.name in wide else pl.Float32).to_numpy() for column in parsed}
+
+
+def _without_words(column: pl.Series, words: dict[str, float]) -> pl.Series:
+    return column.str.to_lowercase().replace({word: str(value) for word, value in words.items()}) if words else column
+
+
+def _whole_rows(data: bytes, name: str, notes: list[str]) -> bytes:
+    """A last row without its line end and with too few cells was cut off, perhaps within a number."""
+    end = data.rfind(b"\n") + 1
+    last, before = data[end:], data[data.rfind(b"\n", 0, max(end - 1, 0)) + 1 : end]
+    separator = next((byte for byte in b"\t;|" if byte in before), ord(","))
+    # In UTF-16 a line end has a second byte, so the text can't be cut here.
+    if last.strip() and b"\0" not in before and last.count(separator) < before.count(separator):
+        notes.append(f"{name}.csv is cut off: 1 unfinished row was left out")
+        return data[:end]
+    return data
+
+
+def _check_ordinals(values: np.ndarray, channel: Channel, file: SourceFile) -> None:
+    is_wrong = np.abs(np.rint(values.clip(0, channel.high)) - values) > 0
+    if is_wrong.any() and (is_wrong := is_wrong & np.isfinite(values)).any():
+        row = int(is_wrong.argmax())
+        cause = f"{values[row]:g} is not a whole number from 0 to {channel.high}"
+        raise RecordingError(f"{file.label}: {channel.name} in data row {row + 1}: {cause}")
+
+
+def _in_order(columns: Columns, name: str, notes: list[str]) -> Columns:
+    time = columns["time_s"]
+    if (time[1:] > time[:-1]).all() and np.isfinite(time[:1]).all() and np.isfinite(time[-1:]).all():
+        return columns
+    frame = pl.DataFrame(columns, nan_to_null=True).filter(pl.any_horizontal(pl.all().is_not_null()))
+    timed = frame.filter(pl.col("time_s").is_finite())
+    kept = timed.unique(maintain_order=True).sort("time_s", maintain_order=True)
+    for count, what in ((frame.height - timed.height, "without a time"), (timed.height - kept.height, "repeated")):
+        if count:
+            notes.append(f"{name}.csv: {count:,} rows {what} were left out")
+    return {column.name: column.to_numpy() for column in kept}

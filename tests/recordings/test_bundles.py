@@ -1,0 +1,169 @@
+import csv
+import io
+import json
+import random
+
+import numpy as np
+import polars as pl
+import pytest
+
+from baton_assets.recordings import limits
+from baton_assets.recordings.bundles.clean import read_clean
+from baton_assets.recordings.source import RecordingError
+from baton_assets.recordings.tables import ROUTE_TABLES
+from tests.recordings.logs import DEVICE, ROUTE, decoded, write
+
+CLEAN = """time_s,vEgo,note,aEgo,cruiseState_enabled,cs_longControlState,steeringAngleDeg
+0.5,12.25,a,-0.5,0,off,1234.5
+0.51,12.5,b,,1,pid,-2.5e-05
+0.52,13.0,c,0.125,1,stopping,0.0
+"""
+ROWS = [(0.5, 12.25, -0.5, 0, 0), (0.51, 12.5, None, 1, 1), (0.52, 13, 0.125, 1, 2)]
+HEADER, *LINES = CLEAN.splitlines(keepends=True)
+
+
+def bundle(folder, vehicle=CLEAN, car="TOYOTA_RAV4", **others):
+    where = folder / car / DEVICE / ROUTE / "route_0-1"
+    for name, content in {"vehicle_dynamics_csv": vehicle, **others}.items():
+        write(where / ".".join(name.rsplit("_", 1)), content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def rows(result):
+    return result.vehicle.select("time_s", "vEgo", "aEgo", "cruiseState_enabled", "cs_longControlState").rows()
+
+
+def resaved(cell=str, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(map(cell, row) for row in csv.reader(CLEAN.splitlines()))
+    return text.getvalue()
+
+
+SAVED = {
+    "crlf": resaved(),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16 with tabs": resaved(delimiter="\t").encode("utf-16"),
+    "cp1252": CLEAN.replace(",a,", ",café,").encode("cp1252"),
+    "semicolons and decimal commas": resaved(lambda cell: cell.replace(".", ","), delimiter=";"),
+    "quoted decimal commas": resaved(lambda cell: cell.replace(".", ",")),
+    "thousands": resaved(lambda cell: cell.replace("1234.5", "1,234.5")),
+    "all quoted": resaved(quoting=csv.QUOTE_ALL),
+    "a note with a comma and a line end": CLEAN.replace(",a,", ',"a,\nb",'),
+    "upper case": CLEAN.upper(),
+    "spaces": CLEAN.replace(",", " , "),
+    "title rows": "Drive of Monday, time_s in seconds\nsep=,\n\n" + CLEAN,
+    "empty rows": HEADER + "\n,,,,,,\n".join(LINES) + "\n\n",
+    "an index column": "," + HEADER + "".join(f"{at},{line}" for at, line in enumerate(LINES)),
+    "trailing separators": HEADER + "".join(line.replace("\n", ",\n") for line in LINES),
+    "a repeated header": HEADER + LINES[0] + CLEAN,
+    "newest first": HEADER + "".join(reversed(LINES)),
+    "flags as words": CLEAN.replace(",0,off", ",False,off").replace(",1,", ",TRUE,"),
+    "flags as floats": CLEAN.replace(",0,off", ",0.0,off").replace(",1,", ",1.0,"),
+    "states as ordinals": CLEAN.replace("off", "0").replace("pid", "1").replace("stopping", "2.0"),
+    "missing as words": CLEAN.replace(",b,,", ",b,N/A,"),
+    "missing as nan": CLEAN.replace(",b,,", ",b,NaN,"),
+}
+
+
+def test_a_clean_bundle(tmp_path):
+    metadata = {"car_model": "TOYOTA COROLLA TSS2 2019", "initData": {"version": "0.9.7", "deviceType": "tici"}}
+    gps = "time_s,lat,lon,bearingDeg,unixTimestampMillis\n0,0,0,0,0\n1,12.3456789,-45.5,90,1700000001000\n"
+    planning = "time_s,laneChangeState,hasLead\n1,laneChangeStarting,True\n"
+    files = {"metadata_json": json.dumps(metadata), "gps_csv": gps, "planning_csv": planning, "radar_csv": ""}
+    result = decoded(bundle(tmp_path, qcamera_mp4="video", **files))
+    assert rows(result) == ROWS
+    assert {name: result[name].schema for name in ROUTE_TABLES} == {name: t.schema for name, t in ROUTE_TABLES.items()}
+    assert result["planning"].select("laneChangeState", "hasLead", "laneLeft_y").rows() == [(2, 1, None)]
+    assert result["gps"].rows() == [(1, 12.3456789, -45.5, None, 90, 1_700_000_001)]
+    facts = result.facts
+    assert (facts.vehicle_model, facts.software, facts.device_type) == ("TOYOTA_COROLLA_TSS2", "0.9.7", "tici")
+    assert (facts.started_at.timestamp(), [video.camera for video in facts.videos]) == (1_700_000_000, ["road"])
+    assert "planning.csv lacks 6 columns" in result.notes
+    assert decoded(tmp_path, threads=4).files == result.files
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, how):
+    clean, saved = decoded(bundle(tmp_path / "clean")), decoded(bundle(tmp_path / "saved", SAVED[how]))
+    assert rows(saved) == ROWS
+    assert (saved.files, saved.facts.marks) == (clean.files, clean.facts.marks)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("12.5", "12,5"), "data row 2: 8 cells under 7 column names; an unquoted decimal comma"),
+        ("time_s;vEgo\n1;1,250\n2;12,500\n", "vEgo in data row 1: '1,250' may have a decimal or a thousands comma"),
+        (
+            "time_s;vEgo\n1;1.5\n2;12,5\n",
+            "vEgo in data row 2: '12,5' has a decimal comma, and other rows a decimal point",
+        ),
+        (CLEAN.replace("12.5", "fast"), "vEgo in data row 2: 'fast' is not a number"),
+        (CLEAN.replace("pid", "cruising"), "cs_longControlState in data row 2: 'cruising' is not a number"),
+        (
+            CLEAN.replace(",1,pid", ",0.5,pid"),
+            "cruiseState_enabled in data row 2: 0.5 is not a whole number from 0 to 1",
+        ),
+        (CLEAN.replace("time_s", "clock"), "no header row names the column time_s"),
+        (CLEAN.replace("note", "VEGO"), "the header names the column vEgo twice"),
+        (HEADER, "it has no rows"),
+        (b"PK\x03\x04" + bytes(200), "not a text file"),
+    ],
+)
+def test_a_file_that_is_wrong_or_ambiguous_names_the_cause(tmp_path, content, cause):
+    with pytest.raises(RecordingError, match=f"vehicle_dynamics.csv: {cause}"):
+        decoded(bundle(tmp_path, content))
+
+
+def test_a_row_cut_within_a_number_is_left_out(tmp_path):
+    result = decoded(bundle(tmp_path, CLEAN + "0.53,1"))
+    assert rows(result) == ROWS
+    assert "1 unfinished row was left out" in result.notes
+
+
+def test_a_file_over_the_limit_is_refused_unread(tmp_path):
+    (path,) = bundle(tmp_path).rglob("*.csv")
+    with path.open("wb") as file:
+        file.truncate(limits.TABLE_BYTES + 1)
+    with pytest.raises(RecordingError, match="over the limit"):
+        decoded(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("folder", "given", "model"),
+    [
+        ("TOYOTA_COROLLA_TSS2_2019", "HONDA_CIVIC", "TOYOTA_COROLLA_TSS2"),
+        ("MOCK", None, "MOCK"),
+        ("FORK_TRACTOR", None, "FORK_TRACTOR"),
+        ("uploads", "HONDA_CIVIC", "HONDA_CIVIC"),
+        ("uploads", None, None),
+    ],
+)
+def test_the_car_folder_names_the_model(tmp_path, folder, given, model):
+    result = decoded(bundle(tmp_path, car=folder, metadata_json="{broken"), car=given)
+    assert (result.facts.vehicle_model, "metadata.json is no JSON object" in result.notes) == (model, True)
+
+
+def test_marks_survive_rounding_and_tell_steady_drives_apart(tmp_path):
+    def marks(name, frame, **saving):
+        return set(decoded(bundle(tmp_path / name, frame.write_csv(**saving))).facts.marks)
+
+    noise = np.random.default_rng(0).normal(size=(3, 500))
+    drive = pl.DataFrame(
+        {"time_s": np.arange(500) / 10, "vEgo": 9 + noise[0], "aEgo": noise[1], "steeringAngleDeg": noise[2]}
+    )
+    assert marks("full", drive) & marks("rounded", drive, float_precision=6)
+    steady = drive.with_columns(vEgo=20, aEgo=0, steeringAngleDeg=0)
+    engaged = (steady.with_columns(cruiseState_enabled=pl.col("time_s") > start) for start in (20, 20.1))
+    assert not set.intersection(*(marks(f"steady {at}", frame) for at, frame in enumerate(engaged)))
+
+
+def test_the_fast_path_reads_numbers_exactly_as_python_does():
+    generator = random.Random(0)
+    values = [generator.choice((-1, 1)) * 10 ** generator.uniform(-4, 12) for _ in range(5000)]
+    cells = [generator.choice(("{!r}", "{:.3f}", "{:.6e}", "{:.0f}", "{:.9E}")).format(value) for value in values]
+    data = "".join(f"{cell},{cell}\n" for cell in ("a", *cells)).replace("a,a", "a,b").encode()
+    columns = read_clean(data, {"a": {}, "b": {}}, precise=1)
+    assert columns["a"].tolist() == [float(cell) for cell in cells]
+    assert columns["b"].tolist() == columns["a"].astype(np.float32).tolist()
