@@ -1,6 +1,7 @@
 """The stored form of features: `features/NAME/ROUTE_ID.parquet`, each row stamped with the last instant that it read.
 
-NAME is `video_road.ENCODER`, `video_cabin.ENCODER`, `pose` (`pose.10hz` at another rate than 2 Hz) or `road`.
+NAME is `video_road.ENCODER`, `video_cabin.ENCODER`, `pose` or `road`. The last two have variants as well, such as
+`pose.10hz`, `pose.yolo` and `road.gps`, so that rows made in different ways never share a name.
 """
 
 import numpy as np

@@ -23,11 +23,11 @@ def feature_names(folder: VersionFolder) -> list[str]:
 
 
 def feature_name(folder: VersionFolder, name: str) -> str:
-    """The full name of a feature; `video_road` will do while the version has it from one encoder."""
+    """The full name of a feature; `video_road` or `road` will do while the version has one variant of it."""
     names = feature_names(folder)
-    found = [name] if name in names else [full for full in names if full.startswith(f"{name}.") and name != "pose"]
+    found = [name] if name in names else [full for full in names if full.startswith(f"{name}.")]
     if len(found) > 1:
-        raise UsageError(f"{name} comes from several encoders; choose from {', '.join(found)}")
+        raise UsageError(f"{name} has several variants; choose from {', '.join(found)}")
     if not found:
         has = ", ".join(names) or "no features"
         raise UsageError(f"{folder.path} has no feature {name!r} (it has {has}); `baton features` extracts them")

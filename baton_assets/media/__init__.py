@@ -1,1 +1,1 @@
-"""Video, pose, road context and blurring."""
+"""Video, pose and road features, and blurring. All but `video`, importing and attaching need the `media` extra."""

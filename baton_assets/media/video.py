@@ -46,6 +46,8 @@ def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, VideoStream]]:
                 if other.index != stream.index:
                     other.discard = av.stream.Discard.all
             stream.codec_context.options = dict(_STRICT)
+            # Files are decoded side by side instead; FFmpeg's own threads would report a fault frames too late.
+            stream.codec_context.thread_count = 1
             yield container, stream
     except av.FFmpegError as error:
         raise VideoError(f"it is no readable video ({error.strerror})") from None
@@ -110,7 +112,6 @@ def video_fault(file: BinaryIO, role: str) -> str | None:
             codec = stream.codec_context
             # Nobody looks at these frames, and faults show in parsing, so the filters that smooth them are skipped.
             codec.options = {**_STRICT, "skip_loop_filter": "all"}
-            codec.thread_count = 1
             # Where frames are reordered, a mark could be copied into a frame that has not come out yet.
             if codec.name == "hevc" and codec.pix_fmt in ("yuv420p", "yuvj420p") and not codec.has_b_frames:
                 _refuse_unfinished(decode(container, stream))

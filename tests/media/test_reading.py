@@ -73,7 +73,7 @@ def test_encoders_are_never_mixed(version):
     folder, _, windows = version
     assert features.feature_names(folder) == sorted(WIDTHS)
     assert features.feature_routes(folder, "video_road") == ["a", "b", "empty"]
-    with pytest.raises(UsageError, match="several encoders"):
+    with pytest.raises(UsageError, match="several variants"):
         features.sequences(folder, "video_cabin", windows)
     with pytest.raises(UsageError, match="no feature"):
         features.sequences(folder, "video_road.b", windows)

@@ -1,0 +1,71 @@
+import io
+
+import numpy as np
+import pytest
+
+from baton_assets.media.video import video_fault
+from tests.media.videos import moving_texture, write_video
+
+SUFFIXES = (".ts", ".hevc", ".mp4")
+
+
+@pytest.fixture(scope="module")
+def videos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    return {
+        suffix: write_video(folder / f"a{suffix}", moving_texture(45, (800, 500))).read_bytes() for suffix in SUFFIXES
+    }
+
+
+def fault(data):
+    return video_fault(io.BytesIO(data), "qcamera")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_whole_video_has_no_fault(videos, suffix):
+    assert fault(videos[suffix]) is None
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(
+    "filling", [bytes(4096), np.random.default_rng(0).bytes(4096), b""], ids=["zero", "noise", "lost"]
+)
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.7])
+def test_damage_in_the_middle_is_found(videos, suffix, filling, share):
+    data = videos[suffix]
+    at = int(len(data) * share)
+    assert fault(data[:at] + filling + data[at + 4096 :]).startswith("qcamera does not decode")
+
+
+def test_hevc_damage_inside_one_frame_is_found(tmp_path):
+    """FFmpeg itself reports few of these."""
+    data = write_video(tmp_path / "a.hevc", moving_texture(3, (1280, 800))).read_bytes()
+    for at in range(5000, 45_000, 10_000):
+        assert fault(data[:at] + np.random.default_rng(at).bytes(64) + data[at + 64 :])
+        assert fault(data[:at] + bytes(16) + data[at + 16 :])
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".hevc"])
+def test_a_last_frame_cut_short_is_no_fault(videos, suffix):
+    assert {fault(videos[suffix][: int(len(videos[suffix]) * share)]) for share in (0.4, 0.6, 0.8, 0.99)} == {None}
+
+
+def test_what_is_no_video_is_named_without_its_path(tmp_path, videos):
+    (tmp_path / "whole.ts").write_bytes(videos[".ts"])
+    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{tmp_path}/whole.ts\n#EXT-X-ENDLIST\n".encode()
+    for data in (b"", b"text" * 500, videos[".mp4"][:-2000], playlist, b"ffconcat version 1.0\nfile whole.ts\n"):
+        (tmp_path / "secret.m3u8").write_bytes(data)
+        with (tmp_path / "secret.m3u8").open("rb") as file:
+            cause = video_fault(file, "qcamera")
+        assert cause and "secret" not in cause
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".mp4"])
+def test_a_sound_track_is_no_obstacle(tmp_path, suffix):
+    assert fault(write_video(tmp_path / f"a{suffix}", moving_texture(20, (96, 64)), sound=True).read_bytes()) is None
+
+
+def test_the_real_video_decodes(real_data):
+    data = next(real_data.glob("routes/*/*/qcamera.ts")).read_bytes()
+    assert fault(data) is None
+    assert "damaged after frame" in fault(data[:1_000_000] + bytes(1000) + data[1_001_000:])
