@@ -42,7 +42,8 @@ def read_sheet(
         data = source.read_bytes() if isinstance(source, Path) else source.read()
     except OSError as error:
         raise SheetError(f"{name}: {error.strerror or error}") from error
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+    text = next((one for one in readings if one.encoding == "utf_8" and b"\0" not in data), readings.best())
     if text is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise SheetError(f"{name}: not a text file; save it as CSV")
     lines = io.StringIO(str(text), newline=None)
@@ -55,18 +56,27 @@ def read_sheet(
     return sheet.filter(~is_empty & ~repeats_header)
 
 
-def numbers(column: pl.Series, name: str) -> pl.Series:
-    """A text column of the file `name` as Float64, whether it has decimal points or decimal commas."""
+def shows_decimal_comma(sheet: pl.DataFrame) -> bool:
+    """Some cell, such as 0,25, can be read in no other way."""
+    return any((column.str.contains(_WITH_COMMA) & ~column.str.contains(_WITH_POINT)).any() for column in sheet)
+
+
+def numbers(column: pl.Series, name: str, decimal_comma: bool = False) -> pl.Series:
+    """A text column of the file `name` as Float64, whether it has decimal points or decimal commas.
+
+    `decimal_comma` is what the rest of the file shows; it settles a column of cells like 1,250.
+    """
     plain = column.cast(pl.Float64, strict=False)
-    if plain.null_count() == column.null_count():
+    if plain.null_count() == column.null_count() and not decimal_comma:
         return plain
     text = column.str.replace_all("−", "-").str.replace_all(r"[\s’]", " ").str.strip_chars_start("'")
     text = text.set(text.str.to_lowercase().is_in(_MISSING), None)
     has_point, has_comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
     as_point = text.str.replace_all("[, ']", "").cast(pl.Float64, strict=False)
-    if has_point.all() and has_comma.all() and text.str.contains(",").any():
+    is_settled = decimal_comma and has_comma.all()
+    if has_point.all() and has_comma.all() and not is_settled and text.str.contains(",").any():
         raise _bad_cell(column, text.str.contains(","), name, "may have a decimal or a thousands comma; use points")
-    if has_point.all():
+    if has_point.all() and not is_settled:
         return as_point
     if has_comma.all():
         return text.str.replace_all("[. ']", "").str.replace(",", ".").cast(pl.Float64, strict=False)

@@ -67,7 +67,7 @@ def _listing(path: str, stamp: tuple[int, ...]) -> Listing:
             if file.read(2) == b"PK":
                 for info in _zip(path, stamp).infolist():
                     budget.admit(info.filename, info.file_size)
-                    if not info.is_dir():
+                    if not info.filename.endswith("/"):
                         members[info.filename] = Member(info.file_size)
             else:
                 file.seek(0)

@@ -39,6 +39,9 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
             if (start := piece.start) is not None:
                 starts.append((start, waiting.tell()))
                 pickle.dump(piece, waiting, protocol=5)
+        if len(survey.devices) > 1:
+            cause = f"its segments come from {len(survey.devices)} devices; give each drive a folder of its own"
+            raise RecordingError(f"{source.path}: {cause}")
         model = facts.vehicle_model(survey.facts.get("car") or source.car)
         car = car_of(model, survey.traffic)
         origin = _origin(source, survey, model, car)

@@ -68,5 +68,5 @@ def _frames(text: bytes) -> tuple[Frames, int]:
     size = found["digits"].str.len_bytes().to_numpy() // 2
     width = int(size.max(initial=1))
     data = np.frombuffer(bytes.fromhex(found["digits"].str.pad_end(2 * width, "0").str.join().item()), np.uint8)
-    columns = (found[name].to_numpy() for name in ("time", "address", "bus"))
-    return from_columns(*columns, size, data.reshape(-1, width)), len(lines) - found.height
+    time, address, bus = (found[name].to_numpy() for name in ("time", "address", "bus"))
+    return from_columns(time, address, bus, size, data.reshape(-1, width)), len(lines) - found.height

@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +41,8 @@ def _read_segment(files: dict[str, SourceFile], model: str | None) -> Piece:
         piece.fault = "lies in a segment without the four arrays of processed_log/CAN/raw_can"
         return piece
     sensors = (partial(_add_sensor, role=role, prefix=prefix) for role, prefix in _SENSORS.items())
-    for part in (partial(_add_can, model=model), *sensors, _add_gps, _add_frame_times):
+    parts: list[Callable[..., None]] = [partial(_add_can, model=model), *sensors, _add_gps, _add_frame_times]
+    for part in parts:
         try:
             part(piece, files)
         except _BadArray as error:

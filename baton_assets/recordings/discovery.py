@@ -33,6 +33,12 @@ def find(path: Path, car: str | None = None) -> list[Source]:
             simulated.add(entry.parts[:-1])
         elif found := place_of(entry.parts):
             place, role, segment = found
+            if (shown := entry.printable) != entry:
+                if place.format != "candump":
+                    sources.append(
+                        _unlisted(Unlisted(entry, f"{shown.file(role).label}: its name isn't UTF-8; rename it"))
+                    )
+                continue
             places[place].append(entry.file(role, segment))
             folders[place].add(entry.parts[:-1])
     for place, files in places.items():
@@ -120,9 +126,9 @@ def _location(place: Place, first: SourceFile) -> str:
 
 
 def _unlisted(unlisted: Unlisted) -> Source:
-    entry = unlisted.entry
+    entry, cause = unlisted.entry.printable, unlisted.cause.encode(errors="replace").decode()
     name, files = made_up_name(entry.parts), (entry.file("unlisted"),)
-    return Source(format="unlisted", device=None, name=name, path=entry.path, files=files, fault=unlisted.cause)
+    return Source(format="unlisted", device=None, name=name, path=entry.path, files=files, fault=cause)
 
 
 def _joined(sources: list[Source]) -> list[Source]:

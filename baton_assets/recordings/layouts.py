@@ -26,9 +26,10 @@ _ROUTE = re.compile(
     r"(?P<route>\d{4}-\d\d-\d\d--\d\d-\d\d-\d\d|[0-9a-f]{8}--[0-9a-f]{10})(?:--(?P<segment>\d{1,5})(?!\d))?"
 )
 _PACKED = r"(?:\.(?:bz2|zst|zstd|gz|xz))*"
-_COPY = r"(?: ?\(\d+\)| copy(?: \d+)?)?"
+_COPY = r"(?: copy)?(?:[-_ (]+(?P<number>\d{1,5})\)?)?"
 _SEGMENT_FILE = re.compile(
-    rf"(?:(?P<prefix>.*?)[-_.|]+)?(?:(?P<log>[rq]log){_COPY}{_PACKED}|(?P<video>[qfed]camera){_COPY}\.(?:ts|hevc))"
+    rf"(?:(?P<prefix>.*?)[-_.|]+)?(?:(?P<log>[rq]log)|(?P<video>[qfed]camera)){_COPY}"
+    rf"(?(log){_PACKED}|\.(?:ts|hevc))"
 )
 _BUNDLE_FILE = re.compile(rf"({'|'.join(BUNDLE_TABLES)})\.(?:csv|tsv)|([qd]camera)\.mp4|(metadata)\.json")
 _CANDUMP_FILE = re.compile(
@@ -55,13 +56,14 @@ def place_of(parts: tuple[str, ...]) -> tuple[Place, str, int] | None:
     name, folder = parts[-1].lower(), parts[:-1]
     if match := _SEGMENT_FILE.fullmatch(name):
         place, segment = _segment_place("log", (*folder, match["prefix"]) if match["prefix"] else folder)
-        return place, match["log"] or match["video"], segment
+        # Downloads into one folder come as `rlog`, `rlog (1)` and so on; in a segment's folder those are copies.
+        return place, match["log"] or match["video"], int(match["number"] or 0) if segment is None else segment
     if match := _BUNDLE_FILE.fullmatch(name):
         return _bundle_place(folder), match[1] or match[2] or match[3], 0
     for depth in (1, 2, 4):
         if role := COMMA2K19_ARRAYS.get("/".join(parts[-depth:]).removesuffix(".npy")):
             place, segment = _segment_place("comma2k19", parts[:-depth])
-            return place, role, segment
+            return place, role, segment or 0
     if match := _CANDUMP_FILE.fullmatch(name):
         return Place("candump", parts, made_up_name(parts, match["stem"]), _device(folder), named=False), "candump", 0
     return None
@@ -82,9 +84,9 @@ def _device(parts: tuple[str, ...]) -> str | None:
     return parts[-1].lower() if parts and _DEVICE.fullmatch(parts[-1].lower()) else None
 
 
-def _segment_place(format: str, parts: tuple[str, ...]) -> tuple[Place, int]:
+def _segment_place(format: str, parts: tuple[str, ...]) -> tuple[Place, int | None]:
     """`parts` ends in what names the segment: its folder, or the start of a flat file's name."""
-    segment = 0
+    segment = None
     if re.fullmatch(r"\d{1,5}", parts[-1], re.ASCII):
         parts, segment = parts[:-1], int(parts[-1])
     if match := _ROUTE.search(parts[-1].lower()):

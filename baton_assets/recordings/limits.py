@@ -11,6 +11,7 @@ LOG_FRAMES = 2_000_000
 """CAN frames in one segment. Three saturated buses carry under a million a minute."""
 TABLE_BYTES = 2 * GIB
 """One CSV file."""
+TABLE_ROWS = 10_000_000
 ARRAY_BYTES = 64 * MIB
 """One array of a comma2k19 segment."""
 CANDUMP_BYTES = 16 * GIB

@@ -20,9 +20,20 @@ class Entry:
     size: int
     mtime_ns: int
 
+    @property
+    def printable(self) -> "Entry":
+        """Itself, unless its name has bytes that aren't UTF-8, which no record can hold."""
+        if self.path.isascii() and (self.member or "").isascii():
+            return self
+        path, member, *parts = (
+            text.encode(errors="replace").decode() for text in (self.path, self.member or "", *self.parts)
+        )
+        return Entry(tuple(parts), path, member or None, self.size, self.mtime_ns)
+
     def file(self, role: str, segment: int = 0) -> SourceFile:
-        where = {"path": self.path, "member": self.member}
-        return SourceFile(**where, role=role, segment=segment, size=self.size, mtime_ns=self.mtime_ns)
+        return SourceFile(
+            path=self.path, member=self.member, role=role, segment=segment, size=self.size, mtime_ns=self.mtime_ns
+        )
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,9 @@ def _members(archive: Entry) -> Iterator[Entry | Unlisted]:
         parts = (*archive.parts[:-1], *([] if inside[0] == stem else [stem]), *inside)
         entry = Entry(parts, archive.path, name, member.size, archive.mtime_ns)
         if archives.SUFFIX.search(name):
-            yield Unlisted(entry, f"{entry.file('archive').label}: an archive in an archive is refused; unpack it")
+            yield Unlisted(
+                entry, f"{entry.printable.file('archive').label}: an archive in an archive is refused; unpack it"
+            )
         else:
             yield entry
 

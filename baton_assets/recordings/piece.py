@@ -16,7 +16,7 @@ class Piece:
     videos: dict[str, Rows] = field(default_factory=dict)
     """By role, each frame's `segment` and `frame`, at the time when it was taken."""
     facts: dict[str, str] = field(default_factory=dict)
-    """`car`, `software` and `device_type`, as the recording words them."""
+    """`car`, `software`, `device` and `device_type`, as the recording words them."""
     maybe_retired: frozenset[str] = frozenset()
     """Channels that its version may no longer fill. They are null if they are zero all through the route."""
     marks: tuple[str, ...] = ()
@@ -27,5 +27,5 @@ class Piece:
 
     @property
     def start(self) -> int | None:
-        times = [rows.time for rows in (*self.topics.values(), *self.videos.values(), self.frames)]
+        times = [self.frames.time, *(rows.time for rows in (*self.topics.values(), *self.videos.values()))]
         return min((int(time[0]) for time in times if len(time)), default=None)

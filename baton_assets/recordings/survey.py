@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 
 from baton_assets.recordings import facts
 from baton_assets.recordings.can.grouping import Traffic, traffic
 from baton_assets.recordings.piece import Piece
-from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS
+from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS
 from baton_assets.recordings.source import SourceFile
 
 _SURVEYED_FRAMES = 20_000
@@ -18,7 +19,6 @@ _SURVEYED_FRAMES = 20_000
 
 @dataclass
 class Survey:
-    first_vehicle_row: int | None = None
     first_frame: int | None = None
     facts: dict[str, str] = field(default_factory=dict)
     traffic: Traffic = field(default_factory=dict)
@@ -30,6 +30,9 @@ class Survey:
     clock_pairs: list[tuple[float, float]] = field(default_factory=list)
     """For each piece with GPS, one fix's device time and Unix time."""
     marks: dict[str, None] = field(default_factory=dict)
+    devices: set[str] = field(default_factory=set)
+    spans: list[tuple[int, int, int]] = field(default_factory=list)
+    """For each piece, its first and last vehicle row and its segment."""
     segments: set[int] = field(default_factory=set)
     faults: list[tuple[SourceFile, str]] = field(default_factory=list)
     counts: dict[str, dict[int, int]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(int)))
@@ -41,7 +44,10 @@ class Survey:
         self.count(piece.file.segment, piece.counts)
         if piece.fault:
             self.faults.append((piece.file, piece.fault))
-        self.first_vehicle_row = _earliest(self.first_vehicle_row, piece.topics.get("carState", NO_ROWS).time)
+        if "device" in piece.facts:
+            self.devices.add(piece.facts["device"])
+        if vehicle := piece.topics.get("carState"):
+            self.spans.append((int(vehicle.time[0]), int(vehicle.time[-1]), piece.file.segment))
         self.first_frame = _earliest(self.first_frame, piece.frames.time)
         self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
         self.maybe_retired |= piece.maybe_retired
@@ -65,6 +71,10 @@ class Survey:
                 self.counts[what][segment] += count
 
     @property
+    def first_vehicle_row(self) -> int | None:
+        return min(self.spans)[0] if self.spans else None
+
+    @property
     def retired(self) -> set[str]:
         return {name for name in self.maybe_retired if not {name, f"right:{name}"} & self.filled}
 
@@ -76,13 +86,17 @@ class Survey:
         notes = [f"segment {file.segment}: its {file.role} {_predicate(fault)}" for file, fault in self.faults]
         if missing := sorted(set(range(min(self.segments), max(self.segments))) - self.segments):
             notes.append(f"{len(missing)} segments have no log ({_segments(missing)})")
+        pairs = pairwise(sorted(self.spans))
+        if early := sorted({b[2] for a, b in pairs if a[2] != b[2] and a[1] - b[0] > MAX_AGE_NS}):
+            notes.append(f"{len(early)} segments start over 2 s before the last one ends ({_segments(early)})")
         for what, counts in self.counts.items():
             notes.append(f"{sum(counts.values()):,} {what} ({_segments(sorted(counts))})")
         return notes
 
 
 def _predicate(fault: str) -> str:
-    return f"is {fault}" if fault.startswith("refused") else fault
+    """Without a library's own words, in brackets, which may quote the file's path."""
+    return f"is {fault}" if fault.startswith("refused") else fault.partition(" (")[0]
 
 
 def _earliest(known: int | None, time: np.ndarray) -> int | None:

@@ -120,3 +120,5 @@ def test_a_member_with_a_password_names_the_cause(tmp_path):
     data[data.index(b"PK\x01\x02") + 8] |= 1
     with pytest.raises(RecordingError, match=r"a\.zip, member .*/rlog: can't be read .*password"):
         decoded(write(tmp_path / "a.zip", bytes(data)))
+    write(tmp_path / f"{ROUTE}--1" / "rlog", segment(1))
+    assert decoded(tmp_path).facts.notes == ("segment 0: its rlog can't be read",)

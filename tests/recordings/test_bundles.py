@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from baton_assets.recordings import limits
-from baton_assets.recordings.bundles.clean import read_clean
+from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError
 from baton_assets.recordings.tables import ROUTE_TABLES
 from tests.recordings.logs import DEVICE, ROUTE, decoded, write
@@ -100,7 +100,10 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, how):
             "vEgo in data row 2: '12,5' has a decimal comma, and other rows a decimal point",
         ),
         (CLEAN.replace("12.5", "fast"), "vEgo in data row 2: 'fast' is not a number"),
-        (CLEAN.replace("pid", "cruising"), "cs_longControlState in data row 2: 'cruising' is not a number"),
+        (
+            CLEAN.replace("pid", "cruising"),
+            "cs_longControlState in data row 2: 'cruising' is not a number, nor one of off, pid",
+        ),
         (
             CLEAN.replace(",1,pid", ",0.5,pid"),
             "cruiseState_enabled in data row 2: 0.5 is not a whole number from 0 to 1",
@@ -116,6 +119,11 @@ def test_a_file_that_is_wrong_or_ambiguous_names_the_cause(tmp_path, content, ca
         decoded(bundle(tmp_path, content))
 
 
+def test_one_columns_decimal_commas_settle_anothers(tmp_path):
+    result = decoded(bundle(tmp_path, "time_s;vEgo;steeringTorque\n0,5;12,250;1.250\n"))
+    assert result.vehicle.select("vEgo", "steeringTorque").rows() == [(12.25, 1250)]
+
+
 def test_a_row_cut_within_a_number_is_left_out(tmp_path):
     result = decoded(bundle(tmp_path, CLEAN + "0.53,1"))
     assert rows(result) == ROWS
@@ -126,8 +134,10 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     (path,) = bundle(tmp_path).rglob("*.csv")
     with path.open("wb") as file:
         file.truncate(limits.TABLE_BYTES + 1)
-    with pytest.raises(RecordingError, match="over the limit"):
+    with pytest.raises(RecordingError, match="over the limit of 2 GiB"):
         decoded(tmp_path)
+    with pytest.raises(RecordingError, match="over the limit of 10,000,000 rows"):
+        decoded(bundle(tmp_path, CLEAN + "\n" * limits.TABLE_ROWS))
 
 
 @pytest.mark.parametrize(
@@ -164,6 +174,6 @@ def test_the_fast_path_reads_numbers_exactly_as_python_does():
     values = [generator.choice((-1, 1)) * 10 ** generator.uniform(-4, 12) for _ in range(5000)]
     cells = [generator.choice(("{!r}", "{:.3f}", "{:.6e}", "{:.0f}", "{:.9E}")).format(value) for value in values]
     data = "".join(f"{cell},{cell}\n" for cell in ("a", *cells)).replace("a,a", "a,b").encode()
-    columns = read_clean(data, {"a": {}, "b": {}}, precise=1)
+    columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
     assert columns["a"].tolist() == [float(cell) for cell in cells]
     assert columns["b"].tolist() == columns["a"].astype(np.float32).tolist()

@@ -65,6 +65,20 @@ def test_folders_that_name_no_route_stay_apart(tmp_path):
     assert len({source.name for source in find(tmp_path)}) == 2
 
 
+def test_numbered_downloads_in_one_folder_are_segments_and_in_a_segments_folder_copies(tmp_path):
+    for folder in ("Downloads", f"{ROUTE}--4"):
+        for number, name in enumerate(("qlog.zst", "qlog (1).zst", "qlog_2.zst")):
+            write(tmp_path / folder / name, segment(number))
+    assert [slots(source) for source in find(tmp_path)] == [[(4, "qlog")], [(0, "qlog"), (1, "qlog"), (2, "qlog")]]
+
+
+def test_a_name_that_is_not_utf8_fails_only_its_own_route(tmp_path):
+    write_route(tmp_path / os.fsdecode(b"Zo\xeb"), segment(0))
+    write_route(tmp_path / "Zoë", segment(0))
+    bad, good = find(tmp_path)
+    assert ("its name isn't UTF-8" in bad.model_dump_json(), good.name) == (True, ROUTE)
+
+
 def test_segments_and_videos_in_several_places_are_one_route(tmp_path):
     write(tmp_path / "logs" / f"{ROUTE}--0" / "rlog", segment(0))
     write(tmp_path / "later" / f"{DEVICE}_{ROUTE}--1--rlog", segment(1))

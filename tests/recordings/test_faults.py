@@ -222,6 +222,16 @@ def test_the_bytes_do_not_depend_on_threads(tmp_path):
     assert (one.files, one.facts) == (many.files, many.facts)
 
 
+def test_segments_of_two_devices_are_not_one_route(tmp_path):
+    with pytest.raises(RecordingError, match="its segments come from 2 devices"):
+        decoded(write_route(tmp_path, segment(0), segment(1, device="f" * 16)))
+
+
+def test_segments_that_overlap_by_seconds_are_noted(tmp_path):
+    result = decoded(write_route(tmp_path, segment(0), segment(0, seed=1)))
+    assert "1 segments start over 2 s before the last one ends" in result.notes
+
+
 def test_a_vanished_file_fails_the_route(tmp_path):
     (source,) = find(write_route(tmp_path, segment(0), segment(1)))
     (tmp_path / f"{ROUTE}--1" / "rlog").unlink()

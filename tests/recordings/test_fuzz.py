@@ -135,5 +135,5 @@ def test_the_csv_kernel_stays_in_bounds(monkeypatch):
         {"time_s": {}, "cs_longControlState": {"off": 0, "pid": 1, "stopping": 2}, "steeringAngleDeg": {}},
         random.Random(0),
     )
-    results = [clean.read_clean(mutated(CLEAN.encode(), generator), words, 1) for _ in range(300 * ROUNDS)]
+    results = [clean.read_clean(mutated(CLEAN.encode(), generator), 20, words, 1) for _ in range(300 * ROUNDS)]
     assert 10 < results.count(None) < len(results)

@@ -18,12 +18,16 @@ def test_names_keep_their_letters(encoding):
     ]
 
 
+def test_valid_utf8_wins():
+    assert read_sheet(io.BytesIO("a\n−0.0017\n".encode()), ["a"]).item() == "−0.0017"
+
+
 def test_a_single_column_and_a_path(tmp_path):
     (path := tmp_path / "ids [1].csv").write_text("Window ID\nw1\nw2\n")
     assert read_sheet(path, ["window_id"])["window_id"].to_list() == ["w1", "w2"]
     with pytest.raises(SheetError, match=r"ids \[1\].csv: no header row names the column score$"):
         read_sheet(path, ["window_id", "score"])
-    with pytest.raises(SheetError, match="absent.csv: No such file"):
+    with pytest.raises(SheetError, match=r"absent\.csv: No such file"):
         read_sheet(tmp_path / "absent.csv", ["window_id"])
 
 

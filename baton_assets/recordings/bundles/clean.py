@@ -16,13 +16,18 @@ _COMMA, _NEWLINE, _RETURN, _QUOTE, _POINT, _MINUS, _PLUS, _ZERO, _E = b',\n\r".-
 _LOWER_CASE = 0x20
 _NOT_A_NUMBER = {"": np.nan, "nan": np.nan, "inf": np.nan, "-inf": np.nan}
 
-_inlined: Any = njit(cache=True, nogil=True, _nrt=False, forceinline=True, error_model="numpy")
+# Without reference counts, which would cost more than the reads.
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False, "error_model": "numpy"}
+_inlined: Any = njit(forceinline=True, **_OPTIONS)
 
 
-def read_clean(data: bytes, words: dict[str, dict[str, float]], precise: int) -> dict[str, np.ndarray] | None:
+def read_clean(
+    data: bytes, lines: int, words: dict[str, dict[str, float]], precise: int
+) -> dict[str, np.ndarray] | None:
     """The columns of `words` that the file has, each with the lower-case words that it may hold for numbers.
 
     The first `precise` of them are float64, the others float32. None if the file isn't clean or lacks the first.
+    `lines` is its number of `line_ends`.
     """
     start = data.find(b"\n", 0, 2**16) + 1
     header = [column_key(cell) for cell in data[:start].decode(errors="replace").split(",")]
@@ -37,14 +42,15 @@ def read_clean(data: bytes, words: dict[str, dict[str, float]], precise: int) ->
     bounds = np.searchsorted([at for at, _, _ in known], np.arange(len(found) + 1))
     # With a line end as the last byte, every scan stops inside the buffer.
     text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
-    most = min(_line_ends(text), len(text) // len(header))
+    most = min(lines, len(text) // len(header))
     doubles, singles = np.empty((wide, most)), np.empty((len(found) - wide, most), np.float32)
     meanings = np.array([value for _, _, value in known], np.float64)
     rows = _parse(text, targets, bounds, spellings.reshape(-1, 32), meanings, doubles, singles)
     return None if rows < 0 else dict(zip(found, (*doubles[:, :rows], *singles[:, :rows]), strict=True))
 
 
-def _line_ends(text: np.ndarray) -> int:
+def line_ends(data: bytes) -> int:
+    text = np.frombuffer(data, np.uint8)
     return sum(int(np.count_nonzero(text[at : at + 2**17] == _NEWLINE)) for at in range(0, len(text), 2**17))
 
 
@@ -123,7 +129,7 @@ def _word(text: np.ndarray, start: int, spellings: np.ndarray, first: int, last:
     return start, -1
 
 
-@njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
+@njit(**_OPTIONS)
 def _parse(
     text: np.ndarray,
     targets: np.ndarray,

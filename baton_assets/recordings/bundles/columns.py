@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from baton_assets.recordings import limits
-from baton_assets.recordings.bundles.clean import read_clean
+from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
 from baton_models.channels import STREAMS, Channel
-from baton_models.sheets import SheetError, numbers, read_sheet
+from baton_models.sheets import SheetError, numbers, read_sheet, shows_decimal_comma
 
 Columns = dict[str, np.ndarray]
 
@@ -70,19 +70,28 @@ def _read(file: SourceFile, words: dict[str, dict[str, float]], precise: int, no
     if len(data) < 100 and not data.strip(b"\xef\xbb\xbf \t\r\n\"'"):
         return {"time_s": np.empty(0)}
     words = {"time_s": {}} | words
-    if columns := read_clean(data, words, precise):
+    lines = line_ends(data)
+    if (lines if lines > 1 else data.count(b"\r")) > limits.TABLE_ROWS:
+        raise RecordingError(f"{file.label}: refused: it has over the limit of {limits.TABLE_ROWS:,} rows")
+    if columns := read_clean(data, lines, words, precise):
         return columns
     try:
         sheet = read_sheet(io.BytesIO(data), ["time_s"], list(words)[1:], file.label)
-        parsed = [numbers(_without_words(column, words[column.name]), file.label) for column in sheet]
+        has_comma = shows_decimal_comma(sheet)
+        parsed = [_numbers(column, words[column.name], file.label, has_comma) for column in sheet]
     except SheetError as error:
         raise RecordingError(str(error)) from error
     wide = list(words)[:precise]
     return {column.name: column.cast(pl.Float64 if column.name in wide else pl.Float32).to_numpy() for column in parsed}
 
 
-def _without_words(column: pl.Series, words: dict[str, float]) -> pl.Series:
-    return column.str.to_lowercase().replace({word: str(value) for word, value in words.items()}) if words else column
+def _numbers(column: pl.Series, words: dict[str, float], label: str, has_comma: bool) -> pl.Series:
+    if not words:
+        return numbers(column, label, has_comma)
+    try:
+        return numbers(column.str.to_lowercase().replace({word: str(words[word]) for word in words}), label, has_comma)
+    except SheetError as error:
+        raise SheetError(f"{error}, nor one of {', '.join(words)}") from error
 
 
 def _whole_rows(data: bytes, name: str, notes: list[str]) -> bytes:

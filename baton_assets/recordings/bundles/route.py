@@ -74,7 +74,7 @@ def _marks(tables: dict[str, Columns]) -> tuple[str, ...]:
     exact = xxhash.xxh3_128()
     for stream in STREAMS:
         for column in tables[stream].values():
-            exact.update(column + 0.0)  # Without the sign of zero, which a spreadsheet drops.
+            exact.update((column + 0.0).data)  # Without the sign of zero, which a spreadsheet drops.
     vehicle = tables[_VEHICLE]
     rows = np.linspace(0, len(vehicle["time_s"]) - 1, _SAMPLED_ROWS).astype(int)
     # The offset keeps round numbers away from the edges at which rounding could tip either way.
@@ -88,5 +88,5 @@ def _marks(tables: dict[str, Columns]) -> tuple[str, ...]:
     rough = xxhash.xxh3_128(np.array(motion).tobytes())
     for channel in STREAMS[_VEHICLE]:
         if channel.discrete and channel.name in vehicle:
-            rough.update((vehicle[channel.name] > 0).view(np.uint8))
+            rough.update((vehicle[channel.name] > 0).tobytes())
     return exact.hexdigest(), rough.hexdigest()

@@ -36,7 +36,7 @@ class Car:
 
 def car_of(name: str | None, traffic: Traffic) -> Car | None:
     """None if opendbc has no DBC for it. As on the road, the traffic tells which variant and harness it is."""
-    if name not in PLATFORMS or not PLATFORMS[name].config.dbc_dict:
+    if name is None or name not in PLATFORMS or not PLATFORMS[name].config.dbc_dict:
         return None
     fingerprint = gen_empty_fingerprint()
     for (bus, address), size in sorted(traffic.items()):
@@ -50,8 +50,8 @@ def car_of(name: str | None, traffic: Traffic) -> Car | None:
         dbcs.setdefault(parser.bus % _BUS_NUMBER, {})[parser.dbc_name] = None
     placed = {dbc for names in dbcs.values() for dbc in names}
     for dbc in PLATFORMS[name].config.dbc_dict.values():
-        if dbc not in placed and (bus := _bus_that_carries(dbc, fingerprint, dbcs)) is not None:
-            dbcs.setdefault(bus, {})[dbc] = None
+        if dbc not in placed and (carrier := _bus_that_carries(dbc, fingerprint, dbcs)) is not None:
+            dbcs.setdefault(carrier, {})[dbc] = None
     return Car(name, params, {bus: tuple(names) for bus, names in dbcs.items()})
 
 

@@ -44,7 +44,7 @@ def _number(bus: np.ndarray, address: np.ndarray, size: np.ndarray) -> tuple[np.
     extended = {-1: -1}
     numbers, keys, count = np.empty(len(bus), np.int32), np.empty(len(bus), np.int64), 0
     for frame in range(len(bus)):
-        key = np.int64(bus[frame]) << 32 | np.int64(address[frame])
+        key = int(np.int64(bus[frame]) << 32 | np.int64(address[frame]))
         if size[frame] == BROKEN:
             number = -1
         elif address[frame] < 2048:
@@ -87,6 +87,6 @@ def _group(
                 place = free[numbers[frame]]
                 free[numbers[frame]] += 1
                 times[place], sizes[place], starts[place] = time[packet], size[frame], word
-                word += (np.int64(size[frame]) + 7) >> 3
+                word += int(np.int64(size[frame]) + 7) >> 3
             frame += 1
     return keys[order], bounds, times, sizes, starts

@@ -24,6 +24,8 @@ class Replay:
     def __init__(self, car: Car) -> None:
         self.car, self.feeds = car, channel_feeds(car)
         self.interface: Any = None
+        self.states: list[list[Any]] = []
+        """For each channel, the parser's state of each message that feeds it."""
         self.tick: int | None = None
         self.knows_speed = False
         self.refused = 0
@@ -46,7 +48,7 @@ class Replay:
         # A log's packets came at openpilot's own ticks. Frames with a time each wait for the next tick.
         if len(time) < 2 or np.median(np.diff(time)) < 0.8 * STEP_NS:
             time = last - (last - time) // STEP_NS * STEP_NS
-        return np.where(time > last, time, last + STEP_NS) if time[0] <= last else time
+        return np.maximum(time, last + STEP_NS) if time[0] <= last else time
 
     def _row(self, tick: int, packet: Packet) -> list[float]:
         if self.tick is None or tick - self.tick > MAX_AGE_NS:

@@ -54,7 +54,7 @@ def slot(struct: Any, name: str) -> int:
     return struct.fields[name].proto.slot.offset
 
 
-def _walk(struct: Any, path: list[str]) -> tuple[list[tuple[int, int, int, int]], tuple[int, int, int]]:
+def _walk(struct: Any, path: list[str]) -> tuple[list[tuple[int, ...]], tuple[int, int, int]]:
     name, *rest = path
     if name.endswith("?"):
         return [], (wire.HAS_SLOT, slot(struct, name[:-1]), 0)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from baton_assets.recordings import marks
+from baton_assets.recordings import marks, peek
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import joined
 from baton_assets.recordings.logs import generations
@@ -51,6 +51,7 @@ def _read_piece(file: SourceFile) -> Piece:
     topics, frames = generations.topics(events), joined(log.frames).in_order()
     device_type = _DEVICE_TYPES.get(next(iter(events["initData"]["deviceType"]), 0))
     facts = {"car": log.texts.get("carFingerprint"), "software": log.texts.get("version"), "device_type": device_type}
+    facts["device"] = peek.device_id(log.texts.get("dongleId"))
     vehicle_marks = marks.vehicle_marks(topics.get("carState", NO_ROWS), log.texts.get("dongleId", ""))
     return Piece(
         file,

@@ -24,7 +24,8 @@ _ABSENT, _BROKEN = -1, -2
 _LOW32 = 0xFFFFFFFF
 
 kernel: Any = njit(cache=True, nogil=True)
-_inlined: Any = njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+# Without reference counts, which would cost more than the reads.
+_inlined: Any = njit(cache=True, nogil=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
 @_inlined
