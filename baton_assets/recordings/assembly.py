@@ -8,6 +8,8 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -18,14 +20,14 @@ from baton_assets.recordings import facts, writing
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.replay import Replay
-from baton_assets.recordings.can.signals import decode_frames
+from baton_assets.recordings.can.signals import Signals, decode_frames
 from baton_assets.recordings.piece import Piece
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.streams import Joiner
 from baton_assets.recordings.survey import Survey
 from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
-from baton_assets.recordings.threads import in_threads
+from baton_assets.recordings.threads import in_background, in_threads
 
 Joined = tuple[int, dict[str, Rows], Frames]
 _END_OF_TIME = 2**63 - 1
@@ -47,7 +49,8 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         origin = _origin(source, survey, model, car)
         replay = Replay(car) if car and survey.first_vehicle_row is None else None
         joined = _joined(waiting, sorted(starts), Joiner(survey.right_hand_votes > 0), replay)
-        rows = _write(joined, folder, survey, car, origin, threads)
+        tables = in_threads(partial(_tables, survey=survey, car=car, origin=origin), joined, threads)
+        rows = _write(tables, folder, survey, threads)
     if replay and not replay.knows_speed:
         raise RecordingError(
             f"{source.path}: its CAN has none of the messages that give a {model}'s speed; is that the car?"
@@ -106,33 +109,42 @@ def _joined(
         yield piece.file.segment, joiner.add(topics, until), frames
 
 
-def _write(
-    joined: Iterator[Joined], folder: Path, survey: Survey, car: Car | None, origin: int, threads: int
-) -> dict[str, int]:
-    retired = survey.retired
+@dataclass(frozen=True)
+class _Tables:
+    segment: int
+    tables: dict[str, pa.Table]
+    can: Signals
 
-    def to_tables(piece: Joined) -> tuple[int, dict[str, pa.Table], int, dict[str, int]]:
-        segment, streams, frames = piece
-        tables, videos = {}, []
-        for name, rows in streams.items():
-            if len(rows) and name.startswith("video:"):
-                videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
-            elif len(rows):
-                columns = {channel: values for channel, values in rows.columns.items() if channel not in retired}
-                tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, columns)
-        if videos:
-            tables[FRAME_TIMES.name] = pa.concat_tables(videos)
-        can = decode_frames(frames, car, origin)
-        return segment, tables | ({CAN.name: can.table} if can.table else {}), can.values, can.counts
 
+def _tables(joined: Joined, survey: Survey, car: Car | None, origin: int) -> _Tables:
+    segment, streams, frames = joined
+    tables, videos, retired = {}, [], survey.retired
+    for name, rows in streams.items():
+        if len(rows) and name.startswith("video:"):
+            videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
+        elif len(rows):
+            columns = {channel: values for channel, values in rows.columns.items() if channel not in retired}
+            tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, columns)
+    if videos:
+        tables[FRAME_TIMES.name] = pa.concat_tables(videos)
+    can = decode_frames(frames, car, origin)
+    return _Tables(segment, tables | ({CAN.name: can.table} if can.table else {}), can)
+
+
+def _write(pieces: Iterator[_Tables], folder: Path, survey: Survey, threads: int) -> dict[str, int]:
+    """Gives the rows written, and adds what CAN decoding counted to the survey."""
     written = dict.fromkeys(ROUTE_TABLES, 0) | {"can_signals": 0}
     with ExitStack() as stack:
         writers = {name: stack.enter_context(writing.writer(folder, name)) for name in ROUTE_TABLES}
-        for segment, tables, values, counts in in_threads(to_tables, joined, threads):
-            for name, table in tables.items():
+
+        def write(piece: _Tables) -> _Tables:
+            for name, table in piece.tables.items():
                 writers[name].write_table(table)
                 written[name] += table.num_rows
-            written["can_signals"] += values
-            survey.count(segment, counts)
+            return piece
+
+        for piece in in_background(write, pieces, threads):
+            written["can_signals"] += piece.can.values
+            survey.count(piece.segment, piece.can.counts)
     del written[CAN.name]
     return written

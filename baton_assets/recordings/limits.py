@@ -9,6 +9,8 @@ MESSAGE_BYTES = 8 * MIB
 LOG_EVENTS = 1_000_000
 LOG_FRAMES = 2_000_000
 """CAN frames in one segment. Three saturated buses carry under a million a minute."""
+LOG_VALUES = 50_000_000
+"""Signal values in one segment's frames. A real minute has about a million."""
 TABLE_BYTES = 2 * GIB
 """One CSV file."""
 TABLE_ROWS = 10_000_000

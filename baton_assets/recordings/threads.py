@@ -11,9 +11,15 @@ Result = TypeVar("Result")
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """`map`, in order, that runs no further ahead than its threads."""
-    if threads == 1:
-        yield from map(work, items)
-        return
+    return map(work, items) if threads == 1 else _pooled(work, items, threads)
+
+
+def in_background(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map`, one item at a time, while the next is being made."""
+    return map(work, items) if threads == 1 else _pooled(work, items, 1)
+
+
+def _pooled(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:

@@ -13,6 +13,7 @@ from opendbc.can.packer import CANPacker
 from opendbc.can.parser import CANParser
 from opendbc.car.values import PLATFORMS
 
+from baton_assets.recordings import limits
 from baton_assets.recordings.can import checksums
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.dbc import messages
@@ -137,6 +138,13 @@ def test_buses_and_echoes_are_kept_apart_and_unknown_messages_counted(tmp_path):
     assert dict(result.signals.filter(signal="STEER_ANGLE").select("bus", "value").rows()) == angles
     assert "2 CAN frames have no message in their bus's DBC" in result.notes
     assert "1 CAN frames were unreadable" in result.notes
+
+
+def test_frames_with_too_many_values_are_left_undecoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_VALUES", 5)
+    result = with_can(tmp_path, *[(0x25, bytes(8), 0)] * 2)
+    assert result["can"].is_empty()
+    assert "2 CAN frames are undecoded, since they hold over the limit of 5 values" in result.notes
 
 
 def test_a_short_frame_gives_no_value_beyond_its_end(tmp_path):

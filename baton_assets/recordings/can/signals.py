@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from baton_assets.recordings import writing
+from baton_assets.recordings import limits, writing
 from baton_assets.recordings.can import checksums
 from baton_assets.recordings.can.car import Car
 from baton_assets.recordings.can.dbc import Message
@@ -44,7 +44,11 @@ def decode_frames(frames: Frames, car: Car | None, origin: int) -> Signals:
             counts[f"CAN frames {why}"] += bounds[at + 1] - bounds[at]
     if not known:
         return Signals(counts=counts)
-    values = np.empty(sum(len(message.signals) * (span.stop - span.start) for _, message, span in known))
+    total = sum(len(message.signals) * (span.stop - span.start) for _, message, span in known)
+    if total > limits.LOG_VALUES:
+        why = f"they hold over the limit of {limits.LOG_VALUES:,} values"
+        return Signals(counts={f"CAN frames are undecoded, since {why}": len(frames)})
+    values = np.empty(total)
     bad_checksums, bad_counters, used, absent = [], [], 0, 0
     for _, message, span in known:
         block = values[used : used + len(message.signals) * (span.stop - span.start)].reshape(len(message.signals), -1)
