@@ -1,6 +1,7 @@
 """Writing files so that a reader sees the whole of one or none of it."""
 
 import hashlib
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def read_table(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
+
+
 def write_table(path: Path, frame: pl.DataFrame) -> None:
     # One chunk, so that the bytes don't depend on how many threads built the frame.
     with atomic(path) as scratch:
@@ -37,3 +42,16 @@ def write_table(path: Path, frame: pl.DataFrame) -> None:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def count_rows(*paths: Path) -> int:
+    """From the files' footers."""
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False).select(pl.len()).collect().item()
+
+
+def link(source: Path, target: Path) -> None:
+    """Share a file that never changes, at no cost in space where the file system has hard links."""
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, target)

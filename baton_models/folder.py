@@ -9,6 +9,7 @@ Whatever holds one route's data is named after that route, and whatever is compu
 `runs/`. That is all that a withdrawal needs to know.
 """
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from baton_models.errors import BatonError, UsageError
-from baton_models.files import write_text
+from baton_models.files import read_table, write_text
 from baton_models.recipe import Recipe
 from baton_models.tables import TABLES
 
@@ -48,6 +49,12 @@ class VersionInfo(BaseModel):
     """Per scheme, the routes that would have tied two parts together."""
     withdrawal_pending: bool = False
 
+    def text(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def checksum(self) -> str:
+        return hashlib.sha256(self.text().encode()).hexdigest()
+
 
 @dataclass(frozen=True)
 class VersionFolder:
@@ -55,6 +62,12 @@ class VersionFolder:
 
     def info(self) -> VersionInfo:
         """What the version says of itself. A version that is not fit to read is refused."""
+        info = self.stored_info()
+        if info.withdrawal_pending:
+            raise BatonError(f"{self.path} is in the middle of a withdrawal; `baton status` in its home finishes it")
+        return info
+
+    def stored_info(self) -> VersionInfo:
         file = self.path / "version.json"
         try:
             info = VersionInfo.model_validate_json(file.read_bytes())
@@ -64,18 +77,16 @@ class VersionFolder:
             raise BatonError(f"{file} is damaged or from a newer Baton: {error.errors()[0]['msg']}") from None
         if info.format > FORMAT:
             raise BatonError(f"{self.path} has format {info.format}, and this Baton reads up to {FORMAT}: upgrade it")
-        if info.withdrawal_pending:
-            raise BatonError(f"{self.path} is in the middle of a withdrawal; `baton status` in its home finishes it")
         return info
 
     def write_info(self, info: VersionInfo) -> None:
-        write_text(self.path / "version.json", info.model_dump_json(indent=2) + "\n")
+        write_text(self.path / "version.json", info.text())
 
     def routes(self) -> pl.DataFrame:
-        return pl.read_parquet(self.path / "routes.parquet", glob=False)
+        return read_table(self.path / "routes.parquet")
 
     def splits(self) -> pl.DataFrame:
-        return pl.read_parquet(self.path / "splits.parquet", glob=False)
+        return read_table(self.path / "splits.parquet")
 
     def file(self, table: str, route_id: str) -> Path:
         """A route's file of one of ROUTE_TABLES, or of `features/NAME`."""
@@ -84,6 +95,9 @@ class VersionFolder:
     def scan(self, table: str, route_ids: Iterable[str]) -> pl.LazyFrame:
         files = [self.file(table, route_id) for route_id in route_ids]
         return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else TABLES[table].empty().lazy()
+
+    def count(self, table: str, route_ids: Iterable[str]) -> int:
+        return self.scan(table, route_ids).select(pl.len()).collect().item()
 
     @property
     def runs(self) -> Path:

@@ -7,6 +7,7 @@ import polars as pl
 from baton_models.channels import CHANNELS, STREAMS, TASKS, Channel
 
 KINDS = ("handover", "takeover")
+TRANSITION_TASKS = tuple(task for task in TASKS if task != "action")
 SUBTYPES = ("lateral", "longitudinal", "both")
 SAMPLINGS = ("sampled", "continuous")
 SCHEMES = ("cross_driver", "cross_vehicle", "random", "within_driver")
@@ -100,7 +101,7 @@ _TABLES = (
         (
             _WINDOW,
             _ROUTE,
-            Column("task", pl.String, "what is predicted", values=tuple(task for task in TASKS if task != "action")),
+            Column("task", pl.String, "what is predicted", values=TRANSITION_TASKS),
             _seconds("horizon_s", "how far ahead an event counts"),
             Column("sampling", pl.String, "how the windows were chosen", values=SAMPLINGS),
             _END,

@@ -1,7 +1,6 @@
 """The four split schemes. A later version inherits its parent's assignments and places only what is new."""
 
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,8 @@ class Member:
     route_id: str
     contributor_id: str
     vehicle_model: str | None
-    name: str = ""
+    order: str = ""
+    """Sorts a device's routes by the date or counter in their names."""
     started_at: datetime | None = None
     seniority: int = 0
     """Lower for a route that was published earlier."""
@@ -68,19 +68,8 @@ def _grouped(members: Sequence[Member], field: str) -> dict[str, list[Member]]:
 
 
 def _oldest_first(routes: list[Member]) -> list[Member]:
-    def by_name(member: Member) -> tuple[object, ...]:
-        # openpilot named routes by date until it began to count them, in hexadecimal.
-        if counter := re.match(r"([0-9a-f]{8})--[0-9a-f]{10}", member.name):
-            return 1, int(counter[1], 16), _padded(member.name), member.route_id
-        return 0, 0, _padded(member.name), member.route_id
-
-    if all(member.started_at for member in routes):
-        return sorted(routes, key=lambda member: (member.started_at, by_name(member)))
-    return sorted(routes, key=by_name)
-
-
-def _padded(name: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)
+    dated = all(member.started_at for member in routes)
+    return sorted(routes, key=lambda member: (dated and member.started_at, member.order, member.route_id))
 
 
 def _by_group(scheme: str, groups: dict[str, list[Member]], before: Parts, rules: Splits) -> Parts:

@@ -5,15 +5,16 @@ import polars as pl
 from baton_models.grid import as_array, end_rows
 from baton_models.recipe import Recipe
 from baton_models.statistics import statistic_names, window_statistics
+from baton_models.tables import TABLES
 
 
 def statistics_table(
     grid: pl.DataFrame, stretches: pl.DataFrame, windows: pl.DataFrame, recipe: Recipe
 ) -> pl.DataFrame:
     end_s = windows.filter(sampling="sampled")["end_s"].unique().sort()
+    if end_s.is_empty():
+        return TABLES["statistics"].empty()
     rows = end_rows(stretches, end_s.to_numpy(), recipe)
-    values = window_statistics(
-        as_array(grid if len(rows) else grid.clear()), rows, recipe.window_points, recipe.signals.grid_hz
-    )
-    frame = pl.DataFrame(values.T.copy(), schema=statistic_names(grid.columns), orient="col", nan_to_null=True)
+    values = window_statistics(as_array(grid), rows, recipe.window_points, recipe.signals.grid_hz)
+    frame = pl.DataFrame(dict(zip(statistic_names(grid.columns), values.T.copy(), strict=True)), nan_to_null=True)
     return frame.insert_column(0, end_s)

@@ -1,15 +1,13 @@
 """The options and arguments that several commands share."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.home import Home, home_path
 from baton_models.errors import UsageError
-
-if TYPE_CHECKING:
-    from baton_assets.home import Home
 
 Format = Literal["table", "csv", "json"]
 
@@ -24,15 +22,8 @@ VersionOrDir = Annotated[
 ]
 
 
-def home_path(home: Path | None, default: str = "baton-data") -> Path:
-    return Path(home or os.environ.get("BATON_HOME") or default).expanduser().resolve()
-
-
-def open_home(home: Path | None) -> "Home":
+def open_home(home: Path | None) -> Home:
     """The home, made on first use. A withdrawal that was cut off is finished before anything is served."""
-    from baton_assets.governance.withdrawal import finish_withdrawals
-    from baton_assets.home import Home
-
     opened = Home.open(home_path(home))
     finish_withdrawals(opened)
     return opened

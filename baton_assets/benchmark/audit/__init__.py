@@ -1,0 +1,1 @@
+"""The audit. Each check reduces a version to a small table, which Great Expectations then validates."""

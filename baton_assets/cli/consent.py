@@ -1,0 +1,75 @@
+"""`baton consent`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import FormatOption, HomeOption, open_home
+from baton_assets.cli.output import print_rows
+from baton_assets.governance.consent import Consent, listing, record
+from baton_assets.home import Home
+
+app = typer.Typer()
+records = typer.Typer(no_args_is_help=True, help="Consent records, and which devices belong to one person.")
+app.add_typer(records, name="consent")
+
+
+@records.command()
+def add(
+    devices: Annotated[list[str], typer.Argument(metavar="DEVICE…", help="Device ids, or contributors' pseudonyms.")],
+    basis: Annotated[str, typer.Option(metavar="TEXT", help="How consent was given, such as the form's number.")],
+    contributor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Tie the devices to this one person, who may be a known device.")
+    ] = None,
+    date: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="When. Default: today.")] = None,
+    home: HomeOption = None,
+) -> None:
+    """Record consent. Someone who withdrew may contribute again after this; their withdrawn drives stay out."""
+    opened = open_home(home)
+    record(opened, [Consent(device, basis, date.date() if date else None, contributor) for device in devices], True)
+    print(f"Recorded consent for {len(devices)} devices.")
+    _follow_up(opened)
+
+
+@records.command("import")
+def import_(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            exists=True, dir_okay=False, help="CSV: device, basis, and optionally contributor, date, consent."
+        ),
+    ],
+    home: HomeOption = None,
+) -> None:
+    """Record the consents in a spreadsheet's CSV: all of its rows, or none if one is faulty."""
+    from baton_assets.governance.consent_sheet import read_consents
+
+    opened = open_home(home)
+    consents, declined = read_consents(file)
+    withdrawn = record(opened, consents)
+    print(f"Recorded {len(consents) - withdrawn} consents.")
+    if declined:
+        print(f"{declined} rows give no consent, and were left out. To end an earlier consent, use `baton withdraw`.")
+    if withdrawn:
+        print(
+            f"{withdrawn} rows are of people who withdrew, and were left out. Only `baton consent add` lets them back."
+        )
+    _follow_up(opened)
+
+
+@records.command("list")
+def list_(form: FormatOption = "table", home: HomeOption = None) -> None:
+    """List every known device with its contributor and its consent."""
+    print_rows(["contributor_id", "device", "basis", "given_on", "routes"], map(tuple, listing(open_home(home))), form)
+
+
+def _follow_up(home: Home) -> None:
+    from baton_assets.cli.erratum import untie_versions
+
+    untie_versions(home)
+    if waiting := home.ledger.column("SELECT route_id FROM corpus WHERE consented AND status = 'held'"):
+        print(
+            f"{len(waiting)} held routes can now be decoded: run `baton ingest`, or leave them to `baton ui`'s schedule."
+        )

@@ -1,0 +1,72 @@
+"""`baton train`."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
+from baton_assets.cli.results import print_results
+
+if TYPE_CHECKING:
+    from baton_models.spec import RunSpec
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    version: VersionOrDir,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeat for several. Default: base_rate, lr and xgboost.")
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="handover, takeover, anticipation or action. Default: the first two."),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="One seed and no grid; marked so in every result.")] = False,
+    horizon: Annotated[float, typer.Option(metavar="SECONDS", help="How far ahead an event counts.")] = 3,
+    scheme: Annotated[str, typer.Option(metavar="NAME", help="What is held out.")] = "cross_driver",
+    sampling: Annotated[str, typer.Option(metavar="NAME", help="What to train on. Both are scored.")] = "sampled",
+    inputs: Annotated[str | None, typer.Option(metavar="NAME", help="The input set. Default: the task's.")] = None,
+    buffer: Annotated[float | None, typer.Option(metavar="SECONDS", help="Another anticipation buffer.")] = None,
+    multilabel: Annotated[bool, typer.Option("--multilabel", help="The multi-label form of the action task.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Train and score baselines. Finished runs are not trained again."""
+    from baton_assets.versions.training import DEFAULT_MODELS, default_tasks
+    from baton_models.spec import RunSpec
+
+    folder = version_folder(version, home)
+    shared = {"quick": quick, "horizon_s": horizon, "scheme": scheme, "sampling": sampling, "inputs": inputs}
+    specs = [
+        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, **shared)
+        for name in model or DEFAULT_MODELS
+        for one in task or (["action"] if multilabel else ["anticipation"] if buffer else default_tasks(name))
+    ]
+    if not train_specs(folder, specs):
+        raise typer.Exit(1)
+
+
+def train_specs(folder: Path, specs: Sequence["RunSpec"]) -> bool:
+    """Train, score and print. Whether every run could be trained."""
+    if home := owning_home(folder):
+        from baton_assets.defs.launch import launcher
+
+        with launcher(open_home(home)) as launch:
+            faults = launch.train(folder.name, [spec.model_dump(mode="json", exclude_none=True) for spec in specs])
+    else:
+        from baton_assets.versions.training import train_each
+        from baton_models.run_folder import stored_specs
+        from baton_models.runs import score
+
+        faults = train_each(folder, specs, contextlib.nullcontext)
+        for spec in set(specs).intersection(stored_specs(folder)):
+            score(folder, spec)
+    print_results(folder, specs)
+    for fault in faults:
+        print(f"baton: {fault}", file=sys.stderr)
+    return not faults

@@ -1,0 +1,61 @@
+"""`baton withdraw` and `baton rebuild`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.governance.withdrawal import begin_withdrawal, finish_withdrawals
+from baton_assets.home import Home
+
+app = typer.Typer()
+
+
+@app.command()
+def withdraw(
+    who: Annotated[str, typer.Argument(metavar="WHO", help="A device id, or a contributor's pseudonym or name.")],
+    route: Annotated[
+        str | None, typer.Option(metavar="ROUTE", help="Only this route of theirs: its name or its route_id.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only show what would go.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Erase a contributor, or one route, from the home and every version, and train the affected models again."""
+    from baton_assets.governance.scope import find_scope, receipt
+
+    opened = open_home(home)
+    scope = find_scope(opened, who, route)
+    if scope is None:
+        print("Already withdrawn.")
+    elif not yes:
+        print(f"This would be erased; nothing has been. Add --yes to erase it.\n{receipt(scope)}")
+    else:
+        # The receipt comes first: if the erasure is cut off, the next command finishes it and can't print one.
+        print(f"Withdrawal receipt. It is not stored, so keep it if you need it.\n{receipt(scope)}", flush=True)
+        begin_withdrawal(opened, scope.devices, scope.route_ids)
+        finish_withdrawals(opened)
+        print("Erased from the home.", flush=True)
+    if yes:
+        _rebuild(opened)
+
+
+@app.command()
+def rebuild(home: HomeOption = None) -> None:
+    """Train again the models that a withdrawal deleted, if that was cut off."""
+    _rebuild(open_home(home))
+
+
+def _rebuild(home: Home) -> None:
+    from baton_assets.defs.launch import launcher
+    from baton_assets.versions.training import next_rebuild_steps
+
+    with launcher(home) as launch:
+        for version, revision, job in next_rebuild_steps(home):
+            if job == "freeze":
+                launch.freeze(version)
+            print(f"{version} is now at revision {revision}.", flush=True)
+        for version, _, _ in next_rebuild_steps(home):
+            for fault in launch.train(version):
+                print(f"baton: not trained again: {fault}", file=sys.stderr)
+            print(f"{version}: its models and metrics are rebuilt.", flush=True)

@@ -1,0 +1,126 @@
+"""A worker's job: decode one route if its source changed, and derive its tables. A bad route is a value."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+
+from baton_assets.benchmark.correction import Correction
+from baton_assets.benchmark.quality import Assessment
+from baton_assets.corpus.revision import Facts, Revision
+from baton_assets.governance.versions import Pinned
+from baton_assets.home import Home, file_lock
+from baton_assets.recordings.decode import decode
+from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.storage import open_file
+from baton_models.files import PARTIAL, count_rows, write_text
+from baton_models.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class RouteJob:
+    home: Home
+    route_id: str
+    source: str
+    """As JSON, parsed by the worker: a corpus's file lists are large."""
+    revision: str | None
+    """Null if the source must be decoded."""
+    recipe: Recipe
+    corrections: tuple[Correction, ...]
+    threads: int
+
+
+@dataclass(frozen=True)
+class Processed:
+    route_id: str
+    revision: str
+    decoded: Decoded
+    quality: Assessment
+    files: dict[str, str]
+    rows: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Failed:
+    route_id: str
+    cause: str
+    passing: bool
+    """The cause may be this machine's, such as a full disk, so the schedule tries again."""
+
+
+def process(job: RouteJob) -> Processed | Failed | None:
+    """None if the route has been withdrawn."""
+    folder, source = job.home.route(job.route_id), Source.model_validate_json(job.source)
+    with job.home.writing():
+        if not folder.exists():
+            return None
+        try:
+            with file_lock(folder / "lock"):
+                revision = job.revision if job.revision and (folder / job.revision).exists() else None
+                pinned = Pinned(job.route_id, revision or _decode(source, folder, job.threads), job.corrections)
+                return _derive(Revision(job.home, pinned, job.recipe))
+        except RecordingError as error:
+            return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
+        except Exception as error:
+            return Failed(job.route_id, f"{source.path}: {type(error).__name__}: {error}", passing=True)
+
+
+def _derive(route: Revision) -> Processed:
+    quality = route.quality()
+    files = {name: route.file(name) for name in ("events", "actions", "grid")}
+    rows = {name: count_rows(file) for name, file in files.items()}
+    names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
+    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows)
+
+
+def _decode(source: Source, folder: Path, threads: int) -> str:
+    """Decode into a new revision, named after its content."""
+    scratch = folder / f".decoding{PARTIAL}"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        decoded = decode(source, scratch, threads)
+        facts = Facts(decoded=decoded, video_faults=_video_faults(source, decoded, folder / "video_checks.json"))
+        (scratch / "facts.json").write_text(facts.model_dump_json())
+        revision = _content_digest(scratch)
+        (scratch / "source.json").write_text(source.model_dump_json())
+        if (folder / revision).exists():
+            (scratch / "source.json").replace(folder / revision / "source.json")
+        else:
+            scratch.rename(folder / revision)
+        return revision
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _content_digest(folder: Path) -> str:
+    content = xxhash.xxh3_64()
+    for path in sorted(folder.iterdir()):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                content.update(block)
+    return content.hexdigest()
+
+
+def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
+    """Decoding video is slow, so a route that grows has only its new files checked."""
+    if not decoded.videos:
+        return []
+    from baton_assets.media.video import video_fault
+
+    known = json.loads(memo.read_text()) if memo.exists() else {}
+    files = {(file.role, file.segment): file for file in source.files}
+    checked, faults = {}, []
+    for video in decoded.videos:
+        file = files[video.role, video.segment]
+        key = f"{file.role} {file.segment} {file.size} {file.mtime_ns}"
+        if key not in known:
+            with open_file(file) as content:
+                known[key] = video_fault(content, file.role)
+        checked[key] = known[key]
+        if known[key]:
+            faults.append(f"the {file.role} video of segment {file.segment}: {known[key]}")
+    write_text(memo, json.dumps(checked))
+    return faults

@@ -1,0 +1,35 @@
+"""What each of a route's derived files depends on. A change makes exactly those files stale."""
+
+import hashlib
+from collections.abc import Sequence
+
+from baton_assets.benchmark.correction import Correction
+from baton_models.recipe import Recipe
+
+PROTOCOL_VERSION = "1"
+"""Raise it when the code of baton_assets.benchmark gives another result for the same recipe."""
+
+SECTIONS = {
+    "quality": ("signals", "quality"),
+    "stretches": ("signals",),
+    "grid": ("signals",),
+    "events": ("signals", "events"),
+    "actions": ("signals", "actions"),
+    "transition_windows": ("signals", "events", "windows"),
+    "action_windows": ("signals", "actions", "windows"),
+    "statistics": ("signals", "events", "windows"),
+}
+_CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions"}
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+def recipe_digest(name: str, recipe: Recipe, corrections: Sequence[Correction] = ()) -> str:
+    sections = SECTIONS[name]
+    return digest(
+        PROTOCOL_VERSION,
+        *(getattr(recipe, section).model_dump_json() for section in sections),
+        *(fix.model_dump_json() for fix in corrections if _CORRECTED_SECTION[fix.what] in sections),
+    )

@@ -1,0 +1,35 @@
+"""The same drive under two names is one route."""
+
+import sqlite3
+from collections import defaultdict
+
+from baton_assets.governance.versions import seniority
+from baton_assets.home import Home
+
+
+def same_drives(db: sqlite3.Connection) -> list[set[str]]:
+    """The sets of routes that share a mark, directly or through one another."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for (sharing,) in db.execute("SELECT group_concat(route_id) FROM marks GROUP BY mark HAVING count(*) > 1"):
+        joined = set(sharing.split(",")).union(*(groups[route_id] for route_id in sharing.split(",")))
+        groups |= dict.fromkeys(joined, joined)
+    return list({id(group): group for group in groups.values()}.values())
+
+
+def mark_duplicates(home: Home) -> None:
+    """Keep the copy that is published, else the best. The order of arrival plays no part."""
+    published = seniority(home)
+
+    def rank(route: sqlite3.Row) -> tuple[object, ...]:
+        unusable = bool(route["failure"] or route["faults"])
+        fullest = -round(route["duration_s"]), -route["vehicle_rows"]
+        return published.get(route["route_id"], float("inf")), unusable, fullest, route["route_id"]
+
+    with home.ledger.transaction() as db:
+        db.execute("UPDATE routes SET duplicate_of = NULL WHERE duplicate_of IS NOT NULL")
+        for group in same_drives(db):
+            copies = [db.execute("SELECT * FROM routes WHERE route_id = ?", (one,)).fetchone() for one in group]
+            kept = min(copies, key=rank)["route_id"]
+            db.executemany(
+                "UPDATE routes SET duplicate_of = ? WHERE route_id = ?", [(kept, one) for one in group - {kept}]
+            )

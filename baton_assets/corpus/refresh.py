@@ -1,0 +1,112 @@
+"""Bringing routes up to date, and entering the outcome in the ledger."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from baton_assets.corpus.decoding import Failed, Processed, RouteJob, process
+from baton_assets.corpus.duplicates import mark_duplicates
+from baton_assets.corpus.pool import cores, spread
+from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
+from baton_assets.governance.consent import is_barred
+from baton_assets.governance.versions import corrections_in_force
+from baton_assets.governance.withdrawal import withdraw_routes
+from baton_assets.home import Home
+
+
+@dataclass(frozen=True)
+class Outcome:
+    route: sqlite3.Row
+    """Its row before the work."""
+    result: Processed | Failed | None
+    """None for a held route."""
+    stamp: str
+
+
+def routes_by_id(home: Home, route_ids: Sequence[str]) -> list[sqlite3.Row]:
+    return home.ledger.rows(
+        "SELECT * FROM route_states JOIN sources USING (route_id) WHERE route_id IN (SELECT value FROM json_each(?))",
+        json.dumps(list(route_ids)),
+    )
+
+
+def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
+    """Decode what is new or changed and derive what is missing. A route without consent is not opened."""
+    recipe, corrections = home.recipe(), corrections_in_force(home)
+    routes = {route["route_id"]: route for route in routes_by_id(home, route_ids)}
+    consented = [route for route in routes.values() if route["consented"]]
+    jobs = [
+        RouteJob(
+            home,
+            route["route_id"],
+            route["source"],
+            route["revision"] if route["decoded_from"] == decode_stamp(route) else None,
+            recipe,
+            corrections.get(route["route_id"], ()),
+            threads=max(1, cores() // len(consented)),
+        )
+        for route in consented
+    ]
+    results: dict[str, Processed | Failed] = {}
+    for result in filter(None, spread(process, jobs, "decoding")):
+        if _enter(home, routes[result.route_id], result):
+            results[result.route_id] = result
+        else:
+            withdraw_routes(home, [result.route_id])
+    mark_duplicates(home)
+    return [
+        Outcome(route, results.get(route_id), stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
+        for route_id, route in routes.items()
+        if route_id in results or not route["consented"]
+    ]
+
+
+def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:
+    """False if the route turns out to be a withdrawn drive under another name."""
+    # If another command has meanwhile found more of its files, this result is out of date.
+    current = " WHERE route_id = :route_id AND source_digest = :source_digest"
+    key = {"route_id": route["route_id"], "source_digest": route["source_digest"]}
+    with home.ledger.transaction() as db:
+        if isinstance(result, Failed):
+            db.execute("UPDATE routes SET failure = :cause" + current, key | {"cause": result.cause})
+            return True
+        marks = [home.pseudonym("m", mark) for mark in result.decoded.marks]
+        if any(is_barred(db, mark) for mark in marks):
+            return False
+        values = {
+            "decoded_from": decode_stamp(route),
+            "revision": result.revision,
+            "failure": None,
+            "faults": "; ".join(result.quality.faults),
+            "duration_s": result.quality.duration_s,
+            "vehicle_rows": result.decoded.rows["vehicle_dynamics"],
+            "vehicle_model": result.decoded.vehicle_model,
+            "notes": "; ".join(result.decoded.notes) or None,
+            "events_file": result.files["events"],
+            "actions_file": result.files["actions"],
+        }
+        assignments = ", ".join(f"{name} = :{name}" for name in values)
+        if db.execute(f"UPDATE routes SET {assignments}{current}", key | values).rowcount:
+            db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", [(result.route_id, mark) for mark in marks])
+    if route["revision"] not in (None, result.revision):
+        _drop_replaced(home, result.route_id, route["revision"])
+    return True
+
+
+def _drop_replaced(home: Home, route_id: str, revision: str) -> None:
+    """Delete a revision that is no longer the route's own, unless a version froze it."""
+    query = "SELECT revision FROM routes WHERE route_id = ? UNION SELECT revision FROM members WHERE route_id = ?"
+    with home.lock("revisions"):
+        if revision not in home.ledger.column(query, route_id, route_id):
+            shutil.rmtree(home.route(route_id) / revision, ignore_errors=True)
+
+
+def settle(home: Home, outcomes: Sequence[Outcome]) -> None:
+    """Note that these routes need no more work until their files, consent, decoder or recipe change."""
+    done = [one for one in outcomes if not (isinstance(one.result, Failed) and one.result.passing)]
+    with home.ledger.transaction() as db:
+        db.executemany(
+            "UPDATE routes SET settled = ? WHERE route_id = ?", [(one.stamp, one.route["route_id"]) for one in done]
+        )

@@ -1,0 +1,149 @@
+"""One revision of a route: its decoded files, which never change, and the tables derived from them on demand.
+
+routes/ROUTE_ID/REVISION/STREAM.parquet, …          what the reader wrote
+routes/ROUTE_ID/REVISION/facts.json, source.json
+routes/ROUTE_ID/REVISION/derived/NAME-DIGEST.parquet   one file per recipe that has been asked for
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel
+
+from baton_assets.benchmark.actions import label_actions, rule_inputs
+from baton_assets.benchmark.events import find_events
+from baton_assets.benchmark.quality import Assessment, assess
+from baton_assets.benchmark.relabelling import correct_actions, correct_events
+from baton_assets.benchmark.resampling import grid_times, resample
+from baton_assets.benchmark.statistics import statistics_table
+from baton_assets.benchmark.stretches import FLAGS, OVERRIDES, Stretch, find_stretches, stretch_table
+from baton_assets.benchmark.windows import Clock, action_windows, transition_windows
+from baton_assets.corpus.dependencies import recipe_digest
+from baton_assets.governance.versions import Pinned
+from baton_assets.home import Home
+from baton_assets.recordings.source import Decoded, Source
+from baton_models.channels import STREAMS
+from baton_models.files import read_table, write_table, write_text
+from baton_models.recipe import Recipe
+
+
+class Facts(BaseModel):
+    decoded: Decoded
+    video_faults: list[str]
+
+
+@dataclass
+class Revision:
+    """Derive only inside `home.writing()`, after checking that the route's folder is still there."""
+
+    home: Home
+    pinned: Pinned
+    recipe: Recipe
+    _tables: dict[str, pl.DataFrame] = field(default_factory=dict, init=False)
+
+    @property
+    def route_id(self) -> str:
+        return self.pinned.route_id
+
+    @property
+    def path(self) -> Path:
+        return self.home.route(self.route_id) / self.pinned.revision
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts.model_validate_json((self.path / "facts.json").read_bytes())
+
+    @property
+    def source(self) -> Source:
+        """Where its recordings lay when they were last decoded."""
+        return Source.model_validate_json((self.path / "source.json").read_bytes())
+
+    @cached_property
+    def streams(self) -> dict[str, pl.DataFrame]:
+        return {name: read_table(self.path / f"{name}.parquet") for name in STREAMS}
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        if "streams" in vars(self):
+            return find_stretches(self.streams["vehicle_dynamics"], self.recipe.signals)
+        vehicle = read_table(self.path / "vehicle_dynamics.parquet", ["time_s", *FLAGS, *OVERRIDES])
+        return find_stretches(vehicle, self.recipe.signals)
+
+    def _derived(self, name: str, suffix: str) -> Path:
+        return self.path / "derived" / f"{name}-{recipe_digest(name, self.recipe, self.pinned.corrections)}{suffix}"
+
+    def quality(self) -> Assessment:
+        file = self._derived("quality", ".json")
+        if not file.exists():
+            model, streams = self.facts.decoded.vehicle_model, self.streams
+            assessment = assess(streams, self.stretches, model, self.facts.video_faults, self.recipe.quality)
+            if any(fix.what == "drop_route" for fix in self.pinned.corrections):
+                assessment.faults.append("dropped by an erratum")
+            write_text(file, assessment.model_dump_json())
+        return Assessment.model_validate_json(file.read_bytes())
+
+    def has(self, name: str) -> bool:
+        return name not in _BUILDERS or self._derived(name, ".parquet").exists()
+
+    def file(self, name: str) -> Path:
+        """The table's file, made now if it is missing."""
+        if name not in _BUILDERS:
+            return self.path / f"{name}.parquet"
+        file = self._derived(name, ".parquet")
+        if not file.exists():
+            self._tables[name] = _BUILDERS[name](self)
+            write_table(file, self._tables[name])
+        return file
+
+    def table(self, name: str) -> pl.DataFrame:
+        file = self.file(name)
+        if name not in self._tables:
+            self._tables[name] = read_table(file)
+        return self._tables[name]
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.route_id, self.facts.decoded.origin_s)
+
+
+def _grid(route: Revision) -> pl.DataFrame:
+    return resample(route.streams, grid_times(route.table("stretches"), route.recipe.signals), route.recipe.signals)
+
+
+def _events(route: Revision) -> pl.DataFrame:
+    rules, corrections = route.recipe.events, route.pinned.corrections
+    events = find_events(route.route_id, route.stretches, rules)
+    return correct_events(route.route_id, events, route.stretches, corrections, route.clock.origin_s, rules)
+
+
+def _actions(route: Revision) -> pl.DataFrame:
+    inputs = rule_inputs(route.streams, route.stretches, route.recipe.signals)
+    actions = label_actions(route.route_id, inputs, route.recipe)
+    return correct_actions(actions, route.pinned.corrections, route.clock.origin_s)
+
+
+def _transition_windows(route: Revision) -> pl.DataFrame:
+    return transition_windows(route.clock, route.stretches, route.table("events"), route.recipe.windows)
+
+
+def _action_windows(route: Revision) -> pl.DataFrame:
+    return action_windows(route.clock, route.stretches, route.table("actions"), route.recipe.windows)
+
+
+def _statistics(route: Revision) -> pl.DataFrame:
+    windows = route.table("transition_windows")
+    return statistics_table(route.table("grid"), route.table("stretches"), windows, route.recipe)
+
+
+_BUILDERS: dict[str, Callable[[Revision], pl.DataFrame]] = {
+    "stretches": lambda route: stretch_table(route.stretches, route.recipe.signals),
+    "grid": _grid,
+    "events": _events,
+    "actions": _actions,
+    "transition_windows": _transition_windows,
+    "action_windows": _action_windows,
+    "statistics": _statistics,
+}

@@ -1,0 +1,49 @@
+"""Which routes have work outstanding, and why."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from baton_assets.benchmark.correction import Correction
+from baton_assets.corpus.dependencies import digest, recipe_digest
+from baton_assets.governance.versions import corrections_in_force
+from baton_assets.home import Home
+from baton_assets.recordings.source import DECODER_VERSION
+from baton_models.recipe import Recipe
+
+DERIVED = ("quality", "events", "actions", "grid")
+
+
+def decode_stamp(route: sqlite3.Row) -> str:
+    return digest(route["source_digest"], DECODER_VERSION)
+
+
+def stamp(route: sqlite3.Row, derived: Sequence[str]) -> str:
+    """A word for the route's decoded signals and for each of DERIVED. It changes when that one is due again."""
+    if not route["consented"]:
+        return f"held:{route['source_digest']}"
+    return " ".join([decode_stamp(route), *derived])
+
+
+def derived_stamps(recipe: Recipe, corrections: Sequence[Correction] = ()) -> list[str]:
+    return [recipe_digest(name, recipe, corrections) for name in DERIVED]
+
+
+def stale_routes(home: Home) -> dict[str, tuple[str, ...]]:
+    """Per route with work outstanding, the assets that are stale."""
+    recipe, corrections = home.recipe(), corrections_in_force(home)
+    usual, stale = derived_stamps(recipe), {}
+    for route in home.ledger.rows("SELECT route_id, source_digest, consented, settled FROM route_states"):
+        fixes = corrections.get(route["route_id"])
+        due, done = stamp(route, derived_stamps(recipe, fixes) if fixes else usual).split(), route["settled"] or ""
+        if due[0] != done.partition(" ")[0]:
+            stale[route["route_id"]] = ("signals", *DERIVED) if route["consented"] else ("route_manifest",)
+        elif changed := [
+            name for name, new, old in zip(DERIVED, due[1:], done.split()[1:], strict=False) if new != old
+        ]:
+            stale[route["route_id"]] = tuple(changed)
+    return stale
+
+
+def outstanding(home: Home, retry_failed: bool) -> set[str]:
+    failed = home.ledger.column("SELECT route_id FROM corpus WHERE status = 'failed'") if retry_failed else []
+    return {*stale_routes(home), *failed}

@@ -1,0 +1,89 @@
+"""What the daemon does by itself: take in the inbox, act on withdrawal requests, and rebuild after them."""
+
+import sys
+from collections.abc import Iterator
+
+import dagster as dg
+
+from baton_assets.corpus.staleness import outstanding
+from baton_assets.defs.partitions import mirror_partitions
+from baton_assets.defs.routes import ingest_request
+from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
+from baton_assets.home import Home
+from baton_models.errors import BatonError
+
+_WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
+_SENSOR = {"minimum_interval_seconds": 10, "default_status": dg.DefaultSensorStatus.RUNNING}
+
+
+def _waiting(instance: dg.DagsterInstance, job: str) -> bool:
+    """Started runs don't count: a killed command leaves its run in that state for good."""
+    return bool(instance.get_runs(dg.RunsFilter(job_name=job, statuses=_WAITING), limit=1))
+
+
+@dg.schedule(cron_schedule="* * * * *", job_name="ingest", default_status=dg.DefaultScheduleStatus.RUNNING)
+def inbox_schedule(
+    context: dg.ScheduleEvaluationContext, home: dg.ResourceParam[Home]
+) -> dg.RunRequest | dg.SkipReason:
+    """Take in what has arrived in the inbox, and decode every route that is new, has grown or has gained consent."""
+    from baton_assets.corpus.inbox import take_in
+
+    try:
+        take_in(home)
+    except (BatonError, OSError) as error:
+        # The cause names a file, so it is printed and not stored.
+        print(f"baton: the inbox can't be taken in: {error}", file=sys.stderr)
+    due = outstanding(home, retry_failed=False)
+    partitions = mirror_partitions(home, context.instance)
+    if not due.intersection(partitions) or _waiting(context.instance, "ingest") or home.is_locked("ingest"):
+        return dg.SkipReason("No route is due." if not due else "An ingest is under way.")
+    tags, config = ingest_request(partitions, due, retry_failed=False)
+    return dg.RunRequest(tags=tags, run_config=config)
+
+
+@dg.op
+def erase(context: dg.OpExecutionContext, home: dg.ResourceParam[Home]) -> None:
+    finish_withdrawals(home)
+    mirror_partitions(home, context.instance)
+
+
+@dg.job(description="Erase what has been withdrawn from the home, and drop its partitions.")
+def withdraw() -> None:
+    erase()
+
+
+@dg.sensor(job=withdraw, **_SENSOR)  # type: ignore[arg-type]
+def withdrawal_requests(
+    context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
+) -> dg.RunRequest | dg.SkipReason:
+    """Act on each request file in the home's withdrawals/ folder, and delete it."""
+    from baton_assets.governance.requests import accept_requests
+
+    refused = accept_requests(home)
+    if withdrawals_pending(home) and not _waiting(context.instance, "withdraw"):
+        return dg.RunRequest()
+    return dg.SkipReason(
+        f"{refused} request files can't be acted on: see `baton status`." if refused else "No request."
+    )
+
+
+_REBUILT = dg.AssetSelection.groups("versions") | dg.AssetSelection.assets("models", "metrics")
+
+
+@dg.sensor(asset_selection=_REBUILT, **_SENSOR)  # type: ignore[arg-type]
+def rebuild_after_withdrawal(
+    context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
+) -> Iterator[dg.RunRequest]:
+    """Report each version that a withdrawal changed, which makes its models stale; then train those again."""
+    from baton_assets.versions.training import next_rebuild_steps
+
+    mirror_partitions(home, context.instance)
+    for version, revision, job in next_rebuild_steps(home):
+        keys = context.repository_def.get_job(job).asset_layer.executable_asset_keys  # type: ignore[union-attr]
+        yield dg.RunRequest(f"{job} {version} {revision}", partition_key=version, asset_selection=list(keys))
+
+
+def definitions(home: Home) -> dg.Definitions:
+    return dg.Definitions(
+        jobs=[withdraw], schedules=[inbox_schedule], sensors=[withdrawal_requests, rebuild_after_withdrawal]
+    )

@@ -1,0 +1,26 @@
+"""Routes and versions as dynamic partitions, kept in step with the ledger."""
+
+import dagster as dg
+
+from baton_assets.governance.versions import published
+from baton_assets.home import Home
+
+ROUTES = dg.DynamicPartitionsDefinition(name="routes")
+VERSIONS = dg.DynamicPartitionsDefinition(name="versions")
+ROUTES_PER_RUN = 250
+
+
+def mirror_partitions(home: Home, instance: dg.DagsterInstance) -> list[str]:
+    """Give the route partitions, in Dagster's order."""
+    with home.lock("partitions"):
+        shown = instance.get_dynamic_partitions("routes")
+        known = home.ledger.column("SELECT route_id FROM routes ORDER BY rowid")
+        for gone in set(shown) - set(known):
+            instance.delete_dynamic_partition("routes", gone)
+        instance.add_dynamic_partitions("routes", known)
+        instance.add_dynamic_partitions("versions", published(home))
+        return list(instance.get_dynamic_partitions("routes"))
+
+
+def range_tags(keys: list[str]) -> dict[str, str]:
+    return {"dagster/asset_partition_range_start": keys[0], "dagster/asset_partition_range_end": keys[-1]}

@@ -1,0 +1,101 @@
+"""What a withdrawal reaches, inside the home and outside it."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from baton_assets.corpus import inbox
+from baton_assets.corpus.duplicates import same_drives
+from baton_assets.corpus.intake import register
+from baton_assets.governance.consent import device_id, find_device, is_barred, normal
+from baton_assets.home import Home
+from baton_assets.recordings.source import Source
+from baton_models.errors import UsageError
+from baton_models.folder import VersionFolder
+
+
+@dataclass(frozen=True)
+class Scope:
+    devices: list[str]
+    """Empty where only a route is withdrawn."""
+    route_ids: list[str]
+    versions: list[str]
+    source_files: list[str]
+    """Outside the home, so the maintainer's to deal with; as are `copies`."""
+    copies: list[str]
+
+
+def find_scope(home: Home, who: str, route: str | None = None) -> Scope | None:
+    """None if they have been withdrawn already."""
+    register(home, [new for new in inbox.arrivals(home) if normal(new.owner) == normal(who)])
+    with home.ledger.transaction() as db:
+        device = find_device(db, home, who)
+        if device is None and any(is_barred(db, name) for name in (normal(who), device_id(home, who))):
+            return None
+        if route and device and any(is_barred(db, name) for name in (route, home.pseudonym("r", normal(who), route))):
+            return None
+    if device is None:
+        raise UsageError(f"{who} is no device id or contributor that this home knows; see `baton consent list`")
+    person = (
+        "SELECT device_id FROM devices WHERE contributor_id = (SELECT contributor_id FROM devices WHERE device_id = ?)"
+    )
+    devices = home.ledger.column(person, device)
+    if route is None:
+        route_ids = routes_reached(home, devices, [])
+    else:
+        theirs = home.ledger.rows(f"SELECT route_id, name, device_id FROM routes WHERE device_id IN ({person})", device)
+        # A drive that came as several bundles, ROUTE/route_0-9 and so on, is named by ROUTE alone.
+        named = [row for row in theirs if route in (row["route_id"], row["name"], row["name"].partition("/")[0])]
+        named = [row for row in named if row["device_id"] == device] or named
+        if not named:
+            raise UsageError(
+                f"{who} has no route {route}; theirs: {', '.join(row['name'] for row in theirs) or 'none'}"
+            )
+        devices, route_ids = [], routes_reached(home, [], [row["route_id"] for row in named])
+    versions = [folder.path.name for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
+    files = {file.path for source in sources_of(home, route_ids) for file in source.files}
+    spare = "SELECT path FROM spare_files WHERE route_id IN (SELECT value FROM json_each(?))"
+    files |= {path for path in home.ledger.column(spare, json.dumps(route_ids)) if Path(path).exists()}
+    releases = home.ledger.rows("SELECT DISTINCT path, version FROM releases ORDER BY path")
+    copies = [path for path, version in releases if version in versions and not Path(path).is_relative_to(home.path)]
+    return Scope(devices, route_ids, versions, sorted(file for file in files if not inbox.holds(home, file)), copies)
+
+
+def routes_reached(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> list[str]:
+    """These routes, all of these devices' routes, and every copy of any of them."""
+    query = "SELECT route_id FROM routes WHERE device_id IN (SELECT value FROM json_each(?))"
+    reached = {*route_ids, *home.ledger.column(query, json.dumps(list(devices)))}
+    with home.ledger.transaction() as db:
+        return sorted(reached.union(*(group for group in same_drives(db) if group & reached)))
+
+
+def sources_of(home: Home, route_ids: Sequence[str]) -> list[Source]:
+    query = "SELECT source FROM sources WHERE route_id IN (SELECT value FROM json_each(?))"
+    return [Source.model_validate_json(text) for text in home.ledger.column(query, json.dumps(list(route_ids)))]
+
+
+def folders_holding(home: Home, route_ids: Sequence[str]) -> list[VersionFolder]:
+    """Every version, release or copy of one, anywhere in the home, that holds one of the routes."""
+    found = []
+    for parent, children, files in os.walk(home.path):
+        folder = VersionFolder(Path(parent))
+        if folder.path == home.path:
+            children[:] = sorted(set(children) - {"routes", "dagster", "drafts"})
+        elif {"version.json", "routes.parquet"} <= set(files):
+            children.clear()
+            if folder.stored_info().withdrawal_pending or folder.routes()["route_id"].is_in(list(route_ids)).any():
+                found.append(folder)
+    return sorted(found, key=lambda folder: folder.path)
+
+
+def receipt(scope: Scope) -> str:
+    """It names source files, so it is printed and never stored."""
+    whom = f"One contributor ({len(scope.devices)} device ids or names) with" if scope.devices else "Only"
+    lines = [f"{whom} {len(scope.route_ids)} routes.", f"Versions that change: {', '.join(scope.versions) or 'none'}."]
+    outside = {"Source files": scope.source_files, "Exported copies": scope.copies}
+    for what, paths in outside.items():
+        if paths:
+            lines += [f"{what} outside the home, which Baton leaves for you to deal with:", *(f"  {p}" for p in paths)]
+    return "\n".join(lines if any(outside.values()) else [*lines, "Baton knows of nothing outside the home."])

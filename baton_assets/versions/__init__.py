@@ -1,0 +1,1 @@
+"""The versions of a home: planning, building, auditing and publishing them."""

@@ -1,0 +1,123 @@
+"""Gathering the audit's evidence from a version's files, as they lie on disk."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from baton_assets.benchmark.audit.causality import Comparison, causality, compare_cut
+from baton_assets.benchmark.audit.coverage import coverage, event_counts
+from baton_assets.benchmark.audit.disjointness import disjointness
+from baton_assets.benchmark.audit.findings import CHECKS, FINDINGS, Finding, read_findings
+from baton_assets.benchmark.audit.probes import probes
+from baton_assets.benchmark.audit.profile import Profile, profile_route
+from baton_assets.benchmark.audit.validation import Evidence, validate
+from baton_assets.corpus.dependencies import PROTOCOL_VERSION, digest
+from baton_assets.corpus.pool import spread
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.versions import Pinned, Plan
+from baton_assets.home import Home
+from baton_models.checksums import write_checksums
+from baton_models.files import read_table, sha256, write_text
+from baton_models.folder import ROUTE_TABLES, VersionFolder
+from baton_models.tables import KINDS, TABLES
+
+PROBED_EVENTS = 300
+"""The probes read a seeded draw of whole routes that holds this many events of each kind, or all routes."""
+
+
+def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
+    """Audit a draft, and write its audit.json and the checksums of what was audited. Call it in `home.writing()`."""
+    stamps = {member.route_id: _stamp(draft, member.route_id) for member in plan.members}
+    own = [sha256(draft.path / name) for name in ("routes.parquet", "splits.parquet", "version.json")]
+    audited, state = draft.path.with_name("audited"), digest(stamps, own)
+    if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
+        profiles = dict(sorted(spread(partial(_profile, home, plan, draft, stamps), plan.members, "audit", local=True)))
+        found = {finding.check: finding for finding in validate(_evidence(home, plan, draft, profiles))}
+        broken = "not run: the tables are not whole"
+        findings = [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
+        write_text(draft.path / "audit.json", FINDINGS.dump_json(findings, indent=2).decode() + "\n")
+        sums = {f"{table}/{one}.parquet": value for one in profiles for table, value in profiles[one].checksums.items()}
+        write_checksums(draft.path, sums)
+        write_text(audited, state)
+    return read_findings(draft.path)
+
+
+def _stamp(draft: VersionFolder, route_id: str) -> str:
+    stats = []
+    for table in ROUTE_TABLES:
+        with suppress(FileNotFoundError):
+            stat = draft.file(table, route_id).stat()
+            stats.append((table, stat.st_size, stat.st_mtime_ns))
+    return digest(PROTOCOL_VERSION, stats)
+
+
+def _profile(
+    home: Home, plan: Plan, draft: VersionFolder, stamps: dict[str, str], member: Pinned
+) -> tuple[str, Profile]:
+    """Kept beside the route, so that a later version which holds the same files does not read them again."""
+    memo = Revision(home, member, plan.recipe).path / "derived" / f"profile-{stamps[member.route_id]}.json"
+    if memo.exists():
+        return member.route_id, Profile.model_validate_json(memo.read_bytes())
+    tables: dict[str, pl.DataFrame | None] = dict.fromkeys(ROUTE_TABLES)
+    checksums = {}
+    for table in ROUTE_TABLES:
+        with suppress(OSError, pl.exceptions.PolarsError):
+            file = draft.file(table, member.route_id)
+            tables[table], checksums[table] = read_table(file), sha256(file)
+    profile = profile_route(tables, plan.recipe).model_copy(update={"checksums": checksums})
+    if not profile.faults:
+        write_text(memo, profile.model_dump_json())
+    return member.route_id, profile
+
+
+def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:
+    routes, splits, rules = draft.routes(), draft.splits(), plan.recipe.audit
+    marks = {member.route_id: Revision(home, member, plan.recipe).facts.decoded.marks for member in plan.members}
+    yield from coverage(routes, splits, profiles, marks, rules)
+    published = VersionFolder(home.versions / plan.parent).splits() if plan.parent else TABLES["splits"].empty()
+    # A withdrawal that began during this audit is waiting for it, and then erases its routes from the version.
+    barred = home.ledger.column("SELECT pseudonym FROM barred WHERE NOT EXISTS (SELECT 1 FROM withdrawals)")
+    yield from disjointness(routes, splits, published, barred)
+    if any(fault[0] != "ranges" for profile in profiles.values() for fault in profile.faults):
+        return
+    drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
+    yield from probes(*_probed(draft, routes, drawn, profiles), event_counts(profiles), rules)
+    draws = Counter(drawn[index % len(drawn)] for index in range(rules.causality_windows))
+    rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", local=True)
+    yield causality(comparison for comparisons in rebuilt for comparison in comparisons)
+
+
+def _probed(
+    draft: VersionFolder, routes: pl.DataFrame, drawn: list[Pinned], profiles: dict[str, Profile]
+) -> tuple[pl.DataFrame, np.ndarray]:
+    people = dict(routes.select("route_id", "contributor_id").rows())
+    chosen: list[str] = []
+    events: Counter[str] = Counter()
+    for route_id in (member.route_id for member in drawn if profiles[member.route_id].events):
+        if min(events[kind] for kind in KINDS) >= PROBED_EVENTS and len({people[one] for one in chosen}) > 3:
+            break
+        chosen.append(route_id)
+        events.update(profiles[route_id].events)
+    statistics = [read_table(draft.file("statistics", route_id)) for route_id in chosen]
+    values = pl.concat([TABLES["statistics"].empty(), *statistics])
+    owners = pl.Series(chosen, dtype=pl.String).gather(np.repeat(np.arange(len(chosen)), list(map(len, statistics))))
+    rows = values.select("end_s", route_id=owners).with_row_index("row")
+    windows = draft.scan("transition_windows", chosen).filter(sampling="sampled").collect()
+    windows = windows.join(rows, on=["route_id", "end_s"], maintain_order="left")
+    named = windows.with_columns(contributor_id=pl.col("route_id").replace(people))
+    return named, values.drop("end_s").to_numpy(order="c")
+
+
+def _rebuild(home: Home, plan: Plan, draft: VersionFolder, draw: tuple[Pinned, int]) -> list[Comparison]:
+    member, count = draw
+    stored = {name: read_table(draft.file(name, member.route_id)) for name in ("stretches", "grid", "statistics")}
+    ends = stored["statistics"]["end_s"]
+    if len(ends) < count:
+        ends = read_table(draft.file("action_windows", member.route_id), ["end_s"])["end_s"]
+    order = np.random.PCG64([plan.recipe.windows.seed, *member.route_id.encode()]).random_raw(len(ends)).argsort()
+    streams = Revision(home, member, plan.recipe).streams
+    return [compare_cut(member.route_id, end_s, streams, stored, plan.recipe) for end_s in ends.gather(order[:count])]

@@ -1,0 +1,119 @@
+"""Building a planned version in drafts/, stage by stage, and publishing it by one rename.
+
+Each stage also does whatever the earlier ones left undone, so no order of calls can publish without the audit.
+"""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from pathlib import Path
+
+from baton_assets.benchmark.audit.findings import Finding
+from baton_assets.corpus.dependencies import digest
+from baton_assets.corpus.pool import spread
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.versions import Plan, is_published, read_plan
+from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
+from baton_assets.home import Home
+from baton_assets.versions.auditing import audit_folder
+from baton_assets.versions.changes import changelog
+from baton_assets.versions.manifest import contributors, route_table, split_routes
+from baton_models.checksums import read_checksums, write_checksums
+from baton_models.errors import BatonError
+from baton_models.files import PARTIAL, link, sha256, write_table, write_text
+from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+
+
+class Stage(IntEnum):
+    MANIFEST = 0
+    SPLITS = 1
+    WINDOWS = 2
+    STATISTICS = 3
+    AUDIT = 4
+    PUBLISH = 5
+
+
+class AuditFailed(BatonError):
+    def __init__(self, version: str, failed: Sequence[Finding]) -> None:
+        lines = [f"  {one.check}: {one.summary}" + "".join(f"\n    {row}" for row in one.rows[:5]) for one in failed]
+        super().__init__("\n".join([f"{version} failed its audit, and is not published:", *lines]))
+
+
+def build(home: Home, name: str, stage: Stage) -> VersionFolder:
+    """The version's folder, built up to the stage: its draft, or the published folder if there is one."""
+    with home.lock(f"version-{name}"):
+        while True:
+            finish_withdrawals(home)
+            if is_published(home, name):
+                return VersionFolder(home.versions / name)
+            plan, people = read_plan(home, name), contributors(home)
+            if plan is None or not plan.members:
+                raise BatonError(f"{name} has no routes: materialize its version_manifest, or run `baton freeze`")
+            # The stamp makes a draft of another plan another folder.
+            stamp = digest(plan, [people.get(member.route_id) for member in plan.members])
+            draft = VersionFolder(home.drafts / name / stamp)
+            routes = [Revision(home, member, plan.recipe) for member in plan.members]
+            tables = [table for table in _tables(stage) if not (draft.path / table).exists()]
+            list(spread(_derive, [(route, tables) for route in routes if not all(map(route.has, tables))], "windows"))
+            with home.writing():
+                if not withdrawals_pending(home) and read_plan(home, name) == plan:
+                    return _advance(home, plan, routes, people, draft, stage)
+
+
+def _tables(stage: Stage) -> Sequence[str]:
+    if stage < Stage.WINDOWS:
+        return ["events"]
+    return [table for table in ROUTE_TABLES if table != "statistics" or stage >= Stage.STATISTICS]
+
+
+def _derive(job: tuple[Revision, Sequence[str]]) -> None:
+    # A copy, so that the frames which it loads are let go with it.
+    route = replace(job[0])
+    with route.home.writing():
+        for table in job[1] if route.path.exists() else ():
+            route.file(table)
+
+
+def _advance(
+    home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder, stage: Stage
+) -> VersionFolder:
+    if not (draft.path / "routes.parquet").exists():
+        shutil.rmtree(draft.path.parent, ignore_errors=True)
+        write_table(draft.path / "routes.parquet", route_table(routes, people))
+    if stage >= Stage.SPLITS and not (draft.path / "version.json").exists():
+        splits = split_routes(home, plan, routes, people)
+        write_table(draft.path / "splits.parquet", splits.table)
+        about = {"name": plan.name, "parent": plan.parent, "simulated": home.simulated, "recipe": plan.recipe}
+        draft.write_info(VersionInfo(**about, unusable_schemes=splits.unusable, left_out=splits.left_out))  # type: ignore[arg-type]
+    for table in _tables(stage):
+        if not (draft.path / table).exists():
+            _link_table(draft.path / table, routes)
+    if stage >= Stage.AUDIT:
+        failed = [finding for finding in audit_folder(home, plan, draft) if finding.status == "failed"]
+        if stage == Stage.PUBLISH:
+            if failed:
+                raise AuditFailed(plan.name, failed)
+            return _publish(home, plan, draft)
+    return draft
+
+
+def _link_table(folder: Path, routes: list[Revision]) -> None:
+    scratch = folder.with_name(f".{folder.name}{PARTIAL}")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    for route in routes:
+        link(replace(route).file(folder.name), scratch / f"{route.route_id}.parquet")
+    scratch.rename(folder)
+
+
+def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
+    parent = VersionFolder(home.versions / plan.parent) if plan.parent else None
+    write_text(draft.path / "CHANGELOG.md", changelog(parent, draft, plan.reason))
+    for leftover in draft.path.glob(f".*{PARTIAL}"):
+        leftover.unlink()
+    own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md")
+    write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
+    draft.path.rename(home.versions / plan.name)
+    shutil.rmtree(draft.path.parent)
+    return VersionFolder(home.versions / plan.name)

@@ -1,0 +1,92 @@
+"""How two versions differ, and the changelog that says so."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from baton_models.checksums import read_checksums
+from baton_models.folder import VersionFolder
+from baton_models.recipe import Recipe
+from baton_models.tables import KINDS
+
+
+@dataclass(frozen=True)
+class Difference:
+    added: list[str]
+    removed: list[str]
+    regrown: list[str]
+    """Routes whose signals differ."""
+    relabelled: list[str]
+    """Routes with the same signals, and other events, actions or windows."""
+    reassigned: list[tuple[str, str, str | None, str | None]]
+    """A scheme, a route that both versions hold, and its part in each."""
+    recipe: list[tuple[str, object, object]]
+
+
+def totals(version: VersionFolder) -> dict[str, float]:
+    routes = version.routes()
+    return {
+        "routes": len(routes),
+        "hours": round(float(routes["duration_s"].sum()) / 3600, 2),
+        "contributors": routes["contributor_id"].n_unique(),
+        "vehicle models": routes["vehicle_model"].drop_nulls().n_unique(),
+        **{f"{kind}s": int(routes[f"{kind}s"].sum()) for kind in KINDS},
+    }
+
+
+def recipe_changes(old: Recipe, new: Recipe) -> list[tuple[str, object, object]]:
+    before = old.model_dump()
+    return [
+        (f"{section}.{name}", before[section][name], value)
+        for section, values in new.model_dump().items()
+        for name, value in values.items()
+        if before[section][name] != value
+    ]
+
+
+def difference(old: VersionFolder, new: VersionFolder) -> Difference:
+    before, after = (set(version.routes()["route_id"]) for version in (old, new))
+    old_sums, new_sums = read_checksums(old.path), read_checksums(new.path)
+
+    def changed(*tables: str) -> set[str]:
+        files = {f"{table}/{route_id}.parquet": route_id for table in tables for route_id in before & after}
+        return {route_id for file, route_id in files.items() if old_sums.get(file) != new_sums.get(file)}
+
+    parts = old.splits().join(new.splits(), on=["scheme", "route_id"], how="full", coalesce=True)
+    moved = parts.filter(
+        pl.col("route_id").is_in(list(before & after)), pl.col("part").ne_missing(pl.col("part_right"))
+    )
+    return Difference(
+        added=sorted(after - before),
+        removed=sorted(before - after),
+        regrown=sorted(changed("grid")),
+        relabelled=sorted(changed("events", "actions", "transition_windows", "action_windows") - changed("grid")),
+        reassigned=moved.sort("scheme", "route_id").rows(),
+        recipe=recipe_changes(old.info().recipe, new.info().recipe),
+    )
+
+
+def summary(change: Difference) -> list[str]:
+    counts = {
+        "Routes added": len(change.added),
+        "Routes removed": len(change.removed),
+        "Routes with other signals": len(change.regrown),
+        "Routes with other labels": len(change.relabelled),
+        "Routes that left a scheme": len({route for _, route, _, part in change.reassigned if part is None}),
+    }
+    lines = [f"{what}: {count}" for what, count in counts.items() if count]
+    return lines + [f"Recipe: {name} went from {old} to {new}" for name, old, new in change.recipe]
+
+
+def changelog(parent: VersionFolder | None, version: VersionFolder, reason: str | None) -> str:
+    """It holds counts and no route's name, so a withdrawal finds nothing in it to erase."""
+    info = version.info()
+    held = ", ".join(f"{count:,} {what}" for what, count in totals(version).items())
+    lines = [f"# {info.name}", "", f"{'Simulated drives. ' if info.simulated else ''}Frozen with {held}.", ""]
+    if reason:
+        lines += [f"Erratum: {reason}", ""]
+    if parent:
+        changes = summary(difference(parent, version)) or ["Nothing changed"]
+        lines += [f"Since {info.parent}:", "", *(f"- {line}" for line in changes), ""]
+    lines += [f"The scheme {scheme} can't be used: {why}.\n" for scheme, why in info.unusable_schemes.items()]
+    return "\n".join(lines)

@@ -1,0 +1,94 @@
+"""Errata: a published version never changes, so a correction is a numbered patch beside it."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from baton_assets.benchmark.correction import Correction
+from baton_assets.benchmark.relabelling import NEAR_S
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance import versions
+from baton_assets.governance.versions import Pinned, Plan
+from baton_assets.home import Home
+from baton_assets.versions.manifest import contributors
+from baton_models.errors import UsageError
+from baton_models.folder import VersionFolder
+from baton_models.tables import ACTIONS, KINDS
+
+
+def newest_patches(home: Home) -> dict[str, Plan]:
+    """Per version, its latest published patch, or itself."""
+    plans = filter(None, (versions.read_plan(home, name) for name in versions.published(home)))
+    return {plan.family: plan for plan in plans}
+
+
+def base_of(home: Home, version: str) -> Plan:
+    versions.require_published(home, version)
+    (family,) = home.ledger.column("SELECT family FROM versions WHERE name = ?", version)
+    return newest_patches(home)[family]
+
+
+def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]) -> str:
+    """Plan the next patch and give its name. It holds the base's routes, as the base froze them."""
+    reason = " ".join(reason.split())
+    if not reason:
+        raise UsageError("an erratum needs a reason")
+    for name in home.ledger.column("SELECT name FROM devices UNION SELECT name FROM routes"):
+        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", reason, re.IGNORECASE):
+            raise UsageError(f"the reason is published, so it must not hold {name!r}: use a pseudonym")
+    members = tuple(
+        replace(member, corrections=(*member.corrections, fix)) if (fix := fixes.get(member.route_id)) else member
+        for member in base.members
+        if member.route_id not in fixes or fixes[member.route_id].what != "drop_route"
+    )
+    if not members:
+        raise UsageError(f"that would leave {base.name} without a route")
+    name = f"{base.family}-patch{base.patch + 1}"
+    versions.write_plan(home, Plan(name, base.family, base.patch + 1, base.name, base.recipe, reason, members), fixes)
+    return name
+
+
+def member_of(home: Home, base: Plan, route: str) -> Pinned:
+    """By its pseudonym, or by its own name where only one route has that."""
+    named = home.ledger.column("SELECT route_id FROM routes WHERE ? IN (route_id, name)", route)
+    found = [member for member in base.members if member.route_id in named]
+    if len(found) != 1:
+        raise UsageError(f"{base.name} holds {len(found) or 'no'} routes called {route}; give its route_id")
+    return found[0]
+
+
+def event_correction(route: Revision, kind: str, old_s: float | None, new_s: float | None) -> Correction:
+    """Remove, add or move an event. Times are on the route's clock."""
+    if kind not in KINDS:
+        raise UsageError(f"{kind!r} is no kind of event; choose from {', '.join(KINDS)}")
+    known = route.table("events").filter(kind=kind)["time_s"]
+    if old_s is not None and not ((known - old_s).abs() <= NEAR_S).any():
+        nearest = ", ".join(f"{time_s:.2f}" for time_s in sorted(known, key=lambda time_s: abs(time_s - old_s))[:3])
+        raise UsageError(f"{route.route_id} has no {kind} at {old_s:g} s; the nearest: {nearest or 'none'}")
+    if new_s is not None and not any(one.start_s <= new_s <= one.end_s for one in route.stretches):
+        raise UsageError(f"{route.route_id} has no vehicle rows at {new_s:g} s")
+    old, new = (None if time_s is None else time_s + route.clock.origin_s for time_s in (old_s, new_s))
+    return Correction(what="event", label=kind, old_s=old, new_s=new)
+
+
+def action_correction(route: Revision, action: str, start_s: float, end_s: float) -> Correction:
+    if action not in ACTIONS:
+        raise UsageError(f"{action!r} is no action; choose from {', '.join(ACTIONS)}")
+    start_s, end_s = start_s - NEAR_S, end_s + NEAR_S
+    if not route.table("actions")["time_s"].is_between(start_s, end_s).any():
+        raise UsageError(f"{route.route_id} has no labelled second in that span")
+    return Correction(
+        what="action", label=action, old_s=start_s + route.clock.origin_s, new_s=end_s + route.clock.origin_s
+    )
+
+
+def tied_versions(home: Home) -> list[Plan]:
+    """The versions in which devices that have since turned out to be one person's lie in two parts."""
+    people, tied = contributors(home), []
+    for plan in newest_patches(home).values():
+        parts = VersionFolder(home.versions / plan.name).splits().filter(scheme="cross_driver")
+        spread = parts.group_by(pl.col("route_id").replace(people)).agg(pl.col("part").n_unique())
+        if (spread["part"] > 1).any():
+            tied.append(plan)
+    return tied

@@ -1,0 +1,2 @@
+-- The radar stream of every decoded route, at its native rate.
+SELECT * FROM route_files('radar')
