@@ -121,6 +121,6 @@ def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
                 known[key] = video_fault(content, file.role)
         checked[key] = known[key]
         if known[key]:
-            faults.append(f"the {file.role} video of segment {file.segment}: {known[key]}")
+            faults.append(f"segment {file.segment}: {known[key]}")
     write_text(memo, json.dumps(checked))
     return faults
