@@ -40,7 +40,7 @@ POSE_CHANNELS = (*POSITIONS, *MOTIONS, *KINEMATICS)
 MIN_CONFIDENCE = 0.3
 """A keypoint under this is a guess, and counts as missing in the kinematic channels."""
 MIN_SHOULDER_WIDTH = 0.02
-MAX_MOTION_GAP_S = 0.75
+MAX_MOTION_GAP_S = 1.0
 
 
 def running_median(values: np.ndarray, counted: np.ndarray, min_frames: int) -> np.ndarray:
@@ -80,6 +80,6 @@ def kinematics(keypoints: np.ndarray, moving: np.ndarray | None = None, min_fram
 def pose_channels(time_s: np.ndarray, keypoints: np.ndarray, moving: np.ndarray | None = None) -> np.ndarray:
     """POSE_CHANNELS, float32 (frames, 96). Motion is the change since the frame before, and is NaN after a gap."""
     motion = np.diff(keypoints[:, :, :2], axis=0, prepend=np.nan)
-    motion[np.diff(time_s, prepend=-np.inf) > MAX_MOTION_GAP_S] = np.nan
+    motion[np.diff(time_s, prepend=-np.inf) > MAX_MOTION_GAP_S + 1e-6] = np.nan
     parts = (keypoints.reshape(-1, len(POSITIONS)), motion.reshape(-1, len(MOTIONS)), kinematics(keypoints, moving))
     return np.concatenate(parts, axis=1, dtype=np.float32)

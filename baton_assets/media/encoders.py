@@ -1,10 +1,8 @@
 """The frozen video encoders: a light one on single frames, and V-JEPA2 on clips of 2 s."""
 
 import json
-import re
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
 
 import av
@@ -15,6 +13,7 @@ from baton_assets.media import vit
 from baton_assets.media.extra import needs_media
 from baton_assets.media.extraction import Clip, Extractor
 from baton_assets.media.sampling import picture
+from baton_assets.media.settings import ENCODERS, LIGHT, encoder_name
 from baton_assets.media.weights import hub_file
 from baton_models.errors import BatonError, UsageError
 from baton_models.files import sha256
@@ -23,12 +22,6 @@ with needs_media():
     import safetensors
     import torch
 
-LIGHT = "dinov2-small"
-ENCODERS = {
-    LIGHT: "facebook/dinov2-small",
-    "vjepa2-vitl": "facebook/vjepa2-vitl-fpc64-256",
-    "vjepa2-vitg": "facebook/vjepa2-vitg-fpc64-384",
-}
 LIGHT_SIZE = (224, 140)
 """The whole frame, in the shape of comma's cameras. A centre crop would lose the next lanes and the driver's door."""
 CLIP_FRAMES = 16
@@ -39,15 +32,6 @@ _GPU_GRAPHS = 3
 
 def default_encoder() -> str:
     return "vjepa2-vitl" if torch.cuda.is_available() else LIGHT
-
-
-def encoder_name(encoder: str) -> str:
-    """The name that an encoder's features carry. `encoder` is one of ENCODERS, a model on the hub or a local folder."""
-    short = {model: name for name, model in ENCODERS.items()}.get(encoder, encoder)
-    last = Path(short).resolve().name if Path(short).is_dir() else short.rpartition("/")[2]
-    if short not in ENCODERS and "/" not in short and not Path(short).is_dir():
-        raise UsageError(f"unknown encoder {encoder!r}; choose from {', '.join(ENCODERS)}, or give a model's folder")
-    return re.sub(r"[^a-z0-9]+", "-", last.lower()).strip("-")
 
 
 def _centre_crop(frame: av.VideoFrame, scaler: VideoReformatter, side: int) -> np.ndarray:

@@ -7,7 +7,7 @@ they read, so a stopped run resumes, and a route that grows encodes only its new
 import hashlib
 import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ REVISION = 1
 _MAX_DECODERS = 24
 
 Clip = list[np.ndarray]
+Guard = Callable[[], AbstractContextManager[object]]
 _Row = tuple[int, int, Clip]
 """A segment's position, the tick at which a clip ends, and the clip."""
 
@@ -45,6 +46,8 @@ class Extractor:
     batch: int = 1
     threads: int = 0
     """How many batches are encoded at once; one per core by default."""
+    fitted_to: str = ""
+    """What it was told of this one route. Rows of different routes stay comparable whatever it says."""
 
 
 def _digest(segment: Segment) -> str:
@@ -58,7 +61,7 @@ def _keys(segments: Sequence[Segment], extractor: Extractor) -> list[str]:
     # A clip near a segment's start also reads the segment before.
     before = ["", *digests] if extractor.clip_frames > 1 else [""] * len(digests)
     return [
-        xxhash.xxh3_128_hexdigest(f"{REVISION} {extractor.method} {a} {b}".encode())
+        xxhash.xxh3_128_hexdigest(f"{REVISION} {extractor.method} {extractor.fitted_to} {a} {b}".encode())
         for a, b in zip(before, digests, strict=False)
     ]
 
@@ -101,7 +104,11 @@ def _batches(rows: Iterator[_Row], size: int) -> Iterator[list[_Row]]:
 
 
 def _encode(
-    segments: Sequence[Segment], files: list[Path], extractor: Extractor, progress: Callable[[int], object]
+    segments: Sequence[Segment],
+    files: list[Path],
+    extractor: Extractor,
+    guard: Guard,
+    progress: Callable[[int], object],
 ) -> None:
     def encode(batch: list[_Row]) -> list[tuple[int, int, np.ndarray]]:
         values = extractor.encode([clip for _, _, clip in batch])
@@ -109,7 +116,7 @@ def _encode(
 
     def save(position: int, rows: list[tuple[int, int, np.ndarray]]) -> None:
         values = np.array([row for _, _, row in rows]).reshape(-1, extractor.width)
-        with atomic(files[position]) as scratch, scratch.open("wb") as file:
+        with guard(), atomic(files[position]) as scratch, scratch.open("wb") as file:
             np.savez(file, ticks=np.array([tick for _, tick, _ in rows], np.int64), values=values)
         progress(1)
 
@@ -129,11 +136,18 @@ def _encode(
 
 
 def extract(
-    segments: Sequence[Segment], extractor: Extractor, cache: Path, progress: Callable[[int], object] = int
+    segments: Sequence[Segment],
+    extractor: Extractor,
+    cache: Path,
+    guard: Guard = nullcontext,
+    progress: Callable[[int], object] = int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The stamps and rows of one camera's segments, given in order. `progress` is told of finished segments."""
+    """The stamps and rows of one camera's segments, given in order.
+
+    Each write to `cache` happens inside `guard()`, and `progress` is told of finished segments.
+    """
     files = [cache / f"{key}.npz" for key in _keys(segments, extractor)]
-    _encode(segments, files, extractor, progress)
+    _encode(segments, files, extractor, guard, progress)
     ticks, values = [np.empty(0, np.int64)], [np.empty((0, extractor.width), np.float16)]
     for file in files:
         with np.load(file) as stored:

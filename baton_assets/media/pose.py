@@ -140,7 +140,5 @@ def load_pose(right_hand_drive: bool, hz: int = 2, yolo_file: Path | None = None
         keypoints = np.array([own.estimate(frame, right_hand_drive) for (frame,) in clips], np.float32)
         return keypoints.reshape(-1, 51).clip(-2, 3)
 
-    side = "right" if right_hand_drive else "left"
-    return Extractor(
-        f"{'yolo' if yolo_file else 'blazepose'} {sha256(file)[:16]} {hz} Hz {side}", 51, hz, _shrink, encode
-    )
+    method = f"{'yolo' if yolo_file else 'blazepose'} {sha256(file)[:16]}"
+    return Extractor(method, 51, hz, _shrink, encode, fitted_to=f"{hz} Hz, right-hand drive {right_hand_drive}")

@@ -10,7 +10,6 @@ import numpy as np
 from baton_assets.media.extra import needs_media
 from baton_models.errors import UsageError
 from baton_models.feature_tables import MAX_INTERSECTION_M, ROAD_TYPES
-from baton_models.files import sha256
 
 with needs_media():
     import osmium
@@ -25,7 +24,6 @@ _KMH_PER_MPH = 1.609344
 
 @dataclass(frozen=True)
 class RoadMap:
-    digest: str
     ends: np.ndarray
     """(edges, 2, 2): longitude and latitude of each edge's first and second node."""
     nodes: np.ndarray
@@ -96,7 +94,6 @@ def _beyond(nodes: np.ndarray, length_m: np.ndarray) -> np.ndarray:
 def read_map(file: Path) -> RoadMap:
     """Read an `.osm.pbf` or `.osm` file."""
     try:
-        digest = sha256(file)[:16]
         points, ways = _read(file)
     except (OSError, RuntimeError) as error:
         raise UsageError(f"{file} is no readable OpenStreetMap extract: {error}") from None
@@ -115,4 +112,4 @@ def read_map(file: Path) -> RoadMap:
     crossings = ends.reshape(-1, 2)[first[np.bincount(nodes[street].ravel(), minlength=len(first)) >= 3]]
     columns = dict(zip(("type", "ramp", "lanes", "oneway"), ways.T, strict=False)) | {"limit": ways[:, 4:]}
     trees = shapely.STRtree(shapely.linestrings(ends)), shapely.STRtree(shapely.points(crossings))
-    return RoadMap(digest, ends, nodes, way, columns, beyond_m, crossings, *trees)
+    return RoadMap(ends, nodes, way, columns, beyond_m, crossings, *trees)

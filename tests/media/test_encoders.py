@@ -1,6 +1,7 @@
 import os
 from functools import partial
 
+import av
 import numpy as np
 import pytest
 
@@ -21,13 +22,17 @@ def normalised(pictures):
     return torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
 
 
-def stock_clip(model, frames, end_s):
+def stock_clip(model, video, end_s):
     """The stock model, after the stock processor's steps in Pillow, since the processor itself needs torchvision."""
-    side = model.config.crop_size
+    with av.open(video) as container:
+        times = np.array([frame.time for frame in container.decode(video=0)])
+    frames, side = read_frames(video), model.config.crop_size
     height = int(side * 256 / 224)
     width = int(height * frames[0].shape[1] / frames[0].shape[0])
     left, top = (width - side) // 2, (height - side) // 2
-    chosen = [Image.fromarray(frames[int((end_s - back / 8) * 20 + 1e-6)]) for back in range(15, -1, -1)]
+    chosen = [
+        Image.fromarray(frames[sum(times - times[0] <= end_s - back / 8 + 1e-6) - 1]) for back in range(15, -1, -1)
+    ]
     pictures = [
         frame.resize((width, height), Image.BILINEAR).crop((left, top, left + side, top + side)) for frame in chosen
     ]
@@ -57,7 +62,7 @@ def test_a_small_vjepa2_equals_the_stock_model(tmp_path, head_width):
     assert time_s.tolist() == [2, 2.5] and values.dtype == np.float16
     assert encoder_name(str(tmp_path / "My Model")) == "my-model"
     for end_s, row in zip(time_s, values, strict=True):
-        np.testing.assert_allclose(row, stock_clip(stock, read_frames(video), end_s), atol=3e-3)
+        np.testing.assert_allclose(row, stock_clip(stock, video, end_s), atol=3e-3)
 
 
 def test_the_light_encoder_equals_the_stock_model():
@@ -88,7 +93,7 @@ def test_real_clips_through_vit_l_match_the_stock_pipeline(tmp_path, real_data):
     time_s, values = extract(
         [Segment(partial((tmp_path / "start.ts").open, "rb"))], load_encoder("vjepa2-vitl"), tmp_path
     )
-    stock, frames = transformers.VJEPA2Model.from_pretrained(ENCODERS["vjepa2-vitl"]), read_frames(video)
-    cosines = [cosine(values[row], stock_clip(stock, frames, time_s[row])) for row in range(3)]
+    stock = transformers.VJEPA2Model.from_pretrained(ENCODERS["vjepa2-vitl"])
+    cosines = [cosine(values[row], stock_clip(stock, video, time_s[row])) for row in range(3)]
     print("cosines", cosines, "neighbouring clips", cosine(values[0], values[1].astype(float)))
     assert min(cosines) > 0.9999

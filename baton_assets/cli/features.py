@@ -1,0 +1,132 @@
+"""`baton features`, with `import` and `coverage`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, open_home
+from baton_assets.cli.output import print_rows
+from baton_assets.media.settings import KINDS, POSE_HZ, Settings
+from baton_models.errors import BatonError, UsageError
+
+if TYPE_CHECKING:
+    from baton_assets.defs.features import Command
+    from baton_assets.home import Home
+
+features = typer.Typer()
+app = typer.Typer()
+app.add_typer(features, name="features")
+
+PoseRate = Annotated[int, typer.Option("--pose-rate", metavar="HZ", min=1, max=20, help="Pose rows a second.")]
+
+
+def _run(home: "Home", command: "Command") -> None:
+    from collections import Counter
+
+    from baton_assets.defs.features import run_features
+    from baton_assets.defs.launch import launcher
+    from baton_assets.media import store
+
+    with launcher(home) as running:
+        run_features(running, command)
+    with home.writing():
+        routes = store.wanted_revisions(home)
+        having = Counter(
+            name for route, *_ in routes.values() for name, one in store.records(route).items() if one.rows
+        )
+    rows: list[tuple[object, ...]] = [("the corpus", name, having[name], "") for name in sorted(having)]
+    for version, attached in command.attached.items():
+        rows += [(version, one.name, one.routes, one.audit) for one in attached]
+        command.failures += [f"{version}: {fault}" for one in attached for fault in one.faults]
+    print(f"{len(command.changed)} of {len(routes)} routes got new features.")
+    if rows:
+        print_rows(("in", "feature", "routes", "audit"), rows)
+    if command.failures:
+        raise BatonError("\n  ".join(["the rest is done, but:", *command.failures]))
+
+
+@features.callback(invoke_without_command=True)
+def extract(
+    context: typer.Context,
+    only: Annotated[str, typer.Option(metavar="KINDS", help="Which features, with commas.")] = ",".join(KINDS),
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="dinov2-small, vjepa2-vitl, vjepa2-vitg, or a model's folder. "
+            "Default: vjepa2-vitl with a GPU, else dinov2-small.",
+        ),
+    ] = None,
+    map_file: Annotated[
+        Path | None,
+        typer.Option("--map", metavar="FILE", envvar="BATON_MAP", help="An OpenStreetMap extract (.osm.pbf or .osm)."),
+    ] = None,
+    pose_rate: PoseRate = POSE_HZ,
+    pose_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your YOLO pose model (.onnx), in place of BlazePose.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Extract the missing video, pose and road features, and add them to each version once they pass their audit."""
+    if context.invoked_subcommand:
+        context.obj = home
+        return
+    kinds = tuple(dict.fromkeys(only.lower().replace(",", " ").split()))
+    settings = Settings(
+        kinds,
+        encoder,
+        map_file and map_file.expanduser().resolve(),
+        pose_rate,
+        pose_model and pose_model.expanduser().resolve(),
+    )
+
+    from baton_assets.defs.features import Command
+
+    if "road" in kinds and map_file is None:
+        print("Without --map, road context comes from GPS alone, and is named road.gps.", file=sys.stderr)
+    _run(open_home(home), Command(settings))
+
+
+@features.command("import")
+def import_features(
+    context: typer.Context,
+    path: Annotated[
+        Path, typer.Argument(exists=True, help="An .npz file or a folder of them, each named after its route.")
+    ],
+    feature: Annotated[Literal["video_road", "video_cabin", "pose"], typer.Option(help="What the files hold.")],
+    stamps: Annotated[
+        Literal["start", "centre", "end"], typer.Option(help="The instant of its clip that a time stamp gives.")
+    ],
+    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="What made the video features.")] = None,
+    clip_s: Annotated[
+        float | None, typer.Option("--clip-s", min=0, max=60, help="A clip's length. Default: 2 for video, 0 for pose.")
+    ] = None,
+    pose_rate: PoseRate = POSE_HZ,
+    home: HomeOption = None,
+) -> None:
+    """Import features that were computed elsewhere. Rows are stamped anew with the last instant that they read."""
+    from baton_assets.defs.features import Command
+    from baton_assets.media.importing import READ_AFTER_STAMP, find_files, import_files, imported_name
+
+    name, opened = imported_name(feature, encoder, pose_rate), open_home(home or context.obj)
+    delay_s = READ_AFTER_STAMP[stamps] * (clip_s if clip_s is not None else 0 if feature == "pose" else 2)
+    result = import_files(opened, find_files(path, feature), name, delay_s, pose_rate)
+    if result.unmatched:
+        note = f"{len(result.unmatched)} files, such as {result.unmatched[0]}, belong to no accepted route"
+        if not result.matched:
+            raise UsageError(f"{note}; a file's path must hold its route's id, or its device and name")
+        print(f"{note}.", file=sys.stderr)
+    _run(opened, Command(Settings((feature.partition("_")[0],)), set(result.routes), True, result.failures))
+
+
+@features.command()
+def coverage(
+    context: typer.Context, version: VersionArgument, form: FormatOption = "table", home: HomeOption = None
+) -> None:
+    """The share of a version's windows that each feature covers, by class and by day and night."""
+    from baton_assets.media.coverage import feature_coverage
+
+    table = feature_coverage(open_home(home or context.obj), version)
+    print_rows(table.columns, table.iter_rows(), form)

@@ -1,0 +1,37 @@
+"""Making the missing features of many routes."""
+
+import os
+from collections.abc import Collection
+from functools import partial
+
+from tqdm import tqdm
+
+from baton_assets.corpus.pool import spread
+from baton_assets.home import Home
+from baton_assets.media.routes import NoModel, Outcome, make_features
+from baton_assets.media.settings import Settings
+from baton_assets.media.store import wanted_revisions
+
+
+def extract_features(
+    home: Home, route_ids: Collection[str], settings: Settings, kind: str
+) -> tuple[list[Outcome], str | None]:
+    """The routes' outcomes, and why the work could not go on, if so."""
+    wanted = wanted_revisions(home)
+    jobs, work = (
+        [wanted[one] for one in route_ids if one in wanted],
+        partial(make_features, settings=settings, kind=kind),
+    )
+    # On one machine a route already keeps every core, or the GPU, busy.
+    in_turn = (
+        map(work, tqdm(jobs, kind, unit="route", leave=False, disable=None))
+        if not os.environ.get("BATON_DASK_ADDRESS")
+        else None
+    )
+    outcomes = []
+    try:
+        for outcome in in_turn or spread(work, jobs, kind):
+            outcomes.append(outcome)
+    except NoModel as error:
+        return outcomes, f"no {kind} features: {error}"
+    return outcomes, None

@@ -1,0 +1,68 @@
+"""How much of a version's windows its features cover, by class and by day and night."""
+
+import numpy as np
+import polars as pl
+
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.versions import read_plan, require_published
+from baton_assets.home import Home
+from baton_assets.media.audit import null_share, sampled_windows
+from baton_models.features import feature_names
+from baton_models.files import read_table
+from baton_models.folder import VersionFolder
+
+SUNSET_DEG = -0.833
+_J2000_UNIX_S = 946_728_000
+_GROUPS = ["feature", "task", "class", "light"]
+_SUMS = {**dict.fromkeys(_GROUPS, pl.String), "windows": pl.Int64, "covered": pl.Float64}
+
+
+def sun_elevation(unix_s: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """In degrees, by the Astronomical Almanac's short formulae, which are good to a minute of arc."""
+    days = (unix_s - _J2000_UNIX_S) / 86_400
+    anomaly, tilt = np.radians(357.528 + 0.9856003 * days), np.radians(23.439)
+    sun = np.radians(280.46 + 0.9856474 * days + 1.915 * np.sin(anomaly) + 0.02 * np.sin(2 * anomaly))
+    sidereal, north = np.radians(280.46062 + 360.98564737 * days + longitude), np.radians(latitude)
+    overhead = np.cos(sun) * np.cos(sidereal) + np.cos(tilt) * np.sin(sun) * np.sin(sidereal)
+    return np.degrees(np.arcsin(np.clip(np.cos(north) * overhead + np.sin(north) * np.sin(tilt) * np.sin(sun), -1, 1)))
+
+
+def light(gps: pl.DataFrame, time_s: np.ndarray) -> np.ndarray:
+    """`day` or `night` at each instant, by the sun; `unknown` for a route whose GPS gives no date."""
+    dated = gps.drop_nulls("unix_s")
+    if dated.is_empty():
+        return np.full(len(time_s), "unknown")
+    fixes = dated[np.searchsorted(dated["time_s"].to_numpy(), time_s).clip(max=len(dated) - 1)]
+    unix_s = (fixes["unix_s"] - fixes["time_s"]).to_numpy() + time_s
+    return np.where(
+        sun_elevation(unix_s, fixes["latitude"].to_numpy(), fixes["longitude"].to_numpy()) > SUNSET_DEG, "day", "night"
+    )
+
+
+def feature_coverage(home: Home, version: str) -> pl.DataFrame:
+    """Per feature, task, class and light: the windows on routes that have the feature, and the share of their steps
+    that it covers."""
+    require_published(home, version)
+    folder, parts = VersionFolder(home.versions / version), [pl.DataFrame(schema=_SUMS)]
+    with home.writing():
+        plan, names = read_plan(home, version), feature_names(folder)
+        assert plan is not None
+        for route in (Revision(home, member, plan.recipe) for member in plan.members):
+            label = pl.col("label").replace_strict({0: "negative", 1: "positive"}, return_dtype=pl.String)
+            transitions = sampled_windows(folder, route.route_id).select("task", label.alias("class"), "end_s")
+            actions = read_table(folder.file("action_windows", route.route_id), ["label", "end_s"])
+            windows = pl.concat(
+                [transitions, actions.select(pl.lit("action").alias("task"), pl.col("label").alias("class"), "end_s")]
+            )
+            end_s = windows["end_s"].to_numpy()
+            windows = windows.with_columns(
+                light=pl.Series(light(read_table(route.file("gps")), end_s), dtype=pl.String)
+            )
+            for name in names:
+                if (file := folder.file(f"features/{name}", route.route_id)).exists():
+                    rows = windows.with_columns(
+                        feature=pl.lit(name), covered=1 - null_share(name, read_table(file), end_s, plan.recipe)
+                    )
+                    parts.append(rows.group_by(_GROUPS).agg(windows=pl.len().cast(pl.Int64), covered=pl.sum("covered")))
+    sums = pl.concat(parts).group_by(_GROUPS).sum().sort(_GROUPS)
+    return sums.with_columns((pl.col("covered") / pl.col("windows")).round(4))
