@@ -1,0 +1,1 @@
+"""What the neural models share: one training loop, their inputs, and their layers."""

@@ -1,0 +1,87 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from baton_models.errors import BatonError
+
+torch = pytest.importorskip("torch")
+
+from torch import nn  # noqa: E402
+
+from baton_models.neural import loop  # noqa: E402
+
+X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
+SOURCE = loop.Tensors(x=X, y=X @ np.float32([1, -2, 0]))
+SETTINGS = loop.Settings(epochs=6, warm_up=1, batch=16, learning_rate=0.05, checkpoint_s=0)
+
+
+def build():
+    return nn.Sequential(nn.Linear(3, 16), nn.Dropout(0.1), nn.Linear(16, 1), nn.Flatten(0))
+
+
+def loss(network, batch):
+    return nn.functional.mse_loss(network(batch["x"]), batch["y"])
+
+
+def outputs(network):
+    return loop.infer(network, SOURCE, 32, lambda network, batch: network(batch["x"]))
+
+
+def score(network):
+    return -np.square(outputs(network) - X @ [1, -2, 0]).mean()
+
+
+def test_it_learns_and_the_weights_come_back():
+    trained = loop.train(build, SOURCE, loss, score, SETTINGS, 1)
+    assert score(trained.network) > -0.05
+    assert np.array_equal(outputs(loop.restore(build, trained.weights())), outputs(trained.network))
+
+
+def test_the_seed_alone_decides_and_the_caller_keeps_its_own():
+    before = torch.get_rng_state()
+    a, b, c = (loop.train(build, SOURCE, loss, score, SETTINGS, seed).weights() for seed in (1, 1, 2))
+    assert a == b != c
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_resuming_from_any_checkpoint_gives_the_same_bytes():
+    saved = []
+    whole = loop.train(build, SOURCE, loss, score, SETTINGS, 1, save_checkpoint=saved.append)
+    assert len(saved) == 6
+    for done, checkpoint in enumerate(saved, 1):
+        later = []
+        resumed = loop.train(build, SOURCE, loss, score, SETTINGS, 1, checkpoint, later.append)
+        assert (resumed.weights(), resumed.curve, later) == (whole.weights(), whole.curve, saved[done:])
+
+
+def test_it_stops_after_its_patience_with_the_best_epoch():
+    scores, seen = iter([1, 3, 2, 3, 9]), []
+
+    def scripted(network):
+        seen.append(outputs(network))
+        return next(scores)
+
+    trained = loop.train(build, SOURCE, loss, scripted, replace(SETTINGS, patience=2), 1)
+    assert (trained.best_epoch, len(trained.curve)) == (2, 4)
+    assert np.array_equal(outputs(trained.network), seen[1])
+
+
+def test_without_a_val_score_the_last_epoch_is_kept():
+    assert loop.train(build, SOURCE, loss, None, replace(SETTINGS, patience=1), 1).best_epoch == 6
+
+
+def test_the_rate_warms_up_for_three_epochs_and_decays_by_a_cosine():
+    rates = [loop.learning_rate(loop.Settings(), epoch) for epoch in (0, 1.5, 3, 16.5, 30)]
+    assert rates == pytest.approx([0, 5e-4, 1e-3, 5e-4, 0])
+
+
+def test_a_pickle_is_not_loaded():
+    with pytest.raises(BatonError, match="damaged"):
+        loop.restore(build, pickle.dumps(build().state_dict()))
+
+
+def test_a_loss_that_is_no_number_is_an_error():
+    with pytest.raises(BatonError, match="diverged"):
+        loop.train(build, SOURCE, lambda network, batch: loss(network, batch) * np.nan, None, SETTINGS, 1)
