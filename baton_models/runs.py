@@ -46,7 +46,7 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
     if not fitting.varied:
         fault = "windows of one class only" if len(fitting) else "no window"
         part = f"the train part of {bench.info.name} under {spec.scheme}"
-        raise BatonError(f"{spec.model} can't be fitted for {spec.task}: {part} has {fault}")
+        raise BatonError(f"nothing can be fitted for {spec.task}: {part} has {fault}")
     held_out = {
         name: Examples(bench, spec, run_windows(bench, spec, name, *HELD_OUT)).blind() for name in samplings(spec)
     }

@@ -126,7 +126,8 @@ def _print_group(title: str, runs: list[tuple["RunSpec", "pl.DataFrame"]], info:
     for note in dict.fromkeys(notes):
         say(note)
     warning = caution(min(sizes, key=lambda size: (size.get("events", 0), size["contributors"])), info)
-    return warning and f"{runs[0][0].task}: {warning[0].lower()}{warning[1:]}"
+    # Tasks share their contributors, but not their events.
+    return warning.replace(" event", f" {runs[0][0].task} event")
 
 
 def _label(spec: "RunSpec") -> str:
@@ -136,6 +137,8 @@ def _label(spec: "RunSpec") -> str:
 
 
 def _note(row: Mapping[str, Any]) -> str:
+    if row["value"] is not None:
+        return row["reason"]
     return f"{NULL}: {row['reason']}" + (" in test" if row["reason"].endswith("window") else "")
 
 

@@ -124,5 +124,5 @@ def test_a_thin_held_out_part_ends_in_nulls_with_reasons(version, capsys, part, 
 @pytest.mark.parametrize(("keep", "reason"), [(pl.col("label") == 0, "one class only"), (False, "no window")])
 def test_a_thin_train_part_is_one_sentence(version, keep, reason):
     keep_windows(version, "train", keep)
-    with pytest.raises(BatonError, match=f"^xgboost can't be fitted for takeover: the train part .*{reason}$"):
+    with pytest.raises(BatonError, match=f"^nothing can be fitted for takeover: the train part .*{reason}$"):
         train(version, RunSpec(model="xgboost", task="takeover"))
