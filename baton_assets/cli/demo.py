@@ -41,6 +41,8 @@ def demo(home: HomeOption = None) -> None:
 
 def freeze_demo(home: Home) -> None:
     from baton_assets.corpus.intake import claim_kind
+    from baton_assets.defs.features import import_demo_features
+    from baton_assets.defs.launch import launcher
     from baton_assets.governance.versions import is_published
     from baton_assets.recordings.simulator import DEMO, write_fleet
     from baton_models.recipe import read_recipe
@@ -53,6 +55,8 @@ def freeze_demo(home: Home) -> None:
         write_fleet(DEMO, home.inbox / "simulated")
         _step("2/4 Ingesting their routes")
         ingest_paths(home, [home.inbox / "simulated"], "simulated drivers")
+        with launcher(home) as launch:
+            import_demo_features(launch, home.inbox / "simulated")
     _step(f"3/4 Freezing {VERSION}")
     freeze_version(home, VERSION, recipe=read_recipe(shipped("splits") / VERSION / "recipe.toml"))
 

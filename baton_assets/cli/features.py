@@ -43,6 +43,8 @@ def _run(home: "Home", command: "Command") -> None:
     print(f"{len(command.changed)} of {len(routes)} routes got new features.")
     if rows:
         print_rows(("in", "feature", "routes", "audit"), rows)
+    if command.settings.map and (off := having["road.gps"] - having["road"]) > 0:
+        print(f"{off} routes with GPS lie off the map; run this again with their region's.", file=sys.stderr)
     if command.failures:
         raise BatonError("\n  ".join(["the rest is done, but:", *command.failures]))
 

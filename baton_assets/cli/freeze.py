@@ -51,6 +51,7 @@ def freeze_version(home: Home, version: str, parent: str | None = None, recipe: 
 def _describe(path: Path) -> None:
     from baton_assets.benchmark.audit.findings import TOO_FEW, read_findings
     from baton_assets.versions.changes import recipe_changes, totals
+    from baton_models.features import feature_names
     from baton_models.folder import VersionFolder
     from baton_models.recipe import Recipe
 
@@ -62,6 +63,8 @@ def _describe(path: Path) -> None:
         f"  audit: {len(findings) - len(unjudged)} checks passed"
         + (f"; {TOO_FEW}: {', '.join(unjudged)}" if unjudged else "")
     )
+    if names := feature_names(VersionFolder(path)):
+        print(f"  features: {', '.join(names)}")
     for name, usual, value in recipe_changes(Recipe(), info.recipe):
         print(f"  recipe: {name} is {value}, where the protocol has {usual}")
     for scheme, why in info.unusable_schemes.items():

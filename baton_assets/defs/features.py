@@ -137,7 +137,7 @@ _CHECK = dg.AssetCheckSpec(
     deps=["benchmark", *_ROUTE_DEPS],
     check_specs=[_CHECK],
     partitions_def=VERSIONS,
-    group_name="features",
+    group_name="versions",
     code_version="1",
 )
 def version_features(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:

@@ -132,5 +132,6 @@ ASSETS = [version_manifest, splits, windows, window_statistics, audit, benchmark
 
 
 def definitions(home: Home) -> dg.Definitions:
-    job = dg.define_asset_job("freeze", ASSETS, description="Build, audit and publish a version.")
+    steps = dg.AssetSelection.assets(*ASSETS, "version_features")
+    job = dg.define_asset_job("freeze", steps, description="Build, audit and publish a version.")
     return dg.Definitions(assets=ASSETS, jobs=[job])

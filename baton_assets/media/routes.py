@@ -163,19 +163,22 @@ def _road(route: Revision, _newest: Revision, settings: Settings) -> Iterator[st
     with _loading():
         from baton_assets.media import road_context
 
-    name, stamp = "road" if settings.map else "road.gps", _file_stamp(settings.map)
-    method, record = f"road context {road_context.REVISION}", store.records(route).get(name)
-    if record and (record.method, record.inputs) == (method, stamp):
-        return
-    roads = _map(settings.map, stamp) if settings.map else None
-    time_s, values = road_context.road_context(read_table(route.file("gps")), roads)
-    # A corpus may need several regions' maps, and one region's must not wipe out what another's gave.
-    known = (
-        read_table(store.feature_file(route, name))["road_type"].count() if record and record.method == method else 0
-    )
-    if roads is None or np.count_nonzero(~np.isnan(values[:, 0])) >= max(1, known):
-        store.save(route, name, time_s, values, method, stamp)
-        yield name
+    method = f"road context {road_context.REVISION}"
+    for name, file in {"road.gps": None, **({"road": settings.map} if settings.map else {})}.items():
+        stamp, record = _file_stamp(file), store.records(route).get(name)
+        if record and (record.method, record.inputs) == (method, stamp):
+            continue
+        roads = _map(file, stamp) if file else None
+        time_s, values = road_context.road_context(read_table(route.file("gps")), roads)
+        # A corpus may need several regions' maps, and one region's must not wipe out what another's gave.
+        known = (
+            read_table(store.feature_file(route, name))["road_type"].count()
+            if record and record.method == method
+            else 0
+        )
+        if roads is None or np.count_nonzero(~np.isnan(values[:, 0])) >= max(1, known):
+            store.save(route, name, time_s, values, method, stamp)
+            yield name
 
 
 _MAKERS = {"road": _road, "video": _video, "pose": _pose}

@@ -275,7 +275,7 @@ def test_a_missing_extra_gives_the_line_that_installs_it(home, monkeypatch, caps
 
 
 def test_road_context_and_wrong_calls(home, tmp_path):
-    pytest.importorskip("osmium")
+    osmium = pytest.importorskip("osmium")
     (tmp_path / "map.osm").write_text("no map")
     for wrong in (
         ("--only", "sound"),
@@ -289,3 +289,17 @@ def test_road_context_and_wrong_calls(home, tmp_path):
     windows = bench.windows("takeover", part=None).filter(pl.col("route_id").is_in(bench.feature_routes("road")))
     assert bench.features() == ["road.gps"]
     assert (bench.road(windows)["gps_speed"] - bench.statistics(windows)["vEgo_last"]).abs().median() < 1
+
+    # A map of the first route's own track.
+    route = next(route for route in revisions(home) if route.facts.decoded.rows["gps"])
+    track = read_table(route.file("gps"), ["longitude", "latitude"]).gather_every(3).rows()
+    with osmium.SimpleWriter(tmp_path / "track.osm.pbf") as writer:
+        for number, place in enumerate(track, 1):
+            writer.add_node(osmium.osm.mutable.Node(id=number, location=place))
+        writer.add_way(
+            osmium.osm.mutable.Way(id=1, nodes=range(1, len(track) + 1), tags={"highway": "trunk", "lanes": "3"})
+        )
+    assert baton(home, "features", "--map", tmp_path / "track.osm.pbf") == baton(home, "freeze", "v2") == 0
+    later = Benchmark(home.versions / "v2")
+    assert later.features() == ["road", "road.gps"], "a new version gets what its routes have"
+    assert later.road(windows.filter(route_id=route.route_id))["lanes"].unique().to_list() == [3]
