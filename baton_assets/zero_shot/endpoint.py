@@ -1,0 +1,70 @@
+"""A model behind an OpenAI-compatible endpoint. Frames go to the address that the user named, and to no other."""
+
+import base64
+import os
+from functools import partial
+from urllib.parse import urlsplit
+
+from baton_assets.media.extra import needs_media
+from baton_assets.zero_shot.answers import Answer, Message, Model, NoAnswer
+from baton_assets.zero_shot.request import KEY_VARIABLE
+from baton_models.errors import BatonError, UsageError
+
+with needs_media():
+    import openai
+
+RETRIES = 6
+"""After a rate limit, a server's error or a lost connection. The client waits as long as the server asks."""
+TIMEOUT_S = 120
+AT_ONCE = 4
+_FILTERED = ("content_filter", "content_policy_violation")
+_HOPELESS = (401, 403, 404)
+
+
+def endpoint_model(name: str, address: str) -> Model:
+    # The client's own default would hand OPENAI_API_KEY, and the account's ids, to whatever address is named.
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{KEY_VARIABLE} holds a character that no key has")
+    on_this_machine = urlsplit(address).hostname in ("127.0.0.1", "::1", "localhost")
+    client = openai.OpenAI(
+        base_url=address,
+        api_key=key or "none",
+        default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
+        max_retries=RETRIES,
+        timeout=TIMEOUT_S,
+        http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not on_this_machine),
+    )
+    return Model(name, f"{address.rstrip('/')} {name}", partial(_ask, client, name, key), AT_ONCE)
+
+
+def _ask(client: openai.OpenAI, name: str, key: str, message: Message) -> Answer:
+    def without_key(text: str) -> str:
+        return text.replace(key, "[key]") if len(key) >= 8 else text
+
+    try:
+        reply = client.chat.completions.create(
+            model=name, messages=[{"role": "user", "content": list(map(_content, message))}], temperature=0
+        )
+        choice = reply.choices[0]
+        text = without_key(choice.message.refusal or choice.message.content or "")
+        whole = not choice.message.refusal and choice.finish_reason not in ("content_filter", "length")
+        return Answer(text=text, whole=whole)
+    except openai.APIStatusError as error:
+        if error.code in _FILTERED:
+            return Answer(text="", whole=False)
+        cause = f"the endpoint answered {error.status_code}: {without_key(error.message)[:200]!r}"
+        if error.status_code in _HOPELESS or error.status_code < 400:
+            raise BatonError(f"{cause}; check --endpoint, --model and {KEY_VARIABLE}") from None
+        raise NoAnswer(cause) from None
+    except openai.APIConnectionError:
+        raise NoAnswer("the endpoint can't be reached, or took too long") from None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # The client builds its reply from whatever came back, unchecked.
+        raise NoAnswer("the endpoint's reply is no chat completion") from None
+
+
+def _content(part: str | bytes) -> "openai.types.chat.ChatCompletionContentPartParam":
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": "data:image/jpeg;base64," + base64.b64encode(part).decode()}}
