@@ -4,6 +4,8 @@ NAME is `video_road.ENCODER`, `video_cabin.ENCODER`, `pose` or `road`. The last 
 `pose.10hz`, `pose.yolo` and `road.gps`, so that rows made in different ways never share a name.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -87,13 +89,18 @@ def table(name: str, width: int) -> Table:
     return {"pose": POSE, "road": ROAD}.get(kind(name)) or video_table(width)
 
 
+def named_columns(names: Sequence[str], values: np.ndarray) -> pl.DataFrame:
+    """An array's columns as Float32, with null for NaN."""
+    columns = np.asfortranarray(values, np.float32).T
+    return pl.DataFrame([pl.Series(name, one, nan_to_null=True) for name, one in zip(names, columns, strict=True)])
+
+
 def to_frame(name: str, time_s: np.ndarray, values: np.ndarray) -> pl.DataFrame:
     """A feature's rows in their stored form, from an array (rows, width) with NaN where missing."""
     if kind(name) in VIDEO_KINDS:
         schema = video_table(values.shape[1]).schema
         return pl.DataFrame({"time_s": time_s, "values": values.astype(np.float16)}, schema)
-    channels = table(name, values.shape[1]).schema.names()[1:]
-    frame = pl.DataFrame(dict(zip(channels, values.astype(np.float32).T, strict=True)), nan_to_null=True)
+    frame = named_columns([column.name for column in table(name, values.shape[1]).columns[1:]], values)
     return frame.insert_column(0, pl.Series("time_s", time_s, pl.Float64))
 
 

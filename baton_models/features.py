@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from baton_models.errors import UsageError
-from baton_models.feature_tables import POSE, ROAD, STEP_S, to_values
+from baton_models.feature_tables import POSE, ROAD, STEP_S, named_columns, to_values
 from baton_models.folder import VersionFolder
 from baton_models.recipe import TOLERANCE_S
 
@@ -111,8 +111,7 @@ def sequences(
 
 
 def _keyed(windows: pl.DataFrame, names: list[str], values: np.ndarray) -> pl.DataFrame:
-    frame = pl.DataFrame(dict(zip(names, values.T, strict=True)), nan_to_null=True)
-    return frame.insert_column(0, windows["window_id"])
+    return named_columns(names, values).insert_column(0, windows["window_id"])
 
 
 def _summarise(block: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -80,11 +81,11 @@ def _light(scratch: Path, repeats: int) -> list[Figure]:
     )
 
     @torch.inference_mode()
-    def stock(pixels: np.ndarray, **settings: object) -> object:
+    def stock(pixels: np.ndarray, **settings: Any) -> object:
         return model(**processor(pixels, return_tensors="pt", **settings)).last_hidden_state.mean(dim=1)
 
     whole = partial(stock, do_center_crop=False, size={"width": LIGHT_SIZE[0], "height": LIGHT_SIZE[1]})
-    references = {"plain loop, stock 224×224 crop": stock, "plain loop, Baton's 224×140 input": whole}
+    references: dict[str, Any] = {"plain loop, stock 224×224 crop": stock, "plain loop, Baton's 224×140 input": whole}
     video = write_video(scratch / "qcamera.ts", moving_texture(200, (526, 330)), bit_rate=256_000)
     return _compare("light encoder", video, 200, repeats, load_encoder(LIGHT), references)
 

@@ -4,7 +4,6 @@ The weights are randomly initialised, since speed does not depend on training, u
 """
 
 import os
-from functools import partial
 from pathlib import Path
 
 import av
@@ -17,7 +16,7 @@ from tests.media.videos import moving_texture, write_video
 
 
 def repeated(file: Path, count: int, frames: int) -> list[Segment]:
-    return [Segment(partial(file.open, "rb"), {k: (n * frames + k) / 20 for k in range(frames)}) for n in range(count)]
+    return [Segment(lambda: file.open("rb"), {k: (n * frames + k) / 20 for k in range(frames)}) for n in range(count)]
 
 
 def measure(scratch: Path, large: bool) -> list[Figure]:

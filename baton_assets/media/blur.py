@@ -81,7 +81,8 @@ def _widened(boxes: np.ndarray) -> np.ndarray:
 
 
 def held_boxes(found: Sequence[np.ndarray], key: int) -> np.ndarray:
-    """What to blur from key frame `key` up to the next."""
+    """What to blur from key frame `key` up to the next. The video's last frame belongs to the step before it."""
+    key = max(0, min(key, len(found) - 2))
     held = [_widened(boxes) for boxes in found[max(0, key - HOLD + 1) : key + HOLD + 1]]
     # Every two key frames on either side, with up to HOLD between them that may have missed the thing.
     for first in range(max(0, key - HOLD), key + 1):

@@ -52,7 +52,7 @@ class Extractor:
 
 def _digest(segment: Segment) -> str:
     with segment.open() as file:
-        content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
     return f"{content} {segment.logged_s and sorted(segment.logged_s.items())}"
 
 

@@ -50,7 +50,8 @@ def match_routes(home: Home, files: Iterable[Path]) -> tuple[dict[str, list[Path
     ):
         known[route_id,] = known[_words(f"{device} {name}")] = route_id
     lengths = sorted(set(map(len, known)), reverse=True)
-    found, others = defaultdict(list), []
+    found: dict[str, list[Path]] = defaultdict(list)
+    others: list[Path] = []
     for file in files:
         words = _words(str(file.absolute().with_suffix("")))
         # A bundle cut from a route has a clock of its own, so its file is not the whole route's.

@@ -99,7 +99,8 @@ def _refuse_unfinished(frames: Iterator[av.VideoFrame]) -> None:
         if unfinished:
             raise VideoError(f"it is damaged after frame {count - 1}")
         plane = frame.planes[1]
-        corner = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width][-8:, -8:]
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        corner = rows[: plane.height, : plane.width][-8:, -8:]
         unfinished = corner.tobytes() == marks.get(plane.buffer_ptr, bytes(corner.size))
         corner[:] = random.integers(1, 255, corner.shape)
         marks[plane.buffer_ptr] = corner.tobytes()

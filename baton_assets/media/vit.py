@@ -70,7 +70,7 @@ def embed(vit: Vit, clips: Tensor) -> Tensor:
     patches = cut.permute(0, 1, 3, 5, 2, 4, 6).reshape(count, -1, depth * rows * columns * 3)
     # Centred bytes are exact in 16 bits, and the rest of the normalisation is folded into the weights.
     x = F.linear(patches.to(vit.embed[0].dtype) - 128, *vit.embed).float()
-    if vit.class_token is not None:
+    if vit.class_token is not None and vit.positions is not None:
         x = torch.cat([vit.class_token.expand(count, -1, -1), x + vit.positions], dim=1)
     return x
 

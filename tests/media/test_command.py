@@ -13,6 +13,7 @@ import pytest
 from baton_assets.cli import main
 from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
+from baton_assets.defs.partitions import range_tags
 from baton_assets.governance.withdrawal import withdraw_routes
 from baton_assets.home import Home
 from baton_assets.media import routes, store
@@ -276,6 +277,7 @@ def test_a_missing_extra_gives_the_line_that_installs_it(home, monkeypatch, caps
 
 def test_road_context_and_wrong_calls(home, tmp_path):
     osmium = pytest.importorskip("osmium")
+    route = next(route for route in revisions(home) if route.facts.decoded.rows["gps"])
     (tmp_path / "map.osm").write_text("no map")
     for wrong in (
         ("--only", "sound"),
@@ -284,14 +286,17 @@ def test_road_context_and_wrong_calls(home, tmp_path):
         ("--map", tmp_path / "map.osm"),
     ):
         assert baton(home, "features", *wrong) == 2
+    with launcher(home) as running:
+        # As from the UI.
+        running.run("extract_features", tags=range_tags([route.route_id]))
+        assert len(running.instance.get_materialized_partitions(dg.AssetKey("road_features"))) == 1
     assert baton(home, "features") == 0
     bench = Benchmark(home.versions / "v1")
     windows = bench.windows("takeover", part=None).filter(pl.col("route_id").is_in(bench.feature_routes("road")))
     assert bench.features() == ["road.gps"]
     assert (bench.road(windows)["gps_speed"] - bench.statistics(windows)["vEgo_last"]).abs().median() < 1
 
-    # A map of the first route's own track.
-    route = next(route for route in revisions(home) if route.facts.decoded.rows["gps"])
+    # A map of the route's own track.
     track = read_table(route.file("gps"), ["longitude", "latitude"]).gather_every(3).rows()
     with osmium.SimpleWriter(tmp_path / "track.osm.pbf") as writer:
         for number, place in enumerate(track, 1):
