@@ -1,0 +1,104 @@
+"""`baton annotate`."""
+
+import sys
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from baton_assets.cli.options import FormatOption, HomeOption, VersionOrDir, version_folder
+from baton_assets.cli.output import print_rows
+from baton_assets.cli.results import name_version, print_metrics, say
+
+if TYPE_CHECKING:
+    import polars as pl
+
+app = typer.Typer()
+annotate = typer.Typer(no_args_is_help=True, help="Check the action rules against people who can't see them.")
+app.add_typer(annotate, name="annotate")
+
+
+@annotate.command()
+def draw(
+    version: VersionOrDir,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder outside the home, to send.")] = None,
+    clips: Annotated[int, typer.Option(min=1, max=5000, help="How many clips to draw.")] = 500,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed draws the same clips.")] = 42,
+    video: Annotated[
+        bool, typer.Option(help="Show blurred road video, and draw only where there is some; or only traces.")
+    ] = True,
+    patches: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV of boxes that blurring missed, as `baton blur` takes.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Draw a class-balanced set of clips onto an offline page that holds no label, and print the page's path."""
+    from baton_assets.media.patches import read_patches
+    from baton_assets.release.annotation.filming import shelf
+    from baton_assets.release.annotation.kit import build_kit
+    from baton_assets.release.outputs import outside
+    from baton_models.folder import VersionFolder
+    from baton_models.tables import ACTIONS
+
+    folder, boxes = VersionFolder(version_folder(version, home)), read_patches(patches) if patches else {}
+    kit = build_kit(folder, clips, seed, video, boxes, outside(out) if out else None)
+    print(kit.path / "index.html")
+    counts = ", ".join(f"{action} {len(kit.drawn.filter(label=action))}" for action in ACTIONS)
+    notes = [f"{len(kit.drawn)} clips of {name_version(folder.info())}: {counts}."]
+    if len(kit.drawn) < clips:
+        having = " with road video" if video else ""
+        notes.append(f"That is fewer than {clips}: it has no more windows{having} that don't overlap these.")
+    if video:
+        notes.append(
+            f"Before you send it, look through {shelf(folder) / 'sheets'}; list what was missed for --patches."
+        )
+    if not out:
+        notes.append("To send it, draw again with --out DIR, so that a withdrawal's receipt lists the copy.")
+    print("\n".join(notes), file=sys.stderr)
+
+
+@annotate.command()
+def score(
+    version: VersionOrDir,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The returned answers, a file a person.")],
+    form: FormatOption = "table",
+    home: HomeOption = None,
+) -> None:
+    """Agreement, Cohen's kappa and per-class F1: of each file with the rules, and of each two files."""
+    from baton_assets.release.annotation.agreement import agreement, between, known_clips, read_answers
+    from baton_models.benchmark import Benchmark
+
+    bench = Benchmark(version_folder(version, home))
+    known = known_clips(bench)
+    answers = {str(file): read_answers(file, known, bench) for file in files}
+    pairs = {("the rules", name): one.judged for name, one in answers.items()}
+    pairs |= {(a, b): between(answers[a], answers[b]) for a, b in combinations(answers, 2)}
+    tables = {pair: agreement(judged) for pair, judged in pairs.items() if len(judged)}
+    for name, one in answers.items():
+        left_out = {"unsure": one.unsure, "unanswered": one.unanswered, "no longer in the version": one.withdrawn}
+        if counts := ", ".join(f"{count} {why}" for why, count in left_out.items() if count):
+            print(f"{name}: left out: {counts}.", file=sys.stderr)
+    if form != "table":
+        about = (bench.info.name, bench.info.revision, bench.info.simulated)
+        columns = ("version", "revision", "simulated", "first", "second", "metric", "value", "low", "high", "reason")
+        print_rows(columns, ((*about, *pair, *row) for pair, table in tables.items() for row in table.rows()), form)
+        return
+    for (first, second), table in tables.items():
+        print(f"{name_version(bench.info)}: {second} against {first}, on {len(pairs[first, second])} clips\n")
+        _print_agreement(table, first)
+    say("The draw is balanced over the rules' classes, so these are not the rates of everyday driving.")
+
+
+def _print_agreement(table: "pl.DataFrame", first: str) -> None:
+    from baton_models.tables import ACTIONS
+
+    print_metrics(table.filter(~table["metric"].str.contains("^(confusion_|clips)")), ["value"])
+    values = dict(table.select("metric", "value").rows())
+    rows = [
+        [f"{number} {label}", *(int(values[f"confusion_{label}_as_{answer}"]) for answer in ACTIONS)]
+        for number, label in enumerate(ACTIONS, 1)
+    ]
+    print()
+    print_rows([f"{first} ↓", *map(str, range(1, len(ACTIONS) + 1))], rows)
+    print()

@@ -1,0 +1,48 @@
+"""`baton report`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
+from baton_models.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    version: VersionOrDir,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a copy there, outside the home.")] = None,
+    width: Annotated[
+        list[float] | None,
+        typer.Option(metavar="W", help="A wanted width of the 95% interval; repeatable. Default: 0.2, 0.1 and 0.05."),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Write one offline HTML page with a version's composition, audit and results, and print its path."""
+    from baton_assets.release.outputs import home_around, outside
+    from baton_assets.release.report import page
+    from baton_models.files import write_text
+    from baton_models.folder import VersionFolder
+
+    folder, widths = VersionFolder(version_folder(version, home)), width or []
+    copy = outside(out, ".html", ".htm") if out else None
+    if copy and not home_around(folder.path):
+        write_text(copy, page.report_page(folder, widths))
+        print(copy)
+        return
+    if owner := owning_home(folder.path):
+        from baton_assets.defs.launch import launcher
+
+        with launcher(open_home(owner)) as launch:
+            launch.run("write_report", folder.path.name, {"ops": {"report": {"config": {"widths": widths}}}})
+    elif os.access(folder.path, os.W_OK):
+        page.write_report(folder, widths)
+    else:
+        raise UsageError(f"{folder.path} is read-only: say with --out where the report goes")
+    if copy:
+        page.copy_report(folder, copy)
+    print(copy or page.report_file(folder))

@@ -1,0 +1,33 @@
+"""A version's report."""
+
+import dagster as dg
+
+from baton_assets.defs.partitions import VERSIONS
+from baton_assets.governance.versions import require_published
+from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.home import Home
+from baton_models.files import sha256
+from baton_models.folder import VersionFolder
+
+
+class ReportConfig(dg.Config):
+    widths: list[float] = []  # noqa: RUF012
+    """The interval widths for which it says how many more hours are needed. By default 0.2, 0.1 and 0.05."""
+
+
+@dg.asset(deps=["benchmark", "metrics"], partitions_def=VERSIONS, group_name="publication", code_version="1")
+def report(
+    context: dg.AssetExecutionContext, config: ReportConfig, home: dg.ResourceParam[Home]
+) -> dg.MaterializeResult:
+    """One offline HTML page with the version's composition, audit and results: runs/report/report.html."""
+    from baton_assets.release.report.page import write_report
+
+    finish_withdrawals(home)
+    require_published(home, context.partition_key)
+    file = write_report(VersionFolder(home.versions / context.partition_key), config.widths)
+    return dg.MaterializeResult(metadata={"bytes": file.stat().st_size}, data_version=dg.DataVersion(sha256(file)))
+
+
+def definitions(home: Home) -> dg.Definitions:
+    job = dg.define_asset_job("write_report", [report], description="Write a version's report.")
+    return dg.Definitions(assets=[report], jobs=[job])

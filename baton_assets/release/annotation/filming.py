@@ -1,0 +1,89 @@
+"""Giving drawn windows their blurred road clips, which are kept so that a stopped draw resumes.
+
+runs/annotation/clips/CLIP.mp4        blurred
+runs/annotation/sheets/CLIP.png       its contact sheet, for the spot check
+runs/annotation/patches/CLIP.json     the maintainer's boxes that it was blurred with
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+from pydantic import TypeAdapter
+from tqdm import tqdm
+
+from baton_assets.corpus.revision import Revision
+from baton_assets.media.patches import Patch
+from baton_assets.media.sampling import Segment
+from baton_assets.release.outputs import Guard
+from baton_assets.release.viewer.footage import frames_between, segments_of
+from baton_models.files import write_text
+from baton_models.folder import VersionFolder
+
+_PATCHES = TypeAdapter(list[Patch])
+
+
+def shelf(folder: VersionFolder) -> Path:
+    return folder.runs / "annotation"
+
+
+def clip_file(folder: VersionFolder, clip: str) -> Path:
+    return shelf(folder) / "clips" / f"{clip}.mp4"
+
+
+def within_footage(windows: pl.DataFrame, segments: Mapping[str, Sequence[Segment]], length_s: float) -> pl.DataFrame:
+    """The windows whose both ends lie in a filmed segment. A bundle's one video is taken to span its route."""
+    spans = pl.DataFrame(
+        [
+            (
+                route_id,
+                *((min(one.logged_s.values()), max(one.logged_s.values())) if one.logged_s else (0, float("inf"))),
+            )
+            for route_id, own in segments.items()
+            for one in own
+        ],
+        schema={"route_id": pl.String, "from_s": pl.Float64, "to_s": pl.Float64},
+        orient="row",
+    ).sort("from_s")
+    for instant in (pl.col("end_s") - length_s, pl.col("end_s")):
+        asked = windows.with_columns(at_s=instant + 0.1).sort("at_s")
+        found = asked.join_asof(spans, left_on="at_s", right_on="from_s", by="route_id", check_sortedness=False)
+        windows = found.filter(pl.col("at_s") <= pl.col("to_s") + 0.2).select(windows.columns)
+    return windows
+
+
+def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
+    return {route_id: own for route_id, route in routes.items() if (own := segments_of(route, "road"))}
+
+
+def film(
+    folder: VersionFolder,
+    drawn: pl.DataFrame,
+    segments: Mapping[str, Sequence[Segment]],
+    patches: Mapping[str, Sequence[Patch]],
+    guard: Guard,
+) -> list[str]:
+    """Make the clips that are missing or newly patched, and give those that turn out to have no footage."""
+    from baton_assets.media import detector
+    from baton_assets.release.annotation.clips import write_clip
+
+    length_s, detect, unfilmed = folder.info().recipe.windows.length_s, cache(detector.load_detector), []
+    for clip, route_id, end_s in tqdm(drawn.select("clip", "route_id", "end_s").rows(), "blurring", disable=None):
+        file, record = clip_file(folder, clip), shelf(folder) / "patches" / f"{clip}.json"
+        # Earlier boxes stay in force, so that a later draw without --patches can't bare what they hid.
+        earlier = _PATCHES.validate_json(record.read_bytes()) if record.exists() else []
+        boxes = list(dict.fromkeys([*earlier, *patches.get(clip, ())]))
+        if file.exists() and boxes == earlier:
+            continue
+        frames, sheet = (
+            frames_between(segments[route_id], end_s - length_s, end_s),
+            shelf(folder) / "sheets" / f"{clip}.png",
+        )
+        loaded = detect()
+        with guard():
+            if not write_clip(frames, length_s, file, sheet, loaded, boxes):
+                unfilmed.append(clip)
+            elif boxes:
+                write_text(record, _PATCHES.dump_json(boxes).decode())
+    return unfilmed

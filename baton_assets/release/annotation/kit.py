@@ -1,0 +1,77 @@
+"""Building a kit: a folder with index.html and clips/CLIP.mp4, and nothing else."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from baton_assets.media.patches import Patch
+from baton_assets.release.annotation.draw import draw_clips
+from baton_assets.release.annotation.filming import clip_file, film, road_segments, shelf, within_footage
+from baton_assets.release.annotation.page import kit_page
+from baton_assets.release.outputs import Guard, guard_of, note_copy
+from baton_assets.release.viewer.places import frozen_routes
+from baton_models.benchmark import Benchmark
+from baton_models.errors import BatonError, UsageError
+from baton_models.files import link, write_text
+from baton_models.folder import VersionFolder
+
+
+@dataclass(frozen=True)
+class Kit:
+    path: Path
+    drawn: pl.DataFrame
+    """Its windows with their labels, which are for the maintainer's eyes only."""
+
+
+def build_kit(
+    folder: VersionFolder,
+    count: int,
+    seed: int,
+    video: bool,
+    patches: Mapping[str | None, list[Patch]],
+    out: Path | None,
+) -> Kit:
+    guard, bench = guard_of(folder), Benchmark(folder.path)
+    windows = bench.windows("action", part=None, scheme=None).select("window_id", "route_id", "end_s", "label")
+    if video:
+        drawn = _filmed(folder, windows, count, seed, patches, guard)
+    elif patches:
+        raise UsageError("--patches blurs video, and a kit drawn with --no-video has none")
+    else:
+        drawn = draw_clips(windows, count, seed, bench.info.recipe.windows.length_s)
+    if drawn.is_empty():
+        raise BatonError(f"{bench.info.name} has no action window{' with road video' * video} to draw")
+    path = out or shelf(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
+    with guard():
+        page = kit_page(folder, drawn.select("clip", "route_id", "end_s"), video)
+        if out:
+            note_copy(folder, out, "annotation")
+        elif path.exists():
+            shutil.rmtree(path)
+        for clip in sorted(drawn["clip"]) if video else ():
+            (path / "clips").mkdir(parents=True, exist_ok=True)
+            (shutil.copyfile if out else link)(clip_file(folder, clip), path / "clips" / f"{clip}.mp4")
+        write_text(path / "index.html", page)
+    return Kit(path, drawn)
+
+
+def _filmed(
+    folder: VersionFolder,
+    windows: pl.DataFrame,
+    count: int,
+    seed: int,
+    patches: Mapping[str | None, list[Patch]],
+    guard: Guard,
+) -> pl.DataFrame:
+    info, segments = folder.info(), road_segments(frozen_routes(folder))
+    if not segments:
+        raise BatonError(f"no road video of {info.name} is at hand; --no-video draws a kit of instrument traces alone")
+    windows = within_footage(windows, segments, info.recipe.windows.length_s)
+    drawn = draw_clips(windows, count, seed, info.recipe.windows.length_s)
+    by_clip = {Path(name or "").stem.lower(): boxes for name, boxes in patches.items()}
+    if odd := sorted(by_clip.keys() - set(drawn["clip"])):
+        raise UsageError(f"each patch must name a clip of this kit in its column `video`, and {odd[0]!r} is none")
+    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, segments, by_clip, guard)))

@@ -1,0 +1,61 @@
+"""The look that the report's plots and the viewer's pictures share."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib.style
+
+from baton_models.folder import VersionInfo
+from baton_models.spec import RunSpec
+
+INK, MUTED, RULE = "#1c2530", "#5a6673", "#e2e6ea"
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7"),
+    *("#e69f00", "#56b4e9", "#f0e442"),
+)
+"""Okabe and Ito's, which stay apart under every common colour blindness."""
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)))
+MAX_LINES = len(_DASHES)
+
+_STYLE = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": "#aab2bb",
+    "axes.labelcolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "baton",
+}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Make and save figures inside it. The user's own matplotlibrc has no say, so the bytes are the same anywhere."""
+    return matplotlib.style.context(["default", _STYLE])
+
+
+def line_style(place: int) -> dict[str, Any]:
+    """Lines differ in their dashes too, so that colour is never the only sign."""
+    return {"color": COLOURS[place], "linestyle": _DASHES[place]}
+
+
+def version_stamp(info: VersionInfo) -> str:
+    return f"{info.name}, revision {info.revision}" + (", simulated" if info.simulated else "")
+
+
+def run_name(spec: RunSpec) -> str:
+    marks = ("quick" if spec.quick else "", "fitted on continuous" if spec.sampling != "sampled" else "", spec.variant)
+    return f"{spec.model} ({', '.join(filter(None, marks))})" if any(marks) else spec.model

@@ -1,0 +1,1 @@
+"""Looking at a route, an event or a window: as a picture, or in Rerun."""
