@@ -126,9 +126,9 @@ def _summarise(block: np.ndarray) -> np.ndarray:
     return np.stack([mean, std, np.fmax.reduce(block, axis=1), last], axis=2).reshape(len(block), -1)
 
 
-def pose_statistics(folder: VersionFolder, windows: pl.DataFrame) -> pl.DataFrame:
+def pose_statistics(folder: VersionFolder, windows: pl.DataFrame, name: str = "pose") -> pl.DataFrame:
     """`window_id`, then `nose_x_mean`, `_std`, `_max`, `_last` and so on for the 96 channels, ignoring nulls."""
-    pose = sequences(folder, "pose", windows)
+    pose = sequences(folder, name, windows)
     names = [f"{channel}_{statistic}" for channel in POSE.schema.names()[1:] for statistic in POSE_STATISTICS]
     values = np.empty((len(windows), len(names)), np.float32, order="F")
     for start in range(0, len(windows), _BLOCK):
@@ -136,6 +136,6 @@ def pose_statistics(folder: VersionFolder, windows: pl.DataFrame) -> pl.DataFram
     return _keyed(windows, names, values)
 
 
-def road_values(folder: VersionFolder, windows: pl.DataFrame) -> pl.DataFrame:
+def road_values(folder: VersionFolder, windows: pl.DataFrame, name: str = "road") -> pl.DataFrame:
     """`window_id`, then the road context at each window's end."""
-    return _keyed(windows, ROAD.schema.names()[1:], sequences(folder, "road", windows, STEP_S)[:][:, 0])
+    return _keyed(windows, ROAD.schema.names()[1:], sequences(folder, name, windows, STEP_S)[:][:, 0])
