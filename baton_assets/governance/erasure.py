@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from baton_assets.corpus import inbox
 from baton_assets.corpus.intake import route_id_of
 from baton_assets.governance.consent import device_id
-from baton_assets.governance.purge import purge
 from baton_assets.governance.scope import folders_holding, routes_reached, sources_of
 from baton_assets.home import Home
+from baton_assets.release.notice import issue_notice
+from baton_assets.release.refreshing import purge_whole
 from baton_models.folder import VersionFolder
 from baton_models.run_folder import stored_specs
 
@@ -26,7 +27,8 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
     for folder in folders_holding(home, route_ids):
         if folder.path.parent == home.versions:
             _note_rebuild(home, folder)
-        purge(folder, route_ids)
+        purge_whole(folder, route_ids, home)
+    issue_notice(home, route_ids)
     for doomed in (home.drafts, *map(home.route, route_ids)):
         if doomed.exists():
             shutil.rmtree(doomed)

@@ -58,7 +58,7 @@ CREATE TABLE versions (
     position INTEGER NOT NULL,
     parent TEXT,
     recipe TEXT NOT NULL,
-    reason TEXT
+    reason TEXT            -- why a patch was made; for patch 0, that it was adopted from the authors' tables
 );
 
 CREATE TABLE members (
@@ -92,6 +92,9 @@ CREATE TABLE releases (
     tier TEXT NOT NULL,
     recipient TEXT,
     purpose TEXT,
+    identity_check TEXT,
+    sign_off TEXT,
+    routes TEXT,  -- the pseudonyms that it holds, as JSON; null stands for all of the version's
     made_on TEXT NOT NULL
 );
 

@@ -3,22 +3,30 @@
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import polars as pl
 
 from baton_models.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.files import PARTIAL, sha256, write_table, write_text
-from baton_models.folder import VersionFolder
+from baton_models.folder import VersionFolder, VersionInfo
 from baton_models.tables import PARTS, SCHEMES
 
 
-def purge(folder: VersionFolder, route_ids: Collection[str]) -> None:
-    """Readers refuse the folder from the first write to the last, so none sees half of the change."""
+def purge(
+    folder: VersionFolder,
+    route_ids: Collection[str],
+    describe: Callable[[VersionInfo], None] | None = None,
+    revision: int | None = None,
+) -> None:
+    """Readers refuse the folder from the first write to the last, so none sees half of the change.
+
+    `describe` writes again what was said of the routes. A copy that catches up is given its `revision`.
+    """
     gone, info = set(route_ids), folder.stored_info()
     if not info.withdrawal_pending:
-        info = info.model_copy(update={"withdrawal_pending": True, "revision": info.revision + 1})
+        info = info.model_copy(update={"withdrawal_pending": True, "revision": revision or info.revision + 1})
         folder.write_info(info)
     if folder.runs.exists():
         shutil.rmtree(folder.runs)
@@ -36,6 +44,8 @@ def purge(folder: VersionFolder, route_ids: Collection[str]) -> None:
     info = info.model_copy(update={"withdrawal_pending": False, "unusable_schemes": unusable, "left_out": left_out})
 
     _record(folder.path / "CHANGELOG.md", info.revision, len(folder.routes()))
+    if describe:
+        describe(info)
     for checksums in sorted(folder.path.rglob(CHECKSUMS), key=lambda path: -len(path.parts)):
         _refresh_checksums(checksums.parent, {folder.path / "version.json": info.checksum()})
     folder.write_info(info)

@@ -12,6 +12,7 @@ from baton_assets.corpus.intake import register
 from baton_assets.governance.consent import device_id, find_device, is_barred, normal
 from baton_assets.home import Home
 from baton_assets.recordings.source import Source
+from baton_assets.release.notice import NOTICE
 from baton_models.errors import UsageError
 from baton_models.folder import VersionFolder
 
@@ -58,9 +59,21 @@ def find_scope(home: Home, who: str, route: str | None = None) -> Scope | None:
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
     spare = "SELECT path FROM spare_files WHERE route_id IN (SELECT value FROM json_each(?))"
     files |= {path for path in home.ledger.column(spare, json.dumps(route_ids)) if Path(path).exists()}
-    releases = home.ledger.rows("SELECT DISTINCT path, version FROM releases ORDER BY path")
-    copies = [path for path, version in releases if version in versions and not Path(path).is_relative_to(home.path)]
+    copies = _copies(home, versions, route_ids)
     return Scope(devices, route_ids, versions, sorted(file for file in files if not inbox.holds(home, file)), copies)
+
+
+def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
+    """Those that lie outside the home, and those inside it that were made for someone, who has their own."""
+    found = set()
+    for row in home.ledger.rows("SELECT * FROM releases"):
+        version = row["version"].partition(" ")[0]
+        holds = set(json.loads(row["routes"])) & set(route_ids) if row["routes"] else version in versions
+        if holds and row["recipient"]:
+            found.add(f"{row['path']} ({row['tier']} tier, given to {row['recipient']})")
+        elif holds and not Path(row["path"]).is_relative_to(home.path):
+            found.add(row["path"])
+    return sorted(found)
 
 
 def routes_reached(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> list[str]:
@@ -98,4 +111,10 @@ def receipt(scope: Scope) -> str:
     for what, paths in outside.items():
         if paths:
             lines += [f"{what} outside the home, which Baton leaves for you to deal with:", *(f"  {p}" for p in paths)]
-    return "\n".join(lines if any(outside.values()) else [*lines, "Baton knows of nothing outside the home."])
+    if not any(outside.values()):
+        lines.append("Baton knows of nothing outside the home.")
+    if scope.versions:
+        lines.append(
+            f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says how to purge one."
+        )
+    return "\n".join(lines)

@@ -3,20 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 import polars as pl
-from astral import Observer
-from astral.sun import elevation
 
 from baton_assets.corpus.revision import Revision
+from baton_assets.media.coverage import SUNSET_DEG, sun_elevation
 from baton_assets.release.composition import DAYLIGHT, Daylight
 from baton_models.files import read_table, write_text
 from baton_models.folder import VersionFolder
 
-SUNSET_DEG, DUSK_DEG = -0.833, -6.0
-"""The height of the sun's centre at sunset, and at the end of civil twilight."""
+DUSK_DEG = -6.0
+"""The height of the sun's centre at the end of civil twilight."""
 STEP_S = 60
 
 
@@ -30,9 +29,10 @@ def light_seconds(stretches: pl.DataFrame, gps: pl.DataFrame, started_at: dateti
         edges = np.append(np.arange(start_s, end_s, STEP_S), end_s)
         middles = (edges[1:] + edges[:-1]) / 2
         fixes = gps[np.searchsorted(gps["time_s"].to_numpy(), middles).clip(max=len(gps) - 1)]
-        for time_s, length_s, place in zip(middles, np.diff(edges), fixes["latitude", "longitude"].rows(), strict=True):
-            height = elevation(Observer(*place), started_at + timedelta(seconds=time_s), with_refraction=False)
-            seconds["day" if height > SUNSET_DEG else "twilight" if height > DUSK_DEG else "night"] += float(length_s)
+        height = sun_elevation(started_at.timestamp() + middles, *fixes["latitude", "longitude"].to_numpy().T)
+        light = np.select([height > SUNSET_DEG, height > DUSK_DEG], ["day", "twilight"], "night")
+        for name in seconds:
+            seconds[name] += float(np.diff(edges)[light == name].sum())
     return seconds
 
 

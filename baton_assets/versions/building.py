@@ -9,6 +9,7 @@ from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
+from baton_assets.authors.stored import adopted_routes, is_adopted, routes_of, with_published_splits
 from baton_assets.benchmark.audit.findings import Finding
 from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.pool import spread
@@ -16,6 +17,9 @@ from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Plan, is_published, read_plan
 from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
 from baton_assets.home import Home
+from baton_assets.release.composition import DAYLIGHT
+from baton_assets.release.datasheet import DATASHEET, write_datasheet
+from baton_assets.release.daylight import write_daylight
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import changelog
 from baton_assets.versions.manifest import contributors, route_table, split_routes
@@ -53,7 +57,7 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             # The stamp makes a draft of another plan another folder.
             stamp = digest(plan, [people.get(member.route_id) for member in plan.members])
             draft = VersionFolder(home.drafts / name / stamp)
-            routes = [Revision(home, member, plan.recipe) for member in plan.members]
+            routes = routes_of(home, plan)
             tables = [table for table in _tables(stage) if not (draft.path / table).exists()]
             list(spread(_derive, [(route, tables) for route in routes if not all(map(route.has, tables))], "windows"))
             with home.writing():
@@ -83,6 +87,8 @@ def _advance(
         write_table(draft.path / "routes.parquet", route_table(routes, people))
     if stage >= Stage.SPLITS and not (draft.path / "version.json").exists():
         splits = split_routes(home, plan, routes, people)
+        if is_adopted(home, plan) and not plan.patch:
+            splits = with_published_splits(splits, adopted_routes(home, plan))
         write_table(draft.path / "splits.parquet", splits.table)
         about = {"name": plan.name, "parent": plan.parent, "simulated": home.simulated, "recipe": plan.recipe}
         draft.write_info(VersionInfo(**about, unusable_schemes=splits.unusable, left_out=splits.left_out))  # type: ignore[arg-type]
@@ -109,10 +115,13 @@ def _link_table(folder: Path, routes: list[Revision]) -> None:
 
 def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
     parent = VersionFolder(home.versions / plan.parent) if plan.parent else None
-    write_text(draft.path / "CHANGELOG.md", changelog(parent, draft, plan.reason))
+    erratum, adoption = (plan.reason, None) if plan.patch else (None, plan.reason)
+    write_text(draft.path / "CHANGELOG.md", changelog(parent, draft, erratum) + (f"\n{adoption}\n" if adoption else ""))
+    write_daylight(draft, routes_of(home, plan))
+    write_datasheet(draft, draft.info())
     for leftover in draft.path.glob(f".*{PARTIAL}"):
         leftover.unlink()
-    own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md")
+    own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md", DATASHEET, DAYLIGHT)
     write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
     draft.path.rename(home.versions / plan.name)
     shutil.rmtree(draft.path.parent)

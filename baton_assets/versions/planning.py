@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from baton_assets.authors.stored import is_adopted
 from baton_assets.corpus.pool import spread
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance import versions
@@ -33,7 +34,7 @@ def plan_version(home: Home, name: str, parent: str | None = None, recipe: Recip
     with home.lock(f"version-{name}"), home.lock("revisions", shared=True):
         check_request(home, name, parent, recipe)
         plan = versions.read_plan(home, name)
-        if plan and (plan.patch or versions.is_published(home, name)):
+        if plan and (plan.patch or is_adopted(home, plan) or versions.is_published(home, name)):
             return plan
         parent = parent or next(reversed(versions.published(home)), None)
         inherited = versions.read_plan(home, parent) if parent else None

@@ -1,0 +1,165 @@
+"""Planning a version from the authors' tables. It is then built, audited and published like any other."""
+
+import hashlib
+import shutil
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from baton_assets.authors import layout
+from baton_assets.authors.joining import join_routes
+from baton_assets.authors.labels import adopted_tables
+from baton_assets.authors.reading import Published, read_published
+from baton_assets.authors.stored import AdoptedRevision, Adoption, adopted_routes, is_adopted
+from baton_assets.corpus.pool import spread
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance import versions
+from baton_assets.governance.versions import Pinned, Plan
+from baton_assets.home import Home
+from baton_assets.release.forbidden import Forbidden
+from baton_assets.versions.planning import check_request
+from baton_models.errors import BatonError, UsageError
+from baton_models.files import write_table, write_text
+from baton_models.recipe import Recipe
+from baton_models.tables import SCHEMES
+
+
+@dataclass(frozen=True)
+class Planned:
+    name: str
+    missed: dict[str, str] = field(default_factory=dict)
+    """Their routes that are left out, each with the reason."""
+
+
+def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | None) -> Planned:
+    """Tables that were adopted before give that version again."""
+    record = layout.read_record(folder)
+    recipe = recipe or (record.recipe if record else Recipe())
+    published = read_published(folder, recipe)
+    adoption = Adoption(
+        digest=_digest(published, recipe), files={file: rows.columns for file, rows in published.items()}
+    )
+    name = name or _default_name(home, folder, adoption)
+    versions.check_name(name)
+    with home.lock(f"version-{name}"), home.lock("revisions", shared=True):
+        if versions.is_published(home, name):
+            if not _holds(home, name, adoption):
+                raise UsageError(f"{name} is published with other tables, and never changes: give another --name")
+            return Planned(name)
+        forget_plan(home, name)
+        check_request(home, name, None, recipe)
+        listed = published[layout.ROUTES]["route_id"].to_list()
+        joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
+        pins, missed = _pins(home, joined.routes)
+        shares = {
+            file: rows.with_row_index("row").partition_by("route_id", as_dict=True) for file, rows in published.items()
+        }
+        jobs = [
+            (
+                their_id,
+                AdoptedRevision(home, pin, recipe, name),
+                {
+                    file: shares[file].get((their_id,), rows.clear().with_row_index("row"))
+                    for file, rows in published.items()
+                },
+            )
+            for their_id, pin in pins.items()
+        ]
+        lost: Counter[str] = Counter()
+        for their_id, outcome in spread(partial(_store, adoption), jobs, "adopt", local=True):
+            if isinstance(outcome, str):
+                missed[their_id] = outcome
+            else:
+                lost += outcome
+        missed = dict(sorted((joined.missed | missed).items()))
+        members = sorted(
+            (pin for their_id, pin in pins.items() if their_id not in missed), key=lambda pin: pin.route_id
+        )
+        if not members:
+            first = "".join(f" {their_id}: {why}." for their_id, why in list(missed.items())[:1])
+            raise BatonError(
+                f"none of the {len(listed)} routes in {folder} can be adopted.{first} "
+                "Run `baton ingest` on their bundles, with consent"
+            )
+        note = _note(len(members), len(listed), lost, published, recipe)
+        versions.write_plan(home, Plan(name, name, 0, None, recipe, note, tuple(members)))
+        return Planned(name, missed)
+
+
+def forget_plan(home: Home, name: str) -> None:
+    """Leave nothing of a version that was never published."""
+    with home.writing():
+        if not versions.is_published(home, name):
+            with home.ledger.transaction() as db:
+                db.execute("DELETE FROM versions WHERE name = ?", (name,))
+            for folder in (home.drafts / name, *home.path.glob(f"routes/*/*/adopted/{name}")):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _digest(published: Published, recipe: Recipe) -> str:
+    content = hashlib.sha256(recipe.model_dump_json().encode())
+    for file, rows in published.items():
+        content.update(file.encode() + rows.write_csv().encode())
+    return content.hexdigest()
+
+
+def _holds(home: Home, name: str, adoption: Adoption) -> bool:
+    with home.writing():
+        plan = versions.read_plan(home, name)
+        routes = adopted_routes(home, plan) if plan and is_adopted(home, plan) else []
+        return bool(routes) and routes[0].adoption() == adoption
+
+
+def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
+    """The folder's, unless it is taken or could not be published."""
+    try:
+        check_request(home, folder.name, None, None)
+    except UsageError:
+        return "adopted"
+    taken = versions.is_published(home, folder.name) and not _holds(home, folder.name, adoption)
+    return "adopted" if taken or Forbidden.of(home, "public").in_text(folder.name, free=True) else folder.name
+
+
+def _pins(home: Home, routes: dict[str, str]) -> tuple[dict[str, Pinned], dict[str, str]]:
+    """The routes that may be read, and why the others may not. Of the errata, only a dropped route's holds here."""
+    corpus = {row["route_id"]: row for row in home.ledger.rows("SELECT * FROM corpus")}
+    corrections = versions.corrections_in_force(home)
+    pins, missed = {}, {}
+    for their_id, route_id in routes.items():
+        row = corpus.get(route_id)
+        if row is None or row["status"] in ("held", "failed"):
+            missed[their_id] = f"{row['status']}: {row['reason']}" if row else "withdrawn"
+        else:
+            dropped = tuple(fix for fix in corrections.get(route_id, ()) if fix.what == "drop_route")
+            pins[their_id] = Pinned(route_id, row["revision"], dropped)
+    return pins, missed
+
+
+def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> tuple[str, Counter[str] | str]:
+    """What was lost of the route's rows, or why the route is left out."""
+    their_id, route, theirs = job
+    with route.home.writing():
+        if not route.path.exists():
+            return their_id, "withdrawn"
+        own = Revision(route.home, route.pinned, route.recipe)
+        if faults := own.quality().faults:
+            return their_id, f"rejected: {'; '.join(faults)}"
+        tables, lost = adopted_tables(own, theirs)
+        rows = pl.concat([rows.with_columns(file=pl.lit(file)) for file, rows in theirs.items()], how="diagonal")
+        for name, table in (tables | {"published": rows.with_columns(pseudonym=pl.lit(route.route_id))}).items():
+            write_table(route.adopted / f"{name}.parquet", table)
+        write_text(route.adopted / "adoption.json", adoption.model_dump_json())
+        return their_id, lost
+
+
+def _note(adopted: int, listed: int, lost: Counter[str], published: Published, recipe: Recipe) -> str:
+    """For the changelog, so it holds counts and no name."""
+    expected = [*layout.sheets(recipe), *(layout.split_file(scheme) for scheme in SCHEMES if scheme != "within_driver")]
+    lines = [f"Adopted from the authors' labels, windows and splits: {adopted:,} of their {listed:,} routes."]
+    lines += [f"Left out: {count:,} {what}." for what, count in sorted(lost.items())]
+    if absent := [file for file in expected if file not in published]:
+        lines.append(f"Not among the tables, and so made by Baton's own rules: {', '.join(absent)}.")
+    return "\n".join(lines)

@@ -1,0 +1,151 @@
+"""One route's published rows as Baton's tables. What the authors did not publish follows Baton's own rules."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from baton_assets.authors import layout
+from baton_assets.authors.reading import Published, as_action, as_flag
+from baton_assets.benchmark.events import describe_event
+from baton_assets.benchmark.relabelling import NEAR_S
+from baton_assets.benchmark.windows import action_windows, transition_windows
+from baton_assets.corpus.revision import Revision
+from baton_models.anticipation import anticipation_windows
+from baton_models.grid import points_before
+from baton_models.recipe import TOLERANCE_S
+from baton_models.tables import KINDS, RULES, TABLES
+
+_MULTILABEL = [f"ml_{rule}" for rule in RULES]
+
+
+def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.DataFrame], Counter[str]]:
+    """With them, how many rows can't be used, by cause."""
+    lost: Counter[str] = Counter()
+    events, actions = _events(route, theirs), _actions(route, theirs)
+    tables = {
+        "events": events,
+        "actions": actions,
+        "transition_windows": _transition_windows(route, theirs, events, lost),
+        "action_windows": _action_windows(route, theirs, actions, lost),
+    }
+    return {name: TABLES[name].conform(table) for name, table in tables.items()}, +lost
+
+
+def _events(route: Revision, theirs: Published) -> pl.DataFrame:
+    parts = [
+        _described(route, theirs[file]["event_time_sec"].cast(pl.Float64), kind)
+        if file in theirs
+        else route.table("events").filter(kind=kind)
+        for kind, file in layout.EVENTS.items()
+    ]
+    return pl.concat(parts).sort("time_s", "kind")
+
+
+def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
+    """An event where the recording has no rows keeps its time, and has no subtype or onset."""
+    rows = []
+    for time_s in times.unique().sort():
+        holding = next((one for one in route.stretches if one.start_s <= time_s <= one.end_s + NEAR_S), None)
+        bare = (route.route_id, time_s, kind, None, None)
+        rows.append(describe_event(route.route_id, holding, time_s, kind, route.recipe.events) if holding else bare)
+    return pl.DataFrame(rows, TABLES["events"].schema, orient="row")
+
+
+def _actions(route: Revision, theirs: Published) -> pl.DataFrame:
+    """They publish no rules per second, so those are Baton's, put right where the two actions differ."""
+    if layout.ACTION_LABELS not in theirs:
+        return route.table("actions")
+    seconds = theirs[layout.ACTION_LABELS].select(
+        time_s=pl.col("timestamp").cast(pl.Float64), action=as_action("action_label")
+    )
+    own = route.table("actions").select("time_s", *_MULTILABEL, own="action")
+    joined = seconds.sort("time_s", maintain_order=True).join_asof(own, on="time_s", strategy="nearest", tolerance=1)
+    action, differs = pl.col("action"), pl.col("action").ne_missing(pl.col("own"))
+    rules = [
+        ((action == rule) | (pl.col(f"ml_{rule}") & ~(differs & (pl.col("own") == rule)))).alias(f"ml_{rule}")
+        for rule in RULES
+    ]
+    return joined.with_columns(*rules, route_id=pl.lit(route.route_id)).with_columns(
+        pl.col(_MULTILABEL).fill_null(False)
+    )
+
+
+def _usable(route: Revision, rows: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+    """The windows that have an input, each once. Of two that end together, a positive one stays."""
+    stretches, end_s = route.table("stretches"), rows["end_s"].to_numpy()
+    starts = stretches["start_s"].to_numpy()
+    stretch = np.maximum(np.searchsorted(starts, end_s, side="right") - 1, 0)
+    points = points_before(starts[stretch], end_s.clip(-1e12, 1e12), route.recipe.signals.grid_hz)
+    inside = rows.filter((points >= route.recipe.window_points) & (points <= stretches["points"].to_numpy()[stretch]))
+    ordered = inside.sort("end_s", "label", descending=[False, True])
+    distinct = ordered.filter(pl.col("end_s").diff().fill_null(1) > TOLERANCE_S)
+    lost["windows that span a gap or reach past the recording"] += len(rows) - len(inside)
+    lost["windows that are listed twice"] += len(inside) - len(distinct)
+    return distinct
+
+
+def _transition_windows(route: Revision, theirs: Published, events: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+    rules = route.recipe.windows
+    own = transition_windows(route.clock, route.stretches, events, rules)
+
+    def family(task: str, horizon_s: float, otherwise: pl.DataFrame) -> pl.DataFrame:
+        rows = theirs.get(layout.samples_file(task, horizon_s))
+        return otherwise if rows is None else _sampled(route, rows, events, task, horizon_s, lost)
+
+    parts = [own.filter(sampling="continuous")]
+    for horizon_s in sorted(set(rules.horizons_s)):
+        sampled = own.filter(sampling="sampled", horizon_s=horizon_s)
+        handover, takeover = (family(kind, horizon_s, sampled.filter(task=kind)) for kind in KINDS)
+        safe = family("anticipation", horizon_s, anticipation_windows(takeover, rules.anticipation_buffer_s))
+        parts += [handover, takeover, safe]
+    return pl.concat(parts)
+
+
+def _sampled(
+    route: Revision, rows: pl.DataFrame, events: pl.DataFrame, task: str, horizon_s: float, lost: Counter[str]
+) -> pl.DataFrame:
+    kind = "handover" if task == "handover" else "takeover"
+    named = pl.col("nearest_event_time") if "nearest_event_time" in rows.columns else pl.lit(None)
+    windows = rows.select(
+        end_s=pl.col("end_time_sec").cast(pl.Float64),
+        label=as_flag("label"),
+        named=named.cast(pl.Float64).fill_nan(None),
+    )
+    # A positive's event is the next published one; failing that, the one that its own row names.
+    following = events.filter(kind=kind).select(following="time_s")
+    windows = _usable(route, windows, lost).join_asof(
+        following, left_on="end_s", right_on="following", strategy="forward", tolerance=horizon_s + NEAR_S
+    )
+    windows = windows.with_columns(event_s=pl.when("label").then(pl.coalesce("following", "named")))
+    placed = windows.filter(~pl.col("label") | pl.col("event_s").is_not_null())
+    lost["positive windows without an event"] += len(windows) - len(placed)
+    described = _described(route, placed["event_s"].drop_nulls(), kind).drop("route_id")
+    whole = placed.join(
+        described, left_on="event_s", right_on="time_s", how="left", maintain_order="left"
+    ).with_columns(
+        window_id=route.clock.window_id(pl.lit(f"{task[0].upper()}{horizon_s:g}s")),
+        route_id=pl.lit(route.route_id),
+        task=pl.lit(task),
+        horizon_s=horizon_s,
+        sampling=pl.lit("sampled"),
+    )
+    return TABLES["transition_windows"].conform(whole)
+
+
+def _action_windows(route: Revision, theirs: Published, actions: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+    own = action_windows(route.clock, route.stretches, actions, route.recipe.windows)
+    multilabel = theirs.get(layout.MULTILABEL_SAMPLES)
+    rows = theirs.get(layout.ACTION_SAMPLES, multilabel)
+    if rows is None:
+        return own
+    end_s = pl.col("end_time_sec").cast(pl.Float64).alias("end_s")
+    rules = own.select("end_s", *_MULTILABEL)
+    if multilabel is not None and len(multilabel):
+        rules = multilabel.select(end_s, *(as_flag(name).alias(name) for name in _MULTILABEL)).sort("end_s")
+    windows = _usable(route, rows.select(end_s, label=as_action("label")), lost)
+    return windows.join_asof(rules, on="end_s", strategy="nearest").with_columns(
+        pl.col(_MULTILABEL).fill_null(False),
+        route_id=pl.lit(route.route_id),
+        window_id=route.clock.window_id(pl.lit("action")),
+    )

@@ -1,0 +1,68 @@
+"""`baton adopt`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.freeze import freeze_version
+from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.cli.output import print_rows
+from baton_assets.home import Home
+from baton_models.errors import BatonError
+
+app = typer.Typer()
+
+
+@app.command()
+def adopt(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder that holds routes.csv.", exists=True, file_okay=False)
+    ],
+    name: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Default: the folder's name if it is free, else `adopted`.")
+    ] = None,
+    recipe: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Thresholds, as TOML. Default: an export's own, or the protocol's."),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Make a version from the authors' benchmark tables and the ingested bundles, keeping their windows and splits."""
+    from baton_assets.authors.adopting import forget_plan, plan_adoption
+    from baton_models.recipe import read_recipe
+
+    opened = open_home(home)
+    planned = plan_adoption(opened, folder.resolve(), name, read_recipe(recipe) if recipe else None)
+    for their_id, why in planned.missed.items():
+        print(f"baton: left out {their_id}: {why}", file=sys.stderr)
+    try:
+        freeze_version(opened, planned.name)
+    except BatonError:
+        forget_plan(opened, planned.name)
+        raise
+    _report_differences(opened, planned.name)
+
+
+def _report_differences(home: Home, name: str) -> None:
+    import polars as pl
+
+    from baton_assets.authors.differences import COMPARED, compare_route, differing, summary
+    from baton_assets.authors.stored import adopted_routes
+    from baton_assets.corpus.pool import spread
+    from baton_assets.governance.versions import read_plan
+    from baton_assets.versions.training import write_guard
+    from baton_models.files import write_text
+
+    guard, plan = write_guard(home, name), read_plan(home, name)
+    assert plan is not None
+    routes = spread(compare_route, adopted_routes(home, plan), "compare", local=True)
+    compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
+    file, rows = home.versions / name / "runs" / "adoption" / "differences.csv", differing(compared)
+    with guard():
+        write_text(file, rows.write_csv())
+    print(f"\n{plan.reason}\n\nTheir labels beside Baton's:")
+    counts = summary(compared)
+    print_rows(counts.columns, counts.rows())
+    print(f"\n{len(rows):,} differences, each listed in {file}" if len(rows) else "\nNo label differs.")

@@ -1,0 +1,98 @@
+"""How a folder leaves the home: it is built beside its place, logged, and appears there by one rename."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from baton_assets.governance.withdrawal import withdrawals_pending
+from baton_assets.home import Home
+from baton_assets.versions.training import Withdrawn
+from baton_models.errors import UsageError
+from baton_models.files import PARTIAL
+from baton_models.folder import VersionFolder, VersionInfo
+
+_HOMES_OWN = ("versions", "routes", "drafts", "dagster", "inbox", "withdrawals", "locks")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the log of releases."""
+
+    info: VersionInfo
+    tier: str
+    route_ids: Sequence[str]
+    recipient: str | None = None
+    purpose: str | None = None
+    identity_check: str | None = None
+    sign_off: str | None = None
+
+
+def check_destination(home: Home | None, out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UsageError(f"{out} is there already, and nothing is written over: give --out a new or empty folder")
+    if out == Path.cwd():
+        raise UsageError(f"{out} is the folder that you are in, and would be replaced: give --out a new folder")
+    if home and any(out.is_relative_to(home.path / name) for name in _HOMES_OWN):
+        raise UsageError(f"{out} lies among the home's own files: use {home.path / 'releases'}, or a folder outside")
+    if holder := next(
+        (
+            parent
+            for parent in out.parents
+            if (parent / "version.json").exists() and (parent / "routes.parquet").exists()
+        ),
+        None,
+    ):
+        raise UsageError(f"{out} lies inside {holder}, which must stay as it is")
+
+
+def require_unchanged(home: Home, info: VersionInfo) -> None:
+    if withdrawals_pending(home) or VersionFolder(home.versions / info.name).stored_info() != info:
+        raise Withdrawn(f"a withdrawal came while {info.name} was being written out, so nothing was: run it again")
+
+
+@contextmanager
+def scratch_beside(out: Path) -> Iterator[Path]:
+    scratch = out.with_name(f".{out.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def move_into_place(scratch: Path, out: Path) -> None:
+    try:
+        scratch.rename(out)
+    except OSError:
+        check_destination(None, out)
+        raise
+
+
+@contextmanager
+def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
+    """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins."""
+    with home.writing(), scratch_beside(out) as scratch:
+        require_unchanged(home, entry.info)
+        yield scratch
+        # Logged first: a line too many is harmless, and a copy that no receipt lists is not.
+        row = _log(home, out, entry)
+        try:
+            require_unchanged(home, entry.info)
+            move_into_place(scratch, out)
+        except Exception:
+            with home.ledger.transaction() as db:
+                db.execute("DELETE FROM releases WHERE rowid = ?", (row,))
+            raise
+
+
+def _log(home: Home, out: Path, entry: Entry) -> int | None:
+    row = {"path": str(out), "version": entry.info.name, "revision": entry.info.revision, "tier": entry.tier}
+    row |= {name: getattr(entry, name) for name in ("recipient", "purpose", "identity_check", "sign_off")}
+    row |= {"made_on": date.today().isoformat(), "routes": json.dumps(list(entry.route_ids))}
+    with home.ledger.transaction() as db:
+        return db.execute(f"INSERT INTO releases ({', '.join(row)}) VALUES (:{', :'.join(row)})", row).lastrowid

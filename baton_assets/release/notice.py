@@ -1,0 +1,46 @@
+"""The withdrawal notice: one file, with pseudonyms only, that brings any copy of any version up to date."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from baton_assets.governance.versions import published
+from baton_assets.home import Home
+from baton_models.errors import UsageError
+from baton_models.files import write_text
+from baton_models.folder import VersionFolder
+
+NOTICE = "withdrawal_notice.json"
+MAX_BYTES = 1 << 24
+
+
+class Notice(BaseModel):
+    kind: Literal["Baton withdrawal notice"] = "Baton withdrawal notice"
+    use: str = "baton verify YOUR_COPY --notice THIS_FILE --purge"
+    revisions: dict[str, int]
+    """Each version's present revision."""
+    routes: list[Annotated[str, Field(pattern=r"^r[0-9a-f]{16}$")]]
+    """Every published route that was ever withdrawn, in an order that doesn't tell whose they were."""
+
+
+def read_notice(file: Path) -> Notice:
+    if not file.is_file() or file.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{file} is not a withdrawal notice: that is a file of under {MAX_BYTES >> 20} MiB")
+    try:
+        return Notice.model_validate_json(file.read_text("utf-8-sig", "replace"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip()
+        raise UsageError(f"{file} is not a withdrawal notice: {cause}") from None
+
+
+def issue_notice(home: Home, route_ids: Collection[str]) -> None:
+    """Call it once the versions are purged, while the ledger still knows which of them held the routes."""
+    versions, file = published(home), home.path / NOTICE
+    held = {route for route, name in home.ledger.rows("SELECT route_id, version FROM members") if name in versions}
+    if gone := held.intersection(route_ids):
+        revisions = {name: VersionFolder(home.versions / name).stored_info().revision for name in versions}
+        routes = sorted(gone.union(read_notice(file).routes if file.exists() else ()))
+        write_text(file, Notice(revisions=revisions, routes=routes).model_dump_json(indent=2) + "\n")

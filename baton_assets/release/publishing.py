@@ -1,0 +1,89 @@
+"""Building a release: copy by allow-list, describe, scan, and let it appear."""
+
+from dataclasses import dataclass
+from importlib.metadata import version as installed_version
+from pathlib import Path
+
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.versions import read_plan, require_published
+from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.home import Home
+from baton_assets.release import spot_check
+from baton_assets.release.contents import copy_version, sample_routes
+from baton_assets.release.destination import Entry, check_destination, leaving
+from baton_assets.release.documents import write_documents
+from baton_assets.release.forbidden import Forbidden
+from baton_assets.release.reproduction import write_reproduction
+from baton_assets.release.request import Request
+from baton_assets.release.scan import Blocked, scan
+from baton_assets.release.terms import SAMPLE, TERMS, Terms
+from baton_assets.release.verification import files_in, seal
+from baton_assets.versions.errata import member_of
+from baton_models.errors import BatonError
+from baton_models.files import write_text
+from baton_models.folder import VersionFolder
+
+
+@dataclass(frozen=True)
+class Released:
+    path: Path
+    tier: str
+    revision: int
+    routes: int
+    videos: int
+    files: int
+    size: int
+
+
+def release(home: Home, name: str, request: Request) -> Released | spot_check.SpotCheck:
+    """The release; or, where nothing may leave yet, the spot check that waits for its sign-off."""
+    finish_withdrawals(home)
+    require_published(home, name)
+    version = VersionFolder(home.versions / name)
+    with home.writing():
+        info, routes = version.info(), _routes(home, name, request)
+    route_ids = [route.route_id for route in routes]
+    if request.out:
+        check_destination(home, request.out)
+    check = spot_check.prepare(home, info, routes, request) if request.needs_sign_off else None
+    if check and (request.sign_off or "").strip().lower() != check.code:
+        return check
+    clips, code = (check.clips, check.code) if check else ([], None)
+    out = request.out or home.path / "releases" / "-".join(filter(None, (name, request.tier, code)))
+    check_destination(home, out)
+
+    entry = Entry(info, request.tier, route_ids, request.recipient, request.purpose, request.identity_check, code)
+    with home.lock(f"features-{name}"), leaving(home, out, entry) as scratch:
+        if request.tier != "public":
+            scratch.chmod(0o700)
+        folder = copy_version(version, scratch, route_ids, "" if len(routes) == len(version.routes()) else "subset")
+        if clips:
+            spot_check.copy_video(clips, scratch)
+        if request.tier == "public":
+            seal(copy_version(version, scratch / SAMPLE, sample_routes(version), SAMPLE).path)
+            write_reproduction(version, scratch)
+        write_text(scratch / TERMS, _terms(request).model_dump_json(indent=2) + "\n")
+        write_documents(folder, folder.info())
+        seal(scratch)
+        if findings := scan(scratch, Forbidden.of(home, request.tier, request.creators)):
+            raise Blocked(findings)
+        sizes = [(scratch / file).stat().st_size for file in files_in(scratch)]
+    return Released(out, request.tier, info.revision, len(routes), len(clips), len(sizes), sum(sizes))
+
+
+def _routes(home: Home, name: str, request: Request) -> list[Revision]:
+    plan = read_plan(home, name)
+    if plan is None or not plan.members:
+        raise BatonError(f"{name} has no route left to release")
+    asked = {member_of(home, plan, route) for route in request.routes}
+    return [Revision(home, member, plan.recipe) for member in plan.members if member in asked or not asked]
+
+
+def _terms(request: Request) -> Terms:
+    return Terms(
+        tier=request.tier,
+        made_by=installed_version("baton"),
+        creators=[" ".join(name.split()) for name in request.creators] or ["The corpus's maintainers"],
+        recipient=request.recipient and " ".join(request.recipient.split()),
+        purpose=request.purpose and " ".join(request.purpose.split()),
+    )

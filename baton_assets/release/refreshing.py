@@ -1,0 +1,43 @@
+"""Purging a version or a release, so that what describes it stays true."""
+
+from collections.abc import Collection
+
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.purge import purge
+from baton_assets.governance.versions import read_plan
+from baton_assets.home import Home
+from baton_assets.release.composition import DAYLIGHT
+from baton_assets.release.datasheet import DATASHEET, write_datasheet
+from baton_assets.release.daylight import write_daylight
+from baton_assets.release.documents import write_documents
+from baton_assets.release.reproduction import RESULTS
+from baton_assets.release.terms import SAMPLE, TERMS
+from baton_models.folder import VersionFolder, VersionInfo
+
+
+def purge_whole(
+    folder: VersionFolder, route_ids: Collection[str], home: Home | None = None, revision: int | None = None
+) -> None:
+    """Away from its home, a copy loses its hours of day and night: they can't be counted again."""
+
+    def describe(info: VersionInfo) -> None:
+        if (folder.path / SAMPLE / "version.json").exists():
+            purge(VersionFolder(folder.path / SAMPLE), route_ids, revision=info.revision)
+        (folder.path / RESULTS).unlink(missing_ok=True)
+        if (folder.path / DAYLIGHT).exists():
+            _recount_daylight(folder, info, home)
+        if (folder.path / TERMS).exists():
+            write_documents(folder, info)
+        elif (folder.path / DATASHEET).exists():
+            write_datasheet(folder, info)
+
+    purge(folder, route_ids, describe, revision)
+
+
+def _recount_daylight(folder: VersionFolder, info: VersionInfo, home: Home | None) -> None:
+    plan, held = read_plan(home, info.name) if home else None, set(folder.routes()["route_id"])
+    routes = [Revision(home, one, plan.recipe) for one in plan.members if one.route_id in held] if home and plan else []
+    if plan and len(routes) == len(held) and all(route.path.exists() for route in routes):
+        write_daylight(folder, routes)
+    else:
+        (folder.path / DAYLIGHT).unlink()

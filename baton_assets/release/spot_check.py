@@ -1,0 +1,147 @@
+"""Blurring a release's video, and the spot check that the maintainer signs off before any of it leaves the home."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import polars as pl
+from tqdm import tqdm
+
+from baton_assets.corpus.dependencies import digest
+from baton_assets.corpus.revision import Revision
+from baton_assets.governance.scope import sources_of
+from baton_assets.home import Home
+from baton_assets.media.patches import Patch, read_patches
+from baton_assets.recordings.source import SourceFile, Video
+from baton_assets.recordings.storage import open_file
+from baton_assets.release.destination import require_unchanged
+from baton_assets.release.request import Request
+from baton_models.errors import BatonError, UsageError
+from baton_models.files import read_table, sha256, write_table, write_text
+from baton_models.folder import VersionFolder, VersionInfo
+
+
+@dataclass(frozen=True)
+class Clip:
+    route: Revision
+    video: Video
+    blurred: Path
+    """Under the route's folder, with its contact sheet beside it."""
+
+    @property
+    def name(self) -> str:
+        return _name(self.route, self.video)
+
+
+@dataclass(frozen=True)
+class SpotCheck:
+    clips: list[Clip]
+    code: str
+    """Stands for exactly these videos going to this recipient, so a sign-off can't carry over to anything else."""
+    page: Path
+
+
+def prepare(home: Home, info: VersionInfo, routes: Sequence[Revision], request: Request) -> SpotCheck:
+    """Blur what has not been blurred yet, and write the page to look through."""
+    wanted = [(route, video) for route in routes for video in _videos(route, request)]
+    if request.video and not wanted:
+        raise UsageError(f"--video: no route of {info.name} has road video")
+    patches = read_patches(request.patches) if request.patches else {}
+    if unknown := patches.keys() - {_name(*pair) for pair in wanted}:
+        named = min(name or "(none)" for name in unknown)
+        raise UsageError(f"{request.patches}: each box needs a `video` as the spot check names it, not {named}")
+    clips = [
+        _blur(info, route, video, patches.get(_name(route, video), []))
+        for route, video in tqdm(wanted, "blur", unit="video", leave=False, disable=None)
+    ]
+    with home.writing():
+        require_unchanged(home, info)
+        asked = (info.name, info.revision, request.tier, request.recipient, request.purpose)
+        code = digest(*asked, [route.route_id for route in routes], [sha256(clip.blurred) for clip in clips])
+        page = VersionFolder(home.versions / info.name).runs / "spot_checks" / f"{code}.html"
+        write_text(page, _page(f"{info.name}, {request.tier} tier", len(routes), clips, code))
+    return SpotCheck(clips, code, page)
+
+
+def copy_video(clips: Sequence[Clip], release: Path) -> None:
+    """With each route's frame times, by which its video is placed on the signals' clock."""
+    (release / "video").mkdir()
+    by_route: dict[str, list[Clip]] = {}
+    for clip in clips:
+        shutil.copyfile(clip.blurred, release / "video" / clip.name)
+        by_route.setdefault(clip.route.route_id, []).append(clip)
+    for route_id, own in by_route.items():
+        roles = pl.col("role").is_in([clip.video.role for clip in own])
+        frames = read_table(own[0].route.file("frame_times")).filter(roles)
+        write_table(release / "video" / f"{route_id}-frames.parquet", frames)
+
+
+def _name(route: Revision, video: Video) -> str:
+    return f"{route.route_id}-{video.role}-{video.segment}.mp4"
+
+
+def _videos(route: Revision, request: Request) -> list[Video]:
+    """Every camera for the restricted tier; else each segment's smallest road video."""
+    videos = sorted(route.facts.decoded.videos, key=lambda video: (video.role, video.segment))
+    if request.tier == "restricted":
+        return videos
+    # In this order qcamera comes last, and so wins.
+    smallest = {video.segment: video for video in videos if video.camera == "road"}
+    return [smallest[segment] for segment in sorted(smallest)]
+
+
+def _blur(info: VersionInfo, route: Revision, video: Video, patches: list[Patch]) -> Clip:
+    from baton_assets.media import detector
+    from baton_assets.media.blur import blur_video
+    from baton_assets.media.video import VideoError
+
+    with route.home.writing():
+        require_unchanged(route.home, info)
+        file, on_the_right = _source_file(route, video), route.facts.decoded.right_hand_drive
+        stamp = digest(file.size, file.mtime_ns, on_the_right, sorted(patches))
+        out = route.path / "blurred" / f"{video.role}-{video.segment}-{stamp}.mp4"
+        if not out.exists():
+            # A long video must not keep a withdrawal waiting.
+            def give_way(_: int) -> None:
+                require_unchanged(route.home, info)
+
+            with open_file(file) as content:
+                try:
+                    detect = detector.load_detector()
+                    blur_video(
+                        content, out, video.camera, detect, on_the_right, patches, out.with_suffix(".png"), give_way
+                    )
+                except VideoError as error:
+                    raise BatonError(f"{file.label}: {error}") from None
+    return Clip(route, video, out)
+
+
+def _source_file(route: Revision, video: Video) -> SourceFile:
+    """Where the file lies now, which need not be where it lay when the version was frozen."""
+    sources = [*sources_of(route.home, [route.route_id]), route.source]
+    return next(
+        file for one in sources for file in one.files if (file.role, file.segment) == (video.role, video.segment)
+    )
+
+
+def _page(title: str, routes: int, clips: Sequence[Clip], code: str) -> str:
+    """It lies in versions/NAME/runs/spot_checks/, four folders below the home."""
+    figures = []
+    for clip in clips:
+        place = escape(f"../../../../{clip.blurred.relative_to(clip.route.home.path).with_suffix('')}")
+        rule = "every face but the driver's" if clip.video.camera == "cabin" else "every face and number plate"
+        figures.append(
+            f'<h3><a href="{place}.mp4">{clip.name}</a></h3><p>Must be blurred: {rule}.</p>'
+            f'<img src="{place}.png" loading="lazy" alt="Frames of {clip.name}">'
+        )
+    style = "body{font:16px/1.5 system-ui;max-width:72rem;margin:2rem auto;padding:0 1rem}img{width:100%}"
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Spot check</title><style>{style}</style>'
+        f"<h1>Spot check: {escape(title)}</h1><p>Routes: {routes}. Videos: {len(clips)}. Yellow boxes show what is"
+        " blurred, and each name opens its video. List what was missed in a CSV file for <code>--patches</code>, with"
+        " the columns <code>video, start_s, end_s, left, top, right, bottom</code>; the ticks mark tenths of the frame."
+        f"</p>{''.join(figures)}"
+        f"<p>If nothing is left bare, run the same command with <code>--sign-off {code}</code>.</p>"
+    )
