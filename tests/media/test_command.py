@@ -308,3 +308,24 @@ def test_road_context_and_wrong_calls(home, tmp_path):
     later = Benchmark(home.versions / "v2")
     assert later.features() == ["road", "road.gps"], "a new version gets what its routes have"
     assert later.road(windows.filter(route_id=route.route_id))["lanes"].unique().to_list() == [3]
+
+
+def test_pose_from_a_raw_cabin_video_reaches_the_view(tmp_path, capsys):
+    for package in ("ai_edge_litert", "skimage"):
+        pytest.importorskip(package)
+    from tests.media.cabins import DRIVER, cabin
+
+    home, segment = Home(tmp_path / "home"), tmp_path / "drives" / f"{logs.ROUTE}--0"
+    frames = [
+        logs.event(
+            4 + n / 20, driverEncodeIdx={"segmentId": n, "timestampEof": round((logs.BOOT_S + 4 + n / 20) * 1e9)}
+        )
+        for n in range(20)
+    ]
+    logs.write(segment / "rlog", [*logs.segment(0, seconds=32), *frames])
+    write_video(segment / "dcamera.hevc", [cabin()[::2, ::2]] * 10 + [cabin(driver=False)[::2, ::2]] * 10)
+    assert baton(home, "ingest", tmp_path / "drives", "--consent", "made up") == 0
+    assert baton(home, "features", "--only", "pose") == 0
+    rows = table(home, capsys, "sql", "SELECT time_s, nose_x FROM pose ORDER BY time_s")
+    assert [float(row["time_s"]) for row in rows] == [4, 4.5, 5]
+    assert float(rows[0]["nose_x"]) == pytest.approx(DRIVER[0], abs=0.02) and rows[1]["nose_x"] == ""
