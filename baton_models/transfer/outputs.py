@@ -1,0 +1,64 @@
+"""A study's folder. The verdict and the report are computed from these files alone.
+
+plan.json                  the rule and every setting, written before anything is fitted
+seed-N/TABLE.parquet       one seed's results; done.json comes last
+seed-N/*.safetensors       the pretrained trunk, and the two fitted models
+inputs.parquet, …          what the study read
+verdict.json, report.md
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from baton_models.files import read_table
+from baton_models.transfer import acceptance, identity
+from baton_models.transfer.plan import Plan
+
+
+@dataclass(frozen=True)
+class Outputs:
+    path: Path
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.model_validate_json((self.path / "plan.json").read_bytes())
+
+    def seed(self, seed: int) -> Path:
+        return self.path / f"seed-{seed}"
+
+    def table(self, name: str) -> pl.DataFrame:
+        return read_table(self.path / f"{name}.parquet")
+
+    def by_seed(self, name: str) -> pl.DataFrame:
+        tables = {seed: read_table(self.seed(seed) / f"{name}.parquet") for seed in self.plan.seeds}
+        return pl.concat(table.select(pl.lit(seed).alias("seed"), pl.all()) for seed, table in tables.items())
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        return acceptance.call_cells(self.by_seed("comparison"), self.plan.rule)
+
+    @cached_property
+    def conditions(self) -> pl.DataFrame:
+        return acceptance.conditions(self.cells, self.plan.rule)
+
+    @property
+    def verdict(self) -> acceptance.Verdict:
+        return acceptance.verdict(self.conditions)
+
+    @cached_property
+    def twins(self) -> pl.DataFrame:
+        return identity.flag_twins(self.by_seed("twins"), self.plan.checks)
+
+    @cached_property
+    def device_probe(self) -> pl.DataFrame:
+        return identity.flag_device(self.by_seed("device_probe"), self.plan.checks)
+
+    @property
+    def flags(self) -> list[str]:
+        """The identity checks that the pretrained model fails."""
+        twins = self.twins.filter("flagged", model="pretrained")
+        device = ["device probe"] if self.device_probe["flagged"][0] else []
+        return [*(f"twins of {mode} {event}" for mode, event in twins.select("mode", "event").rows()), *device]
