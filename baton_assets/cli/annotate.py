@@ -31,31 +31,36 @@ def draw(
     patches: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CSV of boxes that blurring missed, as `baton blur` takes.")
     ] = None,
+    sign_off: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The spot check's code, which lets video go to --out.")
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Draw a class-balanced set of clips onto an offline page that holds no label, and print the page's path."""
     from baton_assets.media.patches import read_patches
-    from baton_assets.release.annotation.filming import shelf
-    from baton_assets.release.annotation.kit import build_kit
+    from baton_assets.release.annotation.kit import build_kit, send_kit
     from baton_assets.release.outputs import outside
     from baton_models.folder import VersionFolder
     from baton_models.tables import ACTIONS
 
     folder, boxes = VersionFolder(version_folder(version, home)), read_patches(patches) if patches else {}
-    kit = build_kit(folder, clips, seed, video, boxes, outside(out) if out else None)
-    print(kit.path / "index.html")
+    copy = outside(out) if out else None
+    kit = build_kit(folder, clips, seed, video, boxes)
+    sent = copy if copy and send_kit(kit, copy, sign_off) else None
+    print((sent or kit.path) / "index.html")
     counts = ", ".join(f"{action} {len(kit.drawn.filter(label=action))}" for action in ACTIONS)
-    notes = [f"{len(kit.drawn)} clips of {name_version(folder.info())}: {counts}."]
+    notes = [f"Drew {len(kit.drawn)} clips of {name_version(folder.info())}: {counts}."]
     if len(kit.drawn) < clips:
         having = " with road video" if video else ""
         notes.append(f"That is fewer than {clips}: it has no more windows{having} that don't overlap these.")
-    if video:
-        notes.append(
-            f"Before you send it, look through {shelf(folder) / 'sheets'}; list what was missed for --patches."
-        )
-    if not out:
+    if video and not sent:
+        notes.append(f"Nothing leaves the home until you sign off the blurring. Look through\n  {kit.spot_check}")
+        notes.append(f"and run the same command again with {'' if out else '--out DIR '}--sign-off {kit.code}")
+    elif not sent:
         notes.append("To send it, draw again with --out DIR, so that a withdrawal's receipt lists the copy.")
     print("\n".join(notes), file=sys.stderr)
+    if copy and not sent:
+        raise typer.Exit(1)
 
 
 @annotate.command()

@@ -1,10 +1,7 @@
 """`baton show`."""
 
 import contextlib
-import os
-import socket
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +10,7 @@ import typer
 from baton_assets.cli.options import HomeOption, open_home, version_folder
 from baton_assets.cli.output import print_rows
 from baton_assets.home import home_path
-from baton_models.errors import BatonError, UsageError
+from baton_models.errors import UsageError
 
 if TYPE_CHECKING:
     from baton_assets.release.viewer.places import Place
@@ -36,7 +33,7 @@ def show(
     rerun: Annotated[bool, typer.Option("--rerun", help="Show it in Rerun, with video and every channel.")] = False,
     serve: Annotated[bool, typer.Option(help="With --rerun: serve the viewer until Ctrl-C, or only write.")] = True,
     port: Annotated[
-        int, typer.Option(min=1, max=65534, help="The viewer's port on loopback; data takes the next.")
+        int, typer.Option(min=1, max=65534, help="The viewer's port on loopback. It takes the next too.")
     ] = 9090,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a .png or .rrd outside the home. It holds no video.")
@@ -55,15 +52,12 @@ def show(
     copy = outside(out, *([".rrd"] if rerun else [".png", ".rrd"])) if out else None
     if (place := _place(names, home)) is None:
         return
-    serving = rerun and serve and not copy
-    if serving:
-        _require_free(port, port + 1)
     suffix = copy.suffix.lower() if copy else ".rrd" if rerun else ".png"
     file = write_view(place, focus_on(place, names[-1], event, at), suffix, copy)
     print(file, flush=True)
     if event is None and at is None and not is_window(names[-1]) and (count := len(events_of(place))):
         print(f"To look at one of its events, add --event N; the last is number {count}.", file=sys.stderr)
-    if serving:
+    if rerun and serve and not copy:
         _serve(file, port)
 
 
@@ -89,22 +83,9 @@ def _place(names: list[str], home: Path | None) -> "Place | None":
     return None
 
 
-def _require_free(*ports: int) -> None:
-    for port in ports:
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError as error:
-            cause = os.strerror(error.errno or 0)
-            raise BatonError(f"port {port} can't be used ({cause}): choose another with --port") from None
-
-
 def _serve(file: Path, port: int) -> None:
-    from baton_assets.release.viewer.recording import serve
+    from baton_assets.release.viewer.server import viewer_server
 
-    relay, address = serve(file, port)
-    print(f"Open this in a browser, and press Ctrl-C here to stop:\n{address}", flush=True)
-    with contextlib.suppress(KeyboardInterrupt):
-        # The relay holds the recording in memory, so it must end when a withdrawal deletes the file.
-        while file.exists():
-            time.sleep(1)
-    relay.disconnect()
+    with viewer_server(file, port) as server, contextlib.suppress(KeyboardInterrupt):
+        print(f"Open http://127.0.0.1:{port} in a browser, and press Ctrl-C here to stop.", flush=True)
+        server.serve_forever()

@@ -1,12 +1,14 @@
 """Where reports, pictures and annotation kits are written, so that a withdrawal deletes each one or lists it."""
 
+import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
 
 from baton_assets.home import Home
+from baton_assets.release.destination import check_destination
 from baton_assets.versions.training import write_guard
 from baton_models.errors import UsageError
 from baton_models.files import atomic
@@ -36,19 +38,19 @@ def outside(out: Path, *suffixes: str) -> Path:
         raise UsageError(f"--out {out} lies in the home {home.path}, where a withdrawal would miss it: go outside it")
     if suffixes and (path.suffix.lower() not in suffixes or path.is_dir()):
         raise UsageError(f"--out must name a {' or '.join(suffixes)} file, not {out}")
-    if not suffixes and path.exists() and (path.is_file() or any(path.iterdir())):
-        raise UsageError(f"--out must name a new or empty folder, and {out} is neither")
+    if not suffixes:
+        check_destination(None, path)
     return path
 
 
-def note_copy(folder: VersionFolder, out: Path, kind: str) -> None:
+def note_copy(folder: VersionFolder, out: Path, kind: str, route_ids: Iterable[str]) -> None:
     """Enter a copy in the ledger. Call it inside the guard and before writing, so that no copy goes unlisted."""
     if home := home_around(folder.path):
-        info = folder.info()
+        info, routes = folder.info(), json.dumps(sorted(set(route_ids)))
         with home.ledger.transaction() as db:
             db.execute(
-                "INSERT INTO releases (path, version, revision, tier, made_on) VALUES (?, ?, ?, ?, ?)",
-                (str(out), info.name, info.revision, kind, date.today().isoformat()),
+                "INSERT INTO releases (path, version, revision, tier, made_on, routes) VALUES (?, ?, ?, ?, ?, ?)",
+                (str(out), info.name, info.revision, kind, date.today().isoformat(), routes),
             )
 
 

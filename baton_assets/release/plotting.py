@@ -1,8 +1,9 @@
-"""The look that the report's plots and the viewer's pictures share."""
+"""What the report, the viewer and the annotation kit share: colours, plot style, templates and stamps."""
 
 from contextlib import AbstractContextManager
 from typing import Any
 
+import jinja2
 import matplotlib.style
 
 from baton_models.folder import VersionInfo
@@ -45,6 +46,14 @@ _STYLE = {
 def styled() -> AbstractContextManager[None]:
     """Make and save figures inside it. The user's own matplotlibrc has no say, so the bytes are the same anywhere."""
     return matplotlib.style.context(["default", _STYLE])
+
+
+def templates(package: str) -> jinja2.Environment:
+    """The templates that lie in a package's folder. Whatever is put into them stays text."""
+    loader = jinja2.PackageLoader(package, ".")
+    return jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
 
 
 def line_style(place: int) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 runs/annotation/clips/CLIP.mp4        blurred
 runs/annotation/sheets/CLIP.png       its contact sheet, for the spot check
 runs/annotation/patches/CLIP.json     the maintainer's boxes that it was blurred with
+runs/annotation/check-CODE.html       a kit's contact sheets on one page
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from tqdm import tqdm
 from baton_assets.corpus.revision import Revision
 from baton_assets.media.patches import Patch
 from baton_assets.media.sampling import Segment
+from baton_assets.recordings.source import RecordingError
 from baton_assets.release.outputs import Guard
 from baton_assets.release.viewer.footage import frames_between, segments_of
 from baton_models.files import write_text
@@ -54,7 +57,13 @@ def within_footage(windows: pl.DataFrame, segments: Mapping[str, Sequence[Segmen
 
 
 def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
-    return {route_id: own for route_id, route in routes.items() if (own := segments_of(route, "road"))}
+    found = {}
+    for route_id, route in routes.items():
+        try:
+            found[route_id] = segments_of(route, "road")
+        except RecordingError as error:
+            print(f"baton: {route_id} is left out of the draw: {error}", file=sys.stderr)
+    return {route_id: own for route_id, own in found.items() if own}
 
 
 def film(

@@ -7,32 +7,37 @@ from pathlib import Path
 
 import polars as pl
 
+from baton_assets.corpus.dependencies import digest
 from baton_assets.media.patches import Patch
 from baton_assets.release.annotation.draw import draw_clips
 from baton_assets.release.annotation.filming import clip_file, film, road_segments, shelf, within_footage
-from baton_assets.release.annotation.page import kit_page
+from baton_assets.release.annotation.page import kit_page, spot_check_page
+from baton_assets.release.destination import move_into_place, scratch_beside
 from baton_assets.release.outputs import Guard, guard_of, note_copy
 from baton_assets.release.viewer.places import frozen_routes
 from baton_models.benchmark import Benchmark
 from baton_models.errors import BatonError, UsageError
-from baton_models.files import link, write_text
+from baton_models.files import link, sha256, write_text
 from baton_models.folder import VersionFolder
 
 
 @dataclass(frozen=True)
 class Kit:
+    folder: VersionFolder
     path: Path
     drawn: pl.DataFrame
     """Its windows with their labels, which are for the maintainer's eyes only."""
+    code: str | None
+    """Stands for exactly these blurred clips, so a sign-off can't carry over to others. None without video."""
+    guard: Guard
+
+    @property
+    def spot_check(self) -> Path:
+        return shelf(self.folder) / f"check-{self.code}.html"
 
 
 def build_kit(
-    folder: VersionFolder,
-    count: int,
-    seed: int,
-    video: bool,
-    patches: Mapping[str | None, list[Patch]],
-    out: Path | None,
+    folder: VersionFolder, count: int, seed: int, video: bool, patches: Mapping[str | None, list[Patch]]
 ) -> Kit:
     guard, bench = guard_of(folder), Benchmark(folder.path)
     windows = bench.windows("action", part=None, scheme=None).select("window_id", "route_id", "end_s", "label")
@@ -44,18 +49,32 @@ def build_kit(
         drawn = draw_clips(windows, count, seed, bench.info.recipe.windows.length_s)
     if drawn.is_empty():
         raise BatonError(f"{bench.info.name} has no action window{' with road video' * video} to draw")
-    path = out or shelf(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
+    path = shelf(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
     with guard():
-        page = kit_page(folder, drawn.select("clip", "route_id", "end_s"), video)
-        if out:
-            note_copy(folder, out, "annotation")
-        elif path.exists():
-            shutil.rmtree(path)
-        for clip in sorted(drawn["clip"]) if video else ():
-            (path / "clips").mkdir(parents=True, exist_ok=True)
-            (shutil.copyfile if out else link)(clip_file(folder, clip), path / "clips" / f"{clip}.mp4")
-        write_text(path / "index.html", page)
-    return Kit(path, drawn)
+        files = [clip_file(folder, clip) for clip in sorted(drawn["clip"])] if video else []
+        kit = Kit(folder, path, drawn, digest([*map(sha256, files)]) if video else None, guard)
+        with scratch_beside(path) as scratch:
+            write_text(scratch / "index.html", kit_page(folder, drawn.select("clip", "route_id", "end_s"), video))
+            for file in files:
+                (scratch / "clips").mkdir(exist_ok=True)
+                link(file, scratch / "clips" / file.name)
+            shutil.rmtree(path, ignore_errors=True)
+            move_into_place(scratch, path)
+        if kit.code:
+            write_text(kit.spot_check, spot_check_page([file.stem for file in files], kit.code))
+    return kit
+
+
+def send_kit(kit: Kit, out: Path, sign_off: str | None) -> bool:
+    """Copy it out of the home, unless its video still waits for the maintainer's sign-off."""
+    if kit.code and kit.code != (sign_off or "").strip().lower():
+        return False
+    with kit.guard():
+        note_copy(kit.folder, out, "annotation", kit.drawn["route_id"])
+        with scratch_beside(out) as scratch:
+            shutil.copytree(kit.path, scratch, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            move_into_place(scratch, out)
+    return True
 
 
 def _filmed(

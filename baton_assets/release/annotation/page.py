@@ -3,11 +3,10 @@
 import hashlib
 from typing import Any
 
-import jinja2
 import numpy as np
 import polars as pl
 
-from baton_assets.release.plotting import version_stamp
+from baton_assets.release.plotting import templates, version_stamp
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.grid import end_rows
@@ -47,10 +46,11 @@ def kit_page(folder: VersionFolder, clips: pl.DataFrame, video: bool) -> str:
         "length_s": info.recipe.windows.length_s,
         "clips": [{"id": clip, **traces[clip]} for clip in clips["clip"]],
     }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return templates.get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_stamp(info))
+    return templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_stamp(info))
+
+
+def spot_check_page(clips: list[str], code: str) -> str:
+    return templates(__package__).get_template("spot_check.html").render(clips=clips, code=code)
 
 
 def _traces(folder: VersionFolder, route_id: str, clips: pl.DataFrame, recipe: Recipe) -> dict[str, dict[str, Any]]:

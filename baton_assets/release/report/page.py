@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from baton_assets.release.composition import composition
 from baton_assets.release.outputs import copy_file, guard_of, note_copy
-from baton_assets.release.plotting import styled
+from baton_assets.release.plotting import styled, templates
 from baton_assets.release.report.blocks import hours_text
 from baton_assets.release.report.contents import audit_section, composition_section, labels_section
 from baton_assets.release.report.results import result_sections
+from baton_assets.release.report.zero_shot import zero_shot_sections
 from baton_models.errors import UsageError
 from baton_models.files import write_text
 from baton_models.folder import VersionFolder
@@ -26,6 +25,7 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
     info, made_of = folder.info(), composition(folder)
     with styled():
         results = result_sections(folder, made_of, sorted(set(widths or WIDTHS), reverse=True))
+        results += zero_shot_sections(folder)
         sections = [*results, composition_section(folder, made_of), labels_section(folder), audit_section(folder)]
     totals = {
         "hours": hours_text(made_of.hours),
@@ -35,15 +35,12 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
         "handovers": f"{made_of.handovers:,}",
         "takeovers": f"{made_of.takeovers:,}",
     }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     quick = any(spec.quick for spec in stored_specs(folder.path))
-    return templates.get_template("page.html").render(info=info, totals=totals, sections=sections, quick=quick)
+    return (
+        templates(__package__)
+        .get_template("page.html")
+        .render(info=info, totals=totals, sections=sections, quick=quick)
+    )
 
 
 def report_file(folder: VersionFolder) -> Path:
@@ -65,5 +62,5 @@ def write_report(folder: VersionFolder, widths: Sequence[float] = ()) -> Path:
 
 def copy_report(folder: VersionFolder, out: Path) -> None:
     with guard_of(folder)():
-        note_copy(folder, out, "report")
+        note_copy(folder, out, "report", folder.routes()["route_id"])
         copy_file(report_file(folder), out)

@@ -42,13 +42,17 @@ class Result:
         return self.test[metric]["value"]
 
     def cell(self, metric: str, form: str = ".3f", drawn: bool = False) -> Cell:
-        value, std, low, high, reason = (self.test[metric][key] for key in ("value", "std", "low", "high", "reason"))
-        if value is None:
-            return Cell("–", reason=reason)
-        text = f"{value:{form}}" + (f" ± {std:{form}}" if drawn and len(self.spec.seeds) > 1 else "")
-        if low is None:
-            return Cell(text, reason=reason)
-        return Cell(text, f"{low:{form}}–{high:{form}}", span=(low, value, high) if drawn else None)
+        return score_cell(self.test[metric], form, drawn, deviating=drawn and len(self.spec.seeds) > 1)
+
+
+def score_cell(row: Mapping[str, Any], form: str = ".3f", drawn: bool = False, deviating: bool = False) -> Cell:
+    value, low, high, reason = (row[key] for key in ("value", "low", "high", "reason"))
+    if value is None:
+        return Cell("–", reason=reason)
+    text = f"{value:{form}}" + (f" ± {row['std']:{form}}" if deviating else "")
+    if low is None:
+        return Cell(text, reason=reason)
+    return Cell(text, f"{low:{form}}–{high:{form}}", span=(low, value, high) if drawn else None)
 
 
 def headline(spec: RunSpec) -> str:

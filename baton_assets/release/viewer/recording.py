@@ -1,10 +1,8 @@
 """A scene as a Rerun recording: video, signals, states and scores on one timeline. Needs the `viewer` extra."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
-from urllib.parse import urlencode
 
 import av
 import numpy as np
@@ -18,9 +16,6 @@ from baton_assets.release.viewer.scene import ACTION_COLOURS, LANES, PANELS, Sce
 from baton_models.channels import STREAMS
 from baton_models.errors import BatonError
 
-# Rerun sends no analytics from where CI is set. Its only other switch is the user's own settings file.
-os.environ["CI"] = "true"
-os.environ.pop("FORCE_RERUN_ANALYTICS", None)
 try:
     import rerun as rr
     import rerun.blueprint as rrb
@@ -28,7 +23,6 @@ except ModuleNotFoundError:
     raise BatonError('Rerun is missing; in Baton\'s folder run: pip install ".[viewer]"') from None
 
 TIMELINE = "time_s"
-LOOPBACK = "127.0.0.1"
 MAX_WIDTH = 640
 _CLOCK_HZ = 90_000
 _PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS for channel in STREAMS[stream]}
@@ -46,16 +40,6 @@ def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path)
                 _series(recording, f"scores/{number}/{place}", name, place, scored["end_s"], scored["score"])
         recording.send_blueprint(_layout(scene, cameras))
     recording.disconnect()
-
-
-def serve(file: Path, port: int) -> tuple[rr.RecordingStream, str]:
-    """Serve the recording and Rerun's web viewer on loopback for as long as the stream is kept; and its address."""
-    relay = rr.RecordingStream("baton", send_properties=False)
-    data = relay.serve_relay(bind_ip=LOOPBACK, grpc_port=port + 1, server_memory_limit="4GiB")
-    rr.serve_web_viewer(bind_ip=LOOPBACK, web_port=port, open_browser=False)
-    relay.log_file_from_path(file)
-    query = urlencode({"url": data, "analytics": "off", "persist": 0, "hide_welcome_screen": "true"})
-    return relay, f"http://{LOOPBACK}:{port}/?{query}"
 
 
 def _at(time_s: Iterable[float]) -> list[rr.TimeColumn]:
@@ -98,7 +82,8 @@ def _states(recording: rr.RecordingStream, scene: Scene) -> None:
         lane(name, {"on": colour, "off": RULE}, scene.signals.select("time_s", state=state))
     seconds = scene.actions.select(pl.col("time_s") - 0.5, state="action")
     ends = seconds.filter(pl.col("time_s").diff(-1).fill_null(-np.inf) < -1.5).select(pl.col("time_s") + 1)
-    lane("action", ACTION_COLOURS, pl.concat([seconds, ends], how="diagonal").sort("time_s"))
+    actions = pl.concat([seconds, ends], how="diagonal").filter(pl.col("time_s") < scene.focus.end_s).sort("time_s")
+    lane("action", ACTION_COLOURS, actions.with_columns(pl.col("time_s").clip(scene.focus.start_s)))
     if window := scene.focus.window:
         edges = {window[0]: "input", window[1]: "horizon"} | {window[1] + scene.focus.horizon_s: None}
         colours = {"input": COLOURS[5], "horizon": COLOURS[4]}

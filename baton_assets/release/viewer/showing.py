@@ -24,7 +24,7 @@ def write_view(place: Place, focus: Focus, suffix: str, out: Path | None) -> Pat
     with place.guard():
         scene = scene_of(place, focus)
         if out and place.folder:
-            note_copy(place.folder, out, "view")
+            note_copy(place.folder, out, "view", [place.route_id])
         cameras = () if out else CAMERAS if suffix == ".rrd" else ("road",)
         videos = {camera: _segments(place, camera) for camera in cameras}
         with atomic(file) as scratch:
