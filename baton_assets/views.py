@@ -94,7 +94,8 @@ def _prepare(db: duckdb.DuckDBPyConnection, home: Home, views: dict[str, str], s
         db.execute(f"""SET VARIABLE "{name}" = from_json(getvariable('files'), '["VARCHAR"]')""")
     for name, definition in views.items():
         db.execute(f"CREATE VIEW {name} AS {definition}")
-    _set(db, "allowed", json.dumps([f"{folder}/" for folder in (home.path / "routes", home.versions, scratch)]))
+    folders = [f"{folder}/" for folder in (home.path / "routes", home.versions, scratch)]
+    _set(db, "allowed", json.dumps([*folders, *map(glob.escape, folders)]))
     db.execute("""SET allowed_directories = from_json(getvariable('allowed'), '["VARCHAR"]')""")
     db.execute("SET enable_external_access = false; SET enable_progress_bar = false; SET lock_configuration = true")
 

@@ -22,7 +22,7 @@ def route_tables(route_id, streams, recipe):
     tables = {"stretches": stretch_table(stretches, recipe.signals), "forecast": TABLES["forecast"].empty()}
     tables["grid"] = resample(streams, grid_times(tables["stretches"], recipe.signals), recipe.signals)
     tables["events"] = find_events(route_id, stretches, recipe.events)
-    tables["actions"] = label_actions(route_id, rule_inputs(streams, stretches, recipe.signals), recipe)
+    tables["actions"] = label_actions(route_id, rule_inputs(streams, tables["stretches"], recipe.signals), recipe)
     tables["transition_windows"] = transition_windows(Clock(route_id), stretches, tables["events"], recipe.windows)
     tables["action_windows"] = action_windows(Clock(route_id), stretches, tables["actions"], recipe.windows)
     tables["statistics"] = statistics_table(tables["grid"], tables["stretches"], tables["transition_windows"], recipe)

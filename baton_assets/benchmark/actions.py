@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from baton_assets.benchmark.resampling import Streams, resample
-from baton_assets.benchmark.stretches import Stretch, steps
+from baton_assets.benchmark.stretches import steps
 from baton_models.channels import group
 from baton_models.recipe import Actions, Recipe, Signals
 from baton_models.tables import TABLES
@@ -12,9 +12,10 @@ from baton_models.tables import TABLES
 SENSITIVITY_CHANGES = (-0.3, -0.2, 0.2, 0.3)
 
 
-def rule_inputs(streams: Streams, stretches: list[Stretch], signals: Signals) -> pl.DataFrame:
+def rule_inputs(streams: Streams, stretches: pl.DataFrame, signals: Signals) -> pl.DataFrame:
     """The rule-defining channels at t0 + k + 0.5. A second whose speed is unknown has no action, and no row."""
-    at = np.concatenate([np.empty(0), *(steps(stretch.start_s + 0.5, 1, stretch.end_s) for stretch in stretches)])
+    spans = stretches.select("start_s", "end_s").iter_rows()
+    at = np.concatenate([np.empty(0), *(steps(start + 0.5, 1, end) for start, end in spans)])
     needed = {"time_s", *group("rule")}
     narrow = {name: rows[[column for column in rows.columns if column in needed]] for name, rows in streams.items()}
     used = {name: rows for name, rows in narrow.items() if rows.width > 1}
@@ -50,11 +51,11 @@ def label_actions(route_id: str, inputs: pl.DataFrame, recipe: Recipe) -> pl.Dat
 
 
 def threshold_sensitivity(inputs: pl.DataFrame, limits: Actions) -> pl.DataFrame:
-    """How many of the seconds change their label when each threshold moves."""
+    """The share of seconds whose label changes when each threshold moves."""
     labels = inputs.select(_action(limits)).to_series()
     rows = []
     for name, value in limits:
         for change in SENSITIVITY_CHANGES:
             moved = inputs.select(_action(limits.model_copy(update={name: value * (1 + change)}))).to_series()
-            rows.append((name, value, change, int((moved != labels).sum()), len(inputs)))
-    return pl.DataFrame(rows, schema=["threshold", "value", "change", "changed", "seconds"], orient="row")
+            rows.append((name, value, change, (moved != labels).mean()))
+    return pl.DataFrame(rows, schema=["threshold", "value", "change", "share"], orient="row")

@@ -10,6 +10,7 @@ from baton_assets.cli.options import FormatOption, HomeOption, open_home
 from baton_assets.cli.output import print_rows
 from baton_assets.governance.consent import Consent, listing, record
 from baton_assets.home import Home
+from baton_models.wording import counted
 
 app = typer.Typer()
 records = typer.Typer(no_args_is_help=True, help="Consent records, and which devices belong to one person.")
@@ -29,7 +30,7 @@ def add(
     """Record consent. Someone who withdrew may contribute again after this; their withdrawn drives stay out."""
     opened = open_home(home)
     record(opened, [Consent(device, basis, date.date() if date else None, contributor) for device in devices], True)
-    print(f"Recorded consent for {len(devices)} devices.")
+    print(f"Recorded consent for {counted(len(devices), 'device')}.")
     _follow_up(opened)
 
 
@@ -49,7 +50,7 @@ def import_(
     opened = open_home(home)
     consents, declined = read_consents(file)
     withdrawn = record(opened, consents)
-    print(f"Recorded {len(consents) - withdrawn} consents.")
+    print(f"Recorded {counted(len(consents) - withdrawn, 'consent')}.")
     if declined:
         print(f"{declined} rows give no consent, and were left out. To end an earlier consent, use `baton withdraw`.")
     if withdrawn:
@@ -71,5 +72,5 @@ def _follow_up(home: Home) -> None:
     untie_versions(home)
     if waiting := home.ledger.column("SELECT route_id FROM corpus WHERE consented AND status = 'held'"):
         print(
-            f"{len(waiting)} held routes can now be decoded: run `baton ingest`, or leave them to `baton ui`'s schedule."
+            f"{counted(len(waiting), 'held route')} can now be decoded: run `baton ingest`, or leave them to `baton ui`'s schedule."
         )

@@ -33,7 +33,7 @@ def demo(home: HomeOption = None) -> None:
     print(
         f"\nTry next:\n  export BATON_HOME={shlex.quote(str(opened.path))}\n  baton status\n"
         '  baton sql "SELECT kind, subtype, count(*) AS events FROM events GROUP BY ALL"\n'
-        f"  baton train {VERSION} --task anticipation --quick\n  baton ui"
+        f"  baton train {VERSION} --task anticipation --quick\n  baton report {VERSION}\n  baton ui"
     )
     if not trained:
         raise typer.Exit(1)

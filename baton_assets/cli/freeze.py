@@ -8,6 +8,7 @@ import typer
 from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, VersionOrDir, open_home, version_folder
 from baton_assets.cli.output import print_rows
 from baton_assets.home import Home
+from baton_models.wording import counted
 
 if TYPE_CHECKING:
     from baton_models.recipe import Recipe
@@ -70,7 +71,7 @@ def _describe(path: Path) -> None:
     for scheme, why in info.unusable_schemes.items():
         print(f"  {scheme} is left out: {why}")
     for scheme, routes in info.left_out.items():
-        print(f"  {scheme} leaves out {len(routes)} routes, which version.json lists")
+        print(f"  {scheme} leaves out {counted(len(routes), 'route')}, which version.json lists")
 
 
 @app.command()

@@ -9,6 +9,7 @@ import typer
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.home import Home
 from baton_models.errors import UsageError
+from baton_models.wording import counted
 
 app = typer.Typer()
 
@@ -74,7 +75,7 @@ def _report(home: Home, route_ids: set[str], decoded: int, barred: int) -> bool:
     hours = sum(route["duration_s"] for route in routes if route["status"] == "accepted") / 3600
     others = [f"{counts[status]} {status}" for status in ("rejected", "held", "failed") if counts[status]]
     print(
-        ", ".join([f"{len(routes)} routes: {counts['accepted']} accepted ({hours:.2f} h)", *others])
+        ", ".join([f"{counted(len(routes), 'route')}: {counts['accepted']} accepted ({hours:.2f} h)", *others])
         + f"; {decoded} decoded now."
     )
     for route in routes:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baton_models.channels import TASKS
+from baton_models.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -93,11 +94,9 @@ def caution(values: Mapping[str, float | None], info: "VersionInfo") -> str:
     """A sentence for scores that rest on too little, or nothing."""
     contributors, events = values["contributors"] or 0, values.get("events")
     if events is not None and events < info.recipe.audit.min_events:
-        return (
-            f"With {_count(contributors, 'contributor')} and {_count(events, 'event')} in test, the scores mean little."
-        )
+        return f"With {counted(contributors, 'contributor')} and {counted(events, 'event')} in test, the scores mean little."
     if contributors < FEW_CONTRIBUTORS:
-        return f"With {_count(contributors, 'contributor')} in test, the scores mean little for other drivers."
+        return f"With {counted(contributors, 'contributor')} in test, the scores mean little for other drivers."
     return ""
 
 
@@ -155,10 +154,6 @@ def _interval(row: Mapping[str, Any]) -> str:
 def _number(value: float | None, metric: str) -> str:
     is_count = metric in ("windows", "positives", "events", "contributors") or metric.startswith("confusion_")
     return NULL if value is None else f"{value:,.0f}" if is_count else f"{value:.4f}"
-
-
-def _count(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], label_width: int | None = None) -> None:

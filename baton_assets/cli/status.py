@@ -10,6 +10,7 @@ import typer
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.home import Home
 from baton_models.errors import BatonError
+from baton_models.wording import counted
 
 app = typer.Typer()
 
@@ -41,7 +42,9 @@ def _corpus(routes: list[sqlite3.Row], listed: int | None) -> None:
         sum(route["duration_s"] for route in accepted) / 3600,
         {route["contributor_id"] for route in accepted},
     )
-    print(f"Corpus: {len(routes)} routes; {len(accepted)} accepted, with {hours:.2f} h from {len(people)} contributors")
+    print(
+        f"Corpus: {counted(len(routes), 'route')}; {len(accepted)} accepted, with {hours:.2f} h from {counted(len(people), 'contributor')}"
+    )
     for name in ("held", "failed", "rejected"):
         if found := [route for route in routes if route["status"] == name]:
             print(f"\n{len(found)} {name}:")
@@ -50,7 +53,9 @@ def _corpus(routes: list[sqlite3.Row], listed: int | None) -> None:
             if len(found) > len(found[:listed]):
                 print("  … `baton status --all` lists the rest")
     if noted := sum(bool(route["notes"]) for route in routes):
-        print(f"\n{noted} routes have notes on what was skipped or lost: see the `notes` column of the `routes` view.")
+        print(
+            f"\n{counted(noted, 'route')} with notes on what was skipped or lost: see the `notes` column of the `routes` view."
+        )
 
 
 def _versions(home: Home, routes: list[sqlite3.Row]) -> None:
@@ -62,21 +67,23 @@ def _versions(home: Home, routes: list[sqlite3.Row]) -> None:
     for name in names:
         info = json.loads((home.versions / name / "version.json").read_bytes())
         runs = len(list((home.versions / name).glob("runs/*/run.json")))
-        print(f"  {name}  revision {info['revision']}, {counts.get(name, 0)} routes, {runs} trained runs")
+        print(
+            f"  {name}  revision {info['revision']}, {counted(counts.get(name, 0), 'route')}, {counted(runs, 'trained run')}"
+        )
         for scheme, why in info["unusable_schemes"].items():
             print(f"    {scheme} is unusable: {why}")
     if names:
         frozen = home.ledger.mapping("SELECT route_id, revision FROM members WHERE version = ?", names[-1])
         newer = [r for r in routes if r["status"] == "accepted" and frozen.get(r["route_id"]) != r["revision"]]
         if newer:
-            print(f"  {len(newer)} accepted routes are new or have changed since {names[-1]}")
+            print(f"  {counted(len(newer), 'accepted route')} new or changed since {names[-1]}")
 
 
 def _stale(home: Home) -> None:
     from baton_assets.corpus.staleness import stale_routes
 
     lines = [
-        f"{count} routes need {', '.join(assets)}: run `baton ingest`"
+        f"{counted(count, 'route')} with stale {', '.join(assets)}: run `baton ingest`"
         for assets, count in Counter(stale_routes(home).values()).items()
     ]
     lines += [

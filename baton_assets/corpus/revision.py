@@ -120,7 +120,7 @@ def _events(route: Revision) -> pl.DataFrame:
 
 
 def _actions(route: Revision) -> pl.DataFrame:
-    inputs = rule_inputs(route.streams, route.stretches, route.recipe.signals)
+    inputs = rule_inputs(route.streams, route.table("stretches"), route.recipe.signals)
     actions = label_actions(route.route_id, inputs, route.recipe)
     return correct_actions(actions, route.pinned.corrections, route.clock.origin_s)
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 import dagster as dg
 
 from baton_assets.corpus.staleness import outstanding
+from baton_assets.defs.models import TRAIN
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
+from baton_assets.defs.versions import FREEZE
 from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
 from baton_assets.home import Home
 from baton_models.errors import BatonError
@@ -67,10 +69,7 @@ def withdrawal_requests(
     )
 
 
-_REBUILT = dg.AssetSelection.groups("versions") | dg.AssetSelection.assets("models", "metrics")
-
-
-@dg.sensor(asset_selection=_REBUILT, **_SENSOR)  # type: ignore[arg-type]
+@dg.sensor(jobs=[FREEZE, TRAIN], **_SENSOR)  # type: ignore[arg-type]
 def rebuild_after_withdrawal(
     context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
 ) -> Iterator[dg.RunRequest]:
@@ -79,8 +78,7 @@ def rebuild_after_withdrawal(
 
     mirror_partitions(home, context.instance)
     for version, revision, job in next_rebuild_steps(home):
-        keys = context.repository_def.get_job(job).asset_layer.executable_asset_keys  # type: ignore[union-attr]
-        yield dg.RunRequest(f"{job} {version} {revision}", partition_key=version, asset_selection=list(keys))
+        yield dg.RunRequest(f"{job} {version} {revision}", job_name=job, partition_key=version)
 
 
 def definitions(home: Home) -> dg.Definitions:

@@ -55,6 +55,8 @@ def metrics(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> 
     return dg.MaterializeResult(metadata=metadata, data_version=_data_version(folder, scores["run"].unique().to_list()))
 
 
+TRAIN = dg.define_asset_job("train", [models, metrics], description="Train and score a version's models.")
+
+
 def definitions(home: Home) -> dg.Definitions:
-    job = dg.define_asset_job("train", [models, metrics], description="Train and score a version's models.")
-    return dg.Definitions(assets=[models, metrics], jobs=[job])
+    return dg.Definitions(assets=[models, metrics], jobs=[TRAIN])

@@ -129,9 +129,9 @@ def benchmark(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -
 
 
 ASSETS = [version_manifest, splits, windows, window_statistics, audit, benchmark]
+_STEPS = dg.AssetSelection.assets(*ASSETS, "version_features")
+FREEZE = dg.define_asset_job("freeze", _STEPS, description="Build, audit and publish a version.")
 
 
 def definitions(home: Home) -> dg.Definitions:
-    steps = dg.AssetSelection.assets(*ASSETS, "version_features")
-    job = dg.define_asset_job("freeze", steps, description="Build, audit and publish a version.")
-    return dg.Definitions(assets=ASSETS, jobs=[job])
+    return dg.Definitions(assets=ASSETS, jobs=[FREEZE])

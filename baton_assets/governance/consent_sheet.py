@@ -68,10 +68,11 @@ def _day_first(file: Path, texts: list[str]) -> bool:
 def _day(file: Path, text: str, day_first: bool) -> date:
     if re.fullmatch(r"\d{5}(\.\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
+    day_first = day_first and not re.match(r"\d{4}", text)
     try:
         # Two different defaults show up a date that lacks its day, month or year.
         days = {
-            parser.parse(text, default, dayfirst=day_first and not re.match(r"\d{4}", text), ignoretz=True).date()
+            parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
             for default in (datetime(2001, 1, 1), datetime(2002, 3, 2))
         }
     except (ValueError, OverflowError):

@@ -15,6 +15,7 @@ from baton_assets.recordings.source import Source
 from baton_assets.release.notice import NOTICE
 from baton_models.errors import UsageError
 from baton_models.folder import VersionFolder
+from baton_models.wording import counted
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,11 @@ def folders_holding(home: Home, route_ids: Sequence[str]) -> list[VersionFolder]
 
 def receipt(scope: Scope) -> str:
     """It names source files, so it is printed and never stored."""
-    whom = f"One contributor ({len(scope.devices)} device ids or names) with" if scope.devices else "Only"
-    lines = [f"{whom} {len(scope.route_ids)} routes.", f"Versions that change: {', '.join(scope.versions) or 'none'}."]
+    what = counted(len(scope.route_ids), "route")
+    lines = [
+        f"The contributor, their consent and {what}." if scope.devices else f"{what}; the contributor stays.",
+        f"Versions that change: {', '.join(scope.versions) or 'none'}.",
+    ]
     outside = {"Source files": scope.source_files, "Exported copies": scope.copies}
     for what, paths in outside.items():
         if paths:

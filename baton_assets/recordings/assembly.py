@@ -67,7 +67,8 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         software=facts.software(survey.facts.get("software")),
         device_type=facts.device_type(survey.facts.get("device_type")),
         started_at=survey.started_at(origin),
-        origin_s=origin / NANOSECONDS,
+        # A candump's clock is the date, which window ids would give away; and it never gains earlier segments.
+        origin_s=0.0 if source.format == "candump" else origin / NANOSECONDS,
         right_hand_drive=survey.right_hand_votes > 0,
         rows=rows,
         videos=source.videos,

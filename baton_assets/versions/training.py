@@ -71,7 +71,7 @@ def train_each(folder: Path, specs: Sequence[RunSpec], guard: Callable[[], Abstr
 
 
 def train_version(home: Home, version: str, specs: Sequence[RunSpec]) -> list[str]:
-    with home.lock(f"train-{version}"), _watched(home, version) as guard:
+    with home.lock(f"train-{version}"), watched(home, version) as guard:
         faults = train_each(home.versions / version, specs or wanted_specs(home, version), guard)
         if not specs:
             with guard(), home.ledger.transaction() as db:
@@ -83,13 +83,13 @@ def train_version(home: Home, version: str, specs: Sequence[RunSpec]) -> list[st
 def score_version(home: Home, version: str) -> pl.DataFrame:
     from baton_models.runs import score
 
-    with _watched(home, version) as guard:
+    with watched(home, version) as guard:
         folder = home.versions / version
         return pl.concat([METRICS.empty(), *(score(folder, spec, guard) for spec in stored_specs(folder))])
 
 
 @contextmanager
-def _watched(home: Home, version: str) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+def watched(home: Home, version: str) -> Iterator[Callable[[], AbstractContextManager[None]]]:
     """A withdrawal can also take a file from under a reader. Then that is the cause to report."""
     guard = write_guard(home, version)
     try:

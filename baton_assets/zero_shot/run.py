@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from baton_assets.home import Home
-from baton_assets.versions.training import _watched as watched
+from baton_assets.versions.training import watched
 from baton_assets.zero_shot import scoring
 from baton_assets.zero_shot.answers import Model
 from baton_assets.zero_shot.asking import Outcome, ask_missing

@@ -1,0 +1,56 @@
+import shutil
+
+import pytest
+
+from baton_assets.views import view_definitions
+from tests.homes import Cli
+
+
+def columns(cli, view):
+    return [row[:2] for row in cli.sql(f"DESCRIBE {view}")]
+
+
+def test_every_view_has_its_columns_before_it_has_rows(baton, frozen):
+    for view in view_definitions():
+        assert columns(baton, view) == columns(frozen, view)
+        assert baton.one(f"SELECT count(*) FROM {view}") == 0
+
+
+def test_the_views_join_up(frozen):
+    assert frozen.sql(
+        "SELECT count(DISTINCT route_id), count(DISTINCT contributor_id), min(version), count(DISTINCT part)"
+        " FROM routes JOIN splits USING (route_id) JOIN events USING (route_id) JOIN radar USING (route_id, time_s)"
+    ) == [(18, 6, "v1", 3)]
+    assert frozen.one("SELECT sum(windows)::INT FROM window_counts WHERE scheme = 'random'") == frozen.one(
+        "SELECT count(*) FROM transition_windows"
+    )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "COPY (SELECT 1) TO '{home}/versions/v1/routes.parquet'",
+        "SELECT 1; COPY (SELECT 1) TO '{home}/versions/v1/routes.parquet'",
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO '{home}/versions/v1/routes.parquet'",
+        "SELECT * FROM read_text('{home}/key')",
+        "SELECT * FROM read_text('{home}/versions/../key')",
+        "DROP VIEW routes",
+    ],
+)
+def test_a_query_can_neither_write_nor_read_other_files(frozen, query):
+    frozen("sql", query.format(home=frozen.path), code=2)
+    assert frozen.one("SELECT count(*) FROM coverage") == 18
+
+
+def test_a_homes_name_stays_text(frozen, tmp_path):
+    odd = Cli(shutil.move(frozen.path, tmp_path / "it's [a] h*me #é=1"))
+    assert odd.sql("SELECT count(DISTINCT route_id), min(version) FROM imu JOIN splits USING (route_id)") == [
+        (18, "v1")
+    ]
+    odd("freeze", "v2")
+    assert odd.one("SELECT count(*) FROM coverage") == 36
+    assert "holds '?'" in Cli(tmp_path / "what?")("status", code=2).err
+
+
+def test_csv_keeps_text_from_running_as_a_formula(baton):
+    assert baton("sql", "SELECT '=1+1' AS a, -2 AS b, NULL AS c", "--format", "csv").out == "a,b,c\n'=1+1,-2,\n"
