@@ -52,7 +52,7 @@ def draw(
     notes = [f"Drew {len(kit.drawn)} clips of {name_version(folder.info())}: {counts}."]
     if len(kit.drawn) < clips:
         having = " with road video" if video else ""
-        notes.append(f"That is fewer than {clips}: it has no more windows{having} that don't overlap these.")
+        notes.append(f"That is fewer than {clips}: too few windows{having} lie apart from each other.")
     if video and not sent:
         notes.append(f"Nothing leaves the home until you sign off the blurring. Look through\n  {kit.spot_check}")
         notes.append(f"and run the same command again with {'' if out else '--out DIR '}--sign-off {kit.code}")

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
+from baton_assets.governance.purge import purge
 from baton_assets.release.outputs import guard_of
 from baton_assets.release.report import curves, page
 from baton_assets.release.report.page import report_page
@@ -149,6 +150,23 @@ def test_text_stays_text_and_a_failed_check_names_no_route(alone):
         assert text in words(markup)
 
 
+def test_a_build_that_is_named_by_its_date_shows_its_year_alone(alone):
+    folder = VersionFolder(alone)
+    write_table(
+        alone / "routes.parquet", folder.routes().with_columns(software=pl.format("2024.5.{}", pl.row_index() + 1))
+    )
+    (table,) = (figure for figure in figures(report_page(folder)) if figure.startswith("Software"))
+    assert "share 2024 20 0.56 100% v1" in table
+
+
+def test_a_version_that_withdrawals_have_emptied_still_has_a_report(alone):
+    folder = VersionFolder(alone)
+    purge(folder, folder.routes()["route_id"])
+    text = words(report_page(folder))
+    assert "routes 0 contributors 0" in text
+    assert "a withdrawal emptied its train part" in text
+
+
 def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatch):
     monkeypatch.setattr("baton_assets.release.report.results.MAX_LINES", 1)
     other = RunSpec(model="lr", task="takeover", quick=True, streams=("imu",), seeds=(1, 2))
@@ -156,7 +174,7 @@ def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatc
     score(alone, other)
     found = figures(report_page(VersionFolder(alone)))
     assert "streams imu" in found[0]
-    assert " ± " in found[0]
+    assert " ±" in found[0]
     assert "The best 1 on val" in found[1]
     assert "streams imu" not in found[1]
 
@@ -167,7 +185,7 @@ def test_zero_shot_scores_are_shown_with_their_marks(alone):
     scores = pl.DataFrame([about | {"metric": name, "value": 0.125} for name in ("macro_f1", "accuracy")])
     write_table(alone / "runs/zero_shot/a-vlm/scores/action-full.parquet", scores)
     (table,) = (figure for figure in figures(report_page(VersionFolder(alone))) if "a-vlm" in figure)
-    assert "5 of 8 windows scored, with --limit full 0.125 0.125 1 many of its answers could not be parsed" in table
+    assert "5 of 8 windows scored, with --limit full 0.125 0.125 a many of its answers could not be parsed" in table
 
 
 def test_a_folder_that_stands_alone_needs_no_home(alone, tmp_path):

@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 from PIL import Image
 
+from baton_assets.media.routes import _named
 from baton_assets.media.sampling import Segment
+from baton_assets.recordings.source import SourceFile
 from baton_assets.release.viewer.footage import frames_between, segments_of
 from baton_assets.release.viewer.picture import stills
 from baton_assets.release.viewer.places import in_folder, in_home
@@ -75,6 +77,16 @@ def test_frames_are_on_the_routes_clock(tmp_path):
         assert [time_s - offset_s for time_s, _ in frames] == pytest.approx(np.arange(213, 233) / 10)
         for time_s, frame in frames:
             assert shown_time(frame.to_ndarray(format="rgb24")) == pytest.approx(time_s - offset_s, abs=0.5)
+
+
+def test_a_damaged_video_gives_its_frames_up_to_the_damage(tmp_path):
+    write_videos(tmp_path)
+    file = tmp_path / "qcamera.mp4"
+    content = bytearray(file.read_bytes())
+    content[len(content) // 3 : len(content) // 2] = bytes(len(content) // 2 - len(content) // 3)
+    file.write_bytes(content)
+    listed = SourceFile(path=str(file), role="qcamera", size=0, mtime_ns=0)
+    assert 0 < len(list(frames_between([Segment(lambda: _named(listed))], 0, 40))) < 400
 
 
 def test_a_picture_has_video_only_in_the_home_and_goes_with_a_withdrawal(filmed, tmp_path):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
+from string import ascii_lowercase
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,14 @@ class Table:
     wide: bool = False
     prose: bool = False
     """Its cells are sentences, not numbers."""
+    stacked: bool = False
+    """On a narrow screen each row becomes a block of labelled values, so that none is hidden."""
 
     @property
-    def reasons(self) -> list[str]:
-        return list(dict.fromkeys(cell.reason for row in self.rows for cell in row if cell.reason))
+    def reasons(self) -> dict[str, str]:
+        """Each with its letter; a raised digit would read as a power."""
+        reasons = dict.fromkeys(cell.reason for row in self.rows for cell in row if cell.reason)
+        return dict(zip(reasons, cycle(ascii_lowercase), strict=False))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def composition_section(folder: VersionFolder, made_of: Composition) -> Section:
         _shares("Coverage", stamp, made_of.coverage, len(made_of.coverage)),
         _shares("Vehicle models", stamp, made_of.vehicle_models),
         _shares("What assisted the driver", stamp, made_of.stacks),
-        _shares("Software", stamp, made_of.software),
+        _shares("Software", stamp, _undated(made_of.software)),
         _shares("Hardware", stamp, made_of.hardware),
         _shares("Rate of the vehicle log", stamp, made_of.vehicle_rates),
     ]
@@ -71,7 +71,7 @@ def labels_section(folder: VersionFolder) -> Section:
     blocks = [
         Table("Events", stamp, ("subtype", "handovers", "takeovers"), kinds, note),
         Table("Actions", stamp, ("", "seconds", "share"), actions),
-        Table("Splits", stamp, ("scheme", *PARTS), splits, wide=True),
+        Table("Splits", stamp, ("scheme", *PARTS), splits, wide=True, stacked=True),
     ]
     return Section("Labels", "Rules on the car's own signals give every label.", [Part(blocks=blocks)])
 
@@ -109,6 +109,12 @@ def _value(name: str, value: object) -> Cell:
     return Cell("–" if value is None else str(value))
 
 
+def _undated(software: pl.DataFrame) -> pl.DataFrame:
+    """Some forks number a build by its date, which is close to the drive's. Only the year stays."""
+    year = pl.col("name").str.replace(r"^(20\d\d)\.\d\d?\.\d\d?\b.*", "${1}")
+    return software.group_by(year).agg(pl.sum("routes", "hours", "share")).sort("hours", "name", descending=True)
+
+
 def _part(routes: pl.DataFrame) -> Cell:
     if routes.is_empty():
         return Cell("–")
@@ -129,7 +135,12 @@ def _shares(title: str, stamp: str, groups: pl.DataFrame, listed: int = LISTED) 
         rest = groups[listed:].sum().with_columns(name=pl.lit(f"{len(groups) - listed} others"))
         groups = pl.concat([groups[:listed], rest], how="vertical_relaxed")
     rows = [
-        [Cell(name.replace("_", " ")), Cell(f"{routes:,}"), Cell(hours_text(hours)), _share(share, 1)]
+        [
+            Cell(name.replace("_", " ").replace("/", ": ")),
+            Cell(f"{routes:,}"),
+            Cell(hours_text(hours)),
+            _share(share, 1),
+        ]
         for name, routes, hours, share in groups.rows()
     ]
     return Table(title, stamp, ("", "routes", "hours", "share"), rows)

@@ -54,7 +54,7 @@ def alarm_budget(runs: Scored, stamp: str) -> str:
 
 
 def spread(runs: Scored, stamp: str) -> str:
-    axes = _axes(stamp, [], "AUPRC of each contributor", "", left_in=0.15)
+    axes = _axes(stamp, [], "AUPRC of each contributor", "", left_in=0.15, plot_in=max(2.0, 0.47 * len(runs)))
     for place, (name, scored) in enumerate(runs.items()):
         values = curves.contributor_auprc(scored)
         jitter = 0.1 * np.resize([0, 1, -1], len(values)) * (len(values) > 8)
@@ -62,16 +62,16 @@ def spread(runs: Scored, stamp: str) -> str:
         if len(values):
             axes.vlines(np.median(values), place - 0.15, place + 0.15, color=INK, linewidth=1.2, zorder=3)
         axes.text(0.01, place - 0.22, textwrap.shorten(name, 52, placeholder="…"), va="bottom")
-    axes.set(xlim=(0, 1), ylim=(len(runs) - 0.5, -0.7), yticks=[])
+    axes.set(xlim=(0, 1), ylim=(len(runs) - 0.6, -0.65), yticks=[])
     axes.spines["left"].set_visible(False)
     return _svg(axes)
 
 
-def _axes(stamp: str, legend: Sequence[str], x: str, y: str, left_in: float = 0.56) -> Axes:
+def _axes(stamp: str, legend: Sequence[str], x: str, y: str, left_in: float = 0.56, plot_in: float = 1.9) -> Axes:
     """Laid out by hand: a layout engine would triple the report's time."""
     lines = textwrap.wrap(stamp, _STAMP_CHARACTERS)
     top, bottom = 0.12 + _LINE_IN * 1.1 * -(-len(legend) // _columns(legend)), 0.48 + 0.12 * len(lines)
-    height = max(2.95, top + 1.9 + bottom)
+    height = max(2.95, top + plot_in + bottom)
     figure = Figure((_WIDTH_IN, height))
     figure.text(0.005, 0.012, "\n".join(lines), color=MUTED, size=7, va="bottom")
     box = (left_in / _WIDTH_IN, bottom / height, 0.965 - left_in / _WIDTH_IN, 1 - (top + bottom) / height)

@@ -49,7 +49,7 @@ def score_cell(row: Mapping[str, Any], form: str = ".3f", drawn: bool = False, d
     value, low, high, reason = (row[key] for key in ("value", "low", "high", "reason"))
     if value is None:
         return Cell("–", reason=reason)
-    text = f"{value:{form}}" + (f" ± {row['std']:{form}}" if deviating else "")
+    text = f"{value:{form}}" + (f" ±{row['std']:{form}}" if deviating else "")
     if low is None:
         return Cell(text, reason=reason)
     return Cell(text, f"{low:{form}}–{high:{form}}", span=(low, value, high) if drawn else None)
@@ -61,17 +61,16 @@ def headline(spec: RunSpec) -> str:
 
 def main_table(results: Sequence[Result], stamp: str) -> Table:
     first = headline(results[0].spec)
-    columns = _COLUMNS[first] | {f"contributor_{first}_worst": "worst contributor"}
+    columns = _COLUMNS[first] | {f"contributor_{first}_worst": "worst driver"}
+    alike = len(set(map(_size, results))) == 1
     rows = [
-        [Cell(one.name.text, _size(one)), *(one.cell(metric, drawn=metric == first) for metric in columns)]
+        [Cell(one.name.text, "" if alike else _size(one)), *(one.cell(name, drawn=name == first) for name in columns)]
         for one in results
     ]
-    notes = [
-        f"Under each value, its 95% interval. The order is by val's {columns[first]}, the worst contributor by test's."
-    ]
-    if len({one.value("windows") for one in results}) > 1:
-        notes.append("Runs with different windows read what only some routes have, and can't be compared.")
-    return Table("Scores", stamp, ("model", *columns.values()), rows, " ".join(notes), wide=True)
+    size = f"On {_size(results[0])}." if alike else "Runs on different windows can't be compared."
+    note = f"{size} Under each value, its 95% interval. Ordered by {columns[first]} on val."
+    note += f" The worst driver is the contributor with the lowest {columns[first]}."
+    return Table("Scores", stamp, ("model", *columns.values()), rows, note, wide=True, stacked=True)
 
 
 def subtype_table(results: Sequence[Result], stamp: str) -> Table:
@@ -80,7 +79,8 @@ def subtype_table(results: Sequence[Result], stamp: str) -> Table:
         for one in results
         for metric, what in (("event_auprc", "event AUPRC"), ("recall", "recall"))
     ]
-    return Table("Subtypes", stamp, ("model", *SUBTYPES), rows, "Recall is at the threshold with val's best F1.")
+    note = "Recall is at the threshold with val's best F1."
+    return Table("Subtypes", stamp, ("model", *SUBTYPES), rows, note, stacked=True)
 
 
 def budget_table(results: Sequence[Result], stamp: str) -> Table:
@@ -99,19 +99,19 @@ def budget_table(results: Sequence[Result], stamp: str) -> Table:
     ]
     header = ("model", *(title for title, _ in columns.values()))
     note = "What a deployed alarm would do: its threshold is fixed before test is seen."
-    return Table("Alarm budgets, with thresholds from val", stamp, header, rows, note, wide=True)
+    return Table("Alarm budgets, with thresholds from val", stamp, header, rows, note, wide=True, stacked=True)
 
 
 def class_table(results: Sequence[Result], stamp: str) -> Table:
     title, prefix, names = ("AP", "ap", RULES) if results[0].spec.multilabel else ("F1", "f1", ACTIONS)
     rows = [[one.name, *(one.cell(f"{prefix}_{name}", ".2f") for name in names)] for one in results]
-    return Table(f"{title} per class", stamp, ("model", *names), rows, wide=True)
+    return Table(f"{title} per class", stamp, ("model", *names), rows, wide=True, stacked=True)
 
 
 def spread_table(results: Sequence[Result], stamp: str) -> Table:
     first, columns = headline(results[0].spec), ("worst", "median", "best")
     rows = [[one.name, *(one.cell(f"contributor_{first}_{column}") for column in columns)] for one in results]
-    return Table(f"{_COLUMNS[first][first]} over contributors", stamp, ("model", *columns), rows)
+    return Table(f"Spread of {_COLUMNS[first][first]} over drivers", stamp, ("model", *columns), rows)
 
 
 def confusion_table(result: Result, stamp: str) -> Table:
@@ -128,16 +128,17 @@ def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, wid
     for one in results:
         low, high, reason = (one.test[first][key] for key in ("low", "high", "reason"))
         if low is None:
-            rows.append([one.name, Cell("–", reason=reason), *[Cell("–")] * len(widths)])
+            rows.append([one.name, *[Cell("–", reason=reason)] * len(widths)])
         else:
             growths = (growth_needed(high - low, wanted) for wanted in widths)
-            rows.append([one.name, Cell(f"{high - low:.3f}"), *(_more(growth, made_of) for growth in growths)])
+            name = Cell(one.name.text, f"now {high - low:.3f} wide")
+            rows.append([name, *(_more(growth, made_of) for growth in growths)])
     note = (
         f"What the version must gain for a 95% interval of {_COLUMNS[first][first]} this wide. A rough guide: the "
         "width falls with the square root of the number of drivers, so the hours must come from new ones."
     )
-    header = ("model", "width now", *(f"for {wanted:g}" for wanted in widths))
-    return Table("More hours for a narrower interval", stamp, header, rows, note)
+    header = ("model", *(f"for {wanted:g}" for wanted in widths))
+    return Table("More hours for a narrower interval", stamp, header, rows, note, stacked=True)
 
 
 def _more(growth: float, made_of: Composition) -> Cell:

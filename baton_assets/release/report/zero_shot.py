@@ -25,6 +25,7 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
             ("model", "inputs", *(_ACTION if task == "action" else _TRANSITION).values()),
             rows,
             wide=True,
+            stacked=True,
         )
         for (task, part), rows in sorted(tasks.items())
     ]

@@ -1,6 +1,7 @@
 """A span of a route's video, on the route's clock."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import av
 
@@ -9,6 +10,7 @@ from baton_assets.governance.versions import Pinned
 from baton_assets.media.routes import camera_segments
 from baton_assets.media.sampling import Segment, timed_frames
 from baton_assets.media.video import open_video
+from baton_assets.recordings.source import RecordingError
 
 TimedFrames = Iterator[tuple[float, av.VideoFrame]]
 
@@ -21,7 +23,7 @@ def segments_of(route: Revision, camera: str) -> list[Segment]:
 
 
 def frames_between(segments: Sequence[Segment], start_s: float, end_s: float) -> TimedFrames:
-    """The frames taken in [start_s, end_s), in order."""
+    """The frames taken in [start_s, end_s), in order. A file that is damaged gives those before the damage."""
     for segment in segments:
         if segment.logged_s is None:
             frames = _sought(segment, start_s)
@@ -29,11 +31,13 @@ def frames_between(segments: Sequence[Segment], start_s: float, end_s: float) ->
             frames = timed_frames(segment)
         else:
             continue
-        for time_s, frame in frames:
-            if time_s >= end_s:
-                break
-            if time_s >= start_s:
-                yield time_s, frame
+        # Ingesting reports damage. A route that was rejected for it is still shown, as far as it decodes.
+        with suppress(RecordingError):
+            for time_s, frame in frames:
+                if time_s >= end_s:
+                    break
+                if time_s >= start_s:
+                    yield time_s, frame
 
 
 def _sought(segment: Segment, start_s: float) -> TimedFrames:

@@ -1,5 +1,6 @@
 """A scene as one picture: road frames above states, scores and signals, all on one time axis."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,14 +13,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from baton_assets.media.sampling import MAX_FRAME_AGE_S, Segment, picture
-from baton_assets.release.plotting import GREEN, INK, MAX_LINES, MUTED, ORANGE, SKY, line_style, styled
+from baton_assets.release.plotting import GREEN, INK, MUTED, ORANGE, SKY, line_style, styled
 from baton_assets.release.viewer.footage import fitted, frames_between
 from baton_assets.release.viewer.scene import ACTION_COLOURS, LANES, PANELS, Focus, Scene
 
 STILLS = 5
+MAX_RUNS = 3
 MAX_NUMBERED = 55
 _MARKS = {"handover": ("^", GREEN), "takeover": ("v", INK)}
-_WIDTH_IN, _LEFT_IN, _RIGHT_IN, _HEAD_IN, _FOOT_IN, _GAP_IN = 10.0, 1.25, 0.2, 0.8, 0.95, 0.3
+_WIDTH_IN, _LEFT_IN, _RIGHT_IN, _HEAD_IN, _FOOT_IN = 10.0, 1.25, 0.2, 0.5, 0.95
 
 Stills = Sequence[tuple[float, np.ndarray | None]]
 
@@ -39,7 +41,12 @@ def write_picture(scene: Scene, frames: Stills, file: Path) -> None:
         for name, panel in PANELS.items()
         if scene.signals.select(list(panel[1])).count().sum_horizontal()[0]
     }
-    heights = [*([1.1] if frames else []), 1.35, *[0.85] * len(scene.scores), *[0.68] * len(panels)]
+    heights = [
+        *[(0.1, 1.1)] * bool(frames),
+        (0.32, 1.35),
+        *[(0.5, 0.85)] * len(scene.scores),
+        *[(0.25, 0.68)] * len(panels),
+    ]
     with styled():
         figure, rows = _stack(heights)
         if frames:
@@ -58,12 +65,13 @@ def write_picture(scene: Scene, frames: Stills, file: Path) -> None:
         figure.savefig(file, format="png", dpi=130, metadata={"Software": None})
 
 
-def _stack(heights: Sequence[float]) -> tuple[Figure, list[Axes]]:
-    total = _HEAD_IN + sum(heights) + _GAP_IN * (len(heights) - 1) + _FOOT_IN
-    figure = Figure((_WIDTH_IN, total))
-    edges = {"left": _LEFT_IN / _WIDTH_IN, "right": 1 - _RIGHT_IN / _WIDTH_IN}
-    edges |= {"top": 1 - _HEAD_IN / total, "bottom": _FOOT_IN / total, "hspace": _GAP_IN / float(np.mean(heights))}
-    return figure, list(figure.subplots(len(heights), squeeze=False, height_ratios=heights, gridspec_kw=edges)[:, 0])
+def _stack(rows: Sequence[tuple[float, float]]) -> tuple[Figure, list[Axes]]:
+    """Each row gives the inches above it, and its own."""
+    bottoms = _HEAD_IN + np.cumsum([above + own for above, own in rows])
+    total = bottoms[-1] + _FOOT_IN
+    figure, left, width = Figure((_WIDTH_IN, total)), _LEFT_IN / _WIDTH_IN, 1 - (_LEFT_IN + _RIGHT_IN) / _WIDTH_IN
+    boxes = [(left, 1 - bottom / total, width, own / total) for bottom, (_, own) in zip(bottoms, rows, strict=True)]
+    return figure, [figure.add_axes(box) for box in boxes]
 
 
 def _stills(row: Axes, frames: Stills) -> None:
@@ -101,11 +109,13 @@ def _lanes(axes: Axes, scene: Scene) -> None:
 
 
 def _scores(axes: Axes, kind: str, runs: dict[str, pl.DataFrame]) -> None:
-    for place, (name, scored) in enumerate(list(runs.items())[:MAX_LINES]):
+    for place, (name, scored) in enumerate(sorted(list(runs.items())[:MAX_RUNS], key=lambda run: run[0], reverse=True)):
+        name = textwrap.shorten(name, 42, placeholder="…")
         axes.plot(*scored.to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **line_style(place))
     axes.update_datalim([(0, 0), (0, 1)], updatex=False)
     axes.autoscale_view()
-    axes.set_title(kind, loc="left", size=7.5, color=MUTED, pad=4)
+    best = f" · the best {MAX_RUNS} of {len(runs)} runs on val" if len(runs) > MAX_RUNS else ""
+    axes.set_title(kind + best, loc="left", size=7.5, color=MUTED, pad=15)
     _name(axes, f"{kind.split()[0]}\nscore", legend=True)
 
 
@@ -121,7 +131,7 @@ def _name(axes: Axes, title: str, legend: bool) -> None:
     axes.locator_params(axis="y", nbins=3)
     axes.ticklabel_format(useOffset=False)
     if legend:
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, fontsize=7.5, borderaxespad=0, borderpad=0.1)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=7.5, borderaxespad=0, borderpad=0.1)
 
 
 def _marks(axes: Axes, scene: Scene) -> None:

@@ -9,6 +9,7 @@ from baton_assets.benchmark.resampling import grid_times
 from baton_assets.release.plotting import BLUE, GREEN, ORANGE, PURPLE, RULE, SKY, VERMILION, YELLOW, run_name
 from baton_assets.release.viewer.places import Place, is_window
 from baton_models.errors import UsageError
+from baton_models.files import read_table
 from baton_models.run_folder import RunFolder, stored_specs
 from baton_models.tables import TRANSITION_TASKS
 
@@ -60,7 +61,7 @@ class Scene:
     """With each one's `number` in its route."""
     actions: pl.DataFrame
     scores: dict[str, dict[str, pl.DataFrame]]
-    """By the windows' description and then by run: `end_s` and `score`, with a null after each run of windows."""
+    """By the windows' description and then by run, the best on val first: `end_s` and `score`, null in the gaps."""
 
 
 def events_of(place: Place) -> pl.DataFrame:
@@ -134,8 +135,9 @@ def _scores(place: Place, focus: Focus) -> dict[str, dict[str, pl.DataFrame]]:
     )
     splits = place.folder.splits().filter(route_id=place.route_id)
     parts, revision = dict(splits.select("scheme", "part").rows()), place.folder.info().revision
-    for spec in reversed(stored_specs(place.folder.path)):
-        run, part = RunFolder(place.folder.path, spec), parts.get(spec.scheme, "train")
+    runs = [RunFolder(place.folder.path, spec) for spec in stored_specs(place.folder.path)]
+    for run in sorted(runs, key=_val_auprc, reverse=True):
+        spec, part = run.spec, parts.get(run.spec.scheme, "train")
         usable = spec.task in TRANSITION_TASKS and spec.model != "base_rate" and run.record()["revision"] == revision
         if usable and part != "train":
             scored = windows.join(run.predictions(spec.seeds[0], "continuous"), on="window_id").select("end_s", "score")
@@ -143,6 +145,13 @@ def _scores(place: Place, focus: Focus) -> dict[str, dict[str, pl.DataFrame]]:
             if len(scored):
                 found.setdefault(kind, {})[run_name(spec)] = _broken(scored, place.recipe.windows.step_s)
     return dict(sorted(found.items()))
+
+
+def _val_auprc(run: RunFolder) -> float:
+    if not run.metrics.is_file():
+        return 0.0
+    means = read_table(run.metrics).filter(pl.col("seed").is_null(), part="val", metric="auprc", sampling="continuous")
+    return float(means["value"].sum())
 
 
 def _broken(scored: pl.DataFrame, step_s: float) -> pl.DataFrame:

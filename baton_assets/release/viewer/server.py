@@ -58,7 +58,7 @@ def viewer_server(file: Path, port: int) -> ThreadingHTTPServer:
                 with suppress(ConnectionError):
                     shutil.copyfileobj(content, self.wfile)
 
-        def log_message(self, *_: object) -> None:  # type: ignore[override]
+        def log_message(self, *_: object) -> None:
             pass
 
     try:
