@@ -27,6 +27,8 @@ class Examples:
     bench: Benchmark
     spec: RunSpec
     windows: pl.DataFrame
+    hidden: tuple[str, ...] = ()
+    """The streams that a network is to take as absent: `signals`, or kinds of feature."""
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -43,7 +45,7 @@ class Examples:
     @property
     def options(self) -> dict[str, Any]:
         """The model's options, as this run sets them."""
-        return {**find_model(self.spec.model).options, **self.spec.options}
+        return self.spec.settings
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -57,13 +59,13 @@ class Examples:
     @cached_property
     def statistics(self) -> np.ndarray:
         """float32 (windows, 7 × channels), NaN where missing."""
-        return inputs.statistics(self.bench.folder, self.bench.info.recipe, self.windows, self._channels)
+        return inputs.statistics(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
 
     def signals(self) -> np.ndarray:
-        return inputs.signals(self.bench.folder, self.bench.info.recipe, self.windows, self._channels)
+        return inputs.signals(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
 
     def dataset(self) -> "WindowDataset":
-        return inputs.dataset(self.bench.folder, self.bench.info.recipe, self.windows, self._channels)
+        return inputs.dataset(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
 
     def class_weights(self) -> np.ndarray:
         """Per class of a single label: how much rarer it is than the commonest, capped."""
@@ -81,7 +83,7 @@ class Examples:
         return replace(self, windows=self.windows.select(pl.exclude(ANSWERS)).with_columns(label=label))
 
     @property
-    def _channels(self) -> list[str]:
+    def channels(self) -> list[str]:
         safe = inputs.safe_channels(self.windows, self.spec.inputs)
         return [name for name in self.spec.channels if name in safe]
 

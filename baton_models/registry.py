@@ -63,6 +63,8 @@ class Model:
     """The options that a run may set, with their defaults."""
     seeded: bool = True
     """False if the seed changes nothing, so that one fit serves every seed."""
+    learns: bool = True
+    """False if it needs no training window."""
 
 
 def baseline_names() -> list[str]:

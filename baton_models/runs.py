@@ -18,7 +18,8 @@ from baton_models.benchmark import Benchmark
 from baton_models.errors import BatonError, UsageError
 from baton_models.evaluation import PredictionError, as_predictions, attach, measure_part
 from baton_models.examples import Examples, run_benchmark, run_windows
-from baton_models.files import write_table
+from baton_models.features import feature_name
+from baton_models.files import sha256, write_table
 from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.table import METRICS
 from baton_models.registry import Fitted, Job, find_model, outside_source
@@ -43,7 +44,7 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
     fitting, tuning = (
         Examples(bench, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val")
     )
-    if not fitting.varied:
+    if model.learns and not fitting.varied:
         fault = "windows of one class only" if len(fitting) else "no window"
         part = f"the train part of {bench.info.name} under {spec.scheme}"
         raise BatonError(f"nothing can be fitted for {spec.task}: {part} has {fault}")
@@ -123,11 +124,14 @@ class StoredModel:
     spec: RunSpec
     fitted: Fitted
 
-    def predict(self, bench: Benchmark, windows: pl.DataFrame) -> np.ndarray:
-        """Scores in the windows' order. They may be of another version than the model's."""
+    def predict(self, bench: Benchmark, windows: pl.DataFrame, hidden: tuple[str, ...] = ()) -> np.ndarray:
+        """Scores in the windows' order. They may be of another version. A network takes `hidden` streams as absent."""
         if other := set(windows["task"].unique()) - {self.spec.task}:
             raise UsageError(f"{self.spec.key} predicts {self.spec.task}, not {min(other)}")
-        scores = _predictions(self.fitted, Examples(bench, self.spec, windows).blind()).drop("window_id").to_numpy()
+        if unread := [name for name in hidden if name not in self.fitted.chosen.get("shapes", ())]:
+            raise UsageError(f"{self.spec.key} is no network with a stream {unread[0]!r} to hide")
+        examples = Examples(bench, self.spec, windows, hidden).blind()
+        scores = _predictions(self.fitted, examples).drop("window_id").to_numpy()
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
@@ -153,6 +157,8 @@ def _predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
 
 
 def _stamp(bench: Benchmark, spec: RunSpec) -> str:
-    """Changes when a fit would: with a withdrawal, with more routes that have its features, with its author's edit."""
-    data = "\n".join([str(bench.info.revision), *bench.routes["route_id"]])
+    """Changes when a fit would: with a withdrawal, with other features or more of them, with its author's edit."""
+    names = [feature_name(bench.folder, need) for need in find_model(spec.model).needs(spec) if need != "forecast"]
+    sums = [sha256(file) for name in names for file in (bench.folder.path / "features" / name).glob("*.sha256")]
+    data = "\n".join([str(bench.info.revision), *bench.routes["route_id"], *names, *sums])
     return hashlib.sha256(data.encode() + outside_source(spec.model)).hexdigest()[:16]

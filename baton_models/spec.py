@@ -93,6 +93,11 @@ class RunSpec(_Choices):
         return [name for name in INPUT_SETS[input_set(self.task, self.inputs)] if name in chosen]
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """The model's options, as this run sets them."""
+        return {**find_model(self.model).options, **self.options}
+
+    @property
     def window_choice(self) -> dict[str, Any]:
         """The run's windows as `Benchmark.windows` takes them, but for the part and the sampling."""
         choice = {"task": self.task, "horizon": self.horizon_s, "scheme": self.scheme}

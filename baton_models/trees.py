@@ -35,6 +35,8 @@ def _grid(*choices: Sequence[float]) -> list[Parameters]:
 FULL = Plan(_grid((4, 6, 8), (0.03, 0.05), (1, 5, 20), (0.6, 0.8)), max_trees=2000, patience=50, refits=5)
 UNTUNED = Plan(_grid((4,), (0.05,), (1,), (0.8,)), max_trees=100, patience=0, refits=5)
 """For a val part with fewer than two classes, on which nothing can be chosen."""
+SINGLE = Plan(_grid((4,), (0.05,), (5,), (0.6,)), max_trees=500, patience=50, refits=1)
+"""For trees that are one of many, such as a teacher's."""
 QUICK = Plan(_grid((4,), (0.2,), (1,), (0.6,)), max_trees=50, patience=10, refits=1)
 QUICK_WINDOWS = 20_000
 
@@ -63,13 +65,14 @@ def fit(job: Job, features: Callable[[Examples], np.ndarray]) -> Fitted:
         (features(val), val.labels) if val.varied else None,
         job.seed,
     )
-    chosen = fits[0].parameters | {
-        "max_bin": max_bin,
-        "trees": [one.booster.num_boosted_rounds() for one in fits],
-        "val_loss": fits[0].val_loss,
-        "training_windows": len(train),
-    }
-    return Fitted({f"fit-{i}.ubj": bytes(one.booster.save_raw("ubj")) for i, one in enumerate(fits)}, chosen)
+    fitted = stored(fits)
+    return Fitted(fitted.files, fitted.chosen | {"max_bin": max_bin, "training_windows": len(train)})
+
+
+def stored(fits: list[Fit]) -> Fitted:
+    outcome = {"trees": [one.booster.num_boosted_rounds() for one in fits], "val_loss": fits[0].val_loss}
+    files = {f"fit-{i}.ubj": bytes(one.booster.save_raw("ubj")) for i, one in enumerate(fits)}
+    return Fitted(files, fits[0].parameters | outcome)
 
 
 def predict(fitted: Fitted, features: np.ndarray) -> np.ndarray:

@@ -72,6 +72,11 @@ class Trained(Generic[Network]):
     def weights(self) -> bytes:
         return weights.to_bytes(weights.state_of(self.network))
 
+    def record(self) -> dict[str, Any]:
+        """What to store beside the weights."""
+        about = {"parameters": count_parameters(self.network), "device": device().type}
+        return about | {"best_epoch": self.best_epoch, "curve": self.curve}
+
 
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")

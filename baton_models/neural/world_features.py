@@ -1,0 +1,87 @@
+"""Fitting the world model on the training routes, without labels, and describing windows with it."""
+
+from dataclasses import asdict, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+import torch
+
+from baton_models.errors import BatonError, UsageError
+from baton_models.examples import Examples
+from baton_models.feature_tables import STEP_S
+from baton_models.modalities import principal_axes
+from baton_models.neural import layers, loop, weights, world
+from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, fit_scaling, read_streams
+from baton_models.registry import Fitted, Job
+
+CONTEXT_S = 8.0
+SPACING_S = 2.0
+"""Between the ends of two training sequences."""
+FULL = loop.Settings(batch=512)
+QUICK = loop.Settings(epochs=4, warm_up=1, patience=2, batch=64, learning_rate=1e-2)
+QUICK_SEQUENCES = 3000
+
+
+def fit(job: Job, cameras: dict[str, str]) -> Fitted:
+    """`cameras` holds the video features' full names by kind."""
+    if not cameras:
+        raise UsageError("a world model needs video_road or video_cabin among its features")
+    reading, quick = Reading(cameras, CONTEXT_S), job.spec.quick
+    train, val = _driving(job.train, "train"), _driving(job.train, "val")
+    if not len(train):
+        raise BatonError(f"the world model can't be fitted: the train part under {job.spec.scheme} has no window")
+    if quick:
+        train, val = train.at_most(QUICK_SEQUENCES), val.at_most(QUICK_SEQUENCES // 5)
+    streams, settings = read_streams(train, reading), QUICK if quick else FULL
+    scaling, shapes = fit_scaling(streams), {name: stream.shape for name, stream in streams.items()}
+    held_out = Batches(read_streams(val, reading), scaling) if len(val) else None
+
+    def build() -> world.WorldModel:
+        network = _network(shapes, quick)
+        for name, camera in network.cameras.items():
+            camera.get_buffer("axes").copy_(_principal_axes(streams[name], scaling[name]))
+        return network
+
+    def likelihood(network: world.WorldModel) -> float:
+        assert held_out is not None
+        losses = loop.infer(network, held_out, 512, lambda _, batch: world.loss(network, batch).expand(_count(batch)))
+        return -losses.mean()
+
+    source, score = Batches(streams, scaling), likelihood if held_out else None
+    trained = loop.train(build, source, world.loss, score, settings, job.seed, job.checkpoint, job.save_checkpoint)
+    files = {"world.safetensors": trained.weights(), "world_scaling.safetensors": weights.to_bytes(scaling)}
+    return Fitted(files, {"reading": asdict(reading), "shapes": shapes, "sequences": len(train)} | trained.record())
+
+
+def restore(fitted: Fitted, examples: Examples) -> tuple[world.WorldModel, Batches]:
+    """The stored network, and the examples as it reads them."""
+    build = partial(_network, fitted.chosen["shapes"], examples.spec.quick)
+    scaling = weights.from_bytes(fitted.files["world_scaling.safetensors"])
+    source = Batches(read_streams(examples, Reading(**fitted.chosen["reading"])), scaling)
+    return loop.restore(build, fitted.files["world.safetensors"]), source
+
+
+def describe(fitted: Fitted, examples: Examples) -> np.ndarray:
+    """Per window and camera: what the model expects, how unsure it is, and how wrong it was about the clips seen."""
+    return loop.infer(*restore(fitted, examples), 256, world.summary)
+
+
+def _driving(examples: Examples, part: str) -> Examples:
+    """All of a part's driving, whoever is in control. The windows keep the run's task, and so its channels."""
+    windows = examples.bench.windows("action", part, scheme=examples.spec.scheme)
+    spaced = windows.filter(pl.int_range(pl.len()).over("route_id") % round(SPACING_S / STEP_S) == 0)
+    return replace(examples, windows=spaced.select("window_id", "route_id", "end_s", task=pl.lit(examples.spec.task)))
+
+
+def _network(shapes: dict[str, tuple[int, int]], quick: bool) -> world.WorldModel:
+    return world.WorldModel(layers.Layout(shapes, [], 0, layers.SMALL if quick else layers.FULL))
+
+
+def _count(batch: loop.Batch) -> int:
+    return len(next(iter(batch.values())))
+
+
+def _principal_axes(stream: Stream, scaling: torch.Tensor) -> torch.Tensor:
+    mean, deviation = scaling.numpy()
+    return torch.tensor(principal_axes((stream.rows[:: len(stream.rows) // SCALING_ROWS + 1] - mean) / deviation))

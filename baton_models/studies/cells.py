@@ -1,0 +1,60 @@
+"""A study's cells: the run that each one names, and why a version may not hold it."""
+
+from dataclasses import dataclass
+
+from baton_models.benchmark import Benchmark
+from baton_models.errors import BatonError
+from baton_models.examples import run_benchmark
+from baton_models.feature_tables import kind
+from baton_models.registry import find_model
+from baton_models.spec import RunSpec
+from baton_models.studies.catalogue import Line, Study
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: Line
+    column: Line
+
+    def spec(self, bench: Benchmark, quick: bool, variants: tuple[str, ...] = ()) -> RunSpec:
+        """A default that a study spells out is dropped, so that the run is shared with `baton train`.
+
+        `variants` are full names of features, for a version that has several of a kind.
+        """
+        choices = self.row.choices | self.column.choices
+        defaults, options = find_model(choices["model"]).options, dict(choices.get("options", {}))
+        if variants and (names := options.get("features", defaults.get("features"))):
+            chosen = {kind(name): name for name in variants}
+            options["features"] = ",".join(chosen.get(name, name) for name in names.split(","))
+        choices["options"] = {name: value for name, value in options.items() if value != defaults[name]}
+        if choices.get("buffer_s") == bench.info.recipe.windows.anticipation_buffer_s:
+            del choices["buffer_s"]
+        return RunSpec(**choices | ({"quick": True, "seeds": ()} if quick else {}))
+
+
+def cells(study: Study) -> list[Cell]:
+    every = (Cell(row, column) for row in study.rows for column in study.columns)
+    return [cell for cell in every if not cell.row.tasks or cell.column.choices["task"] in cell.row.tasks]
+
+
+def lacking(bench: Benchmark, spec: RunSpec) -> str | None:
+    """What the version lacks for this run, or None. A lack leaves the cell out, and is no failure."""
+    if spec.scheme in bench.info.unusable_schemes:
+        return f"the version can't be split by {spec.scheme}"
+    if spec.task != "action" and spec.horizon_s not in bench.info.recipe.windows.horizons_s:
+        return f"the version has no horizon of {spec.horizon_s:g} s"
+    model, has = find_model(spec.model), {"forecast", *map(kind, bench.features())}
+    if absent := [need for need in model.needs(spec) if need.partition(".")[0] not in has]:
+        return f"the version has no {' or '.join(absent)} feature"
+    # Several variants of a feature are a question for the user, which this call raises.
+    for need in set(model.needs(spec)) - {"forecast"}:
+        bench.feature_routes(need)
+    try:
+        own = run_benchmark(bench, spec)
+    except BatonError as error:
+        return str(error)
+    if len(own.routes) < len(bench.routes):
+        for part in ("train", "test") if model.learns else ("test",):
+            if own.windows(part=part, **spec.window_choice)["label"].n_unique() < 2:
+                return f"the routes that have what it reads hold no {part} windows of two classes"
+    return None

@@ -1,0 +1,157 @@
+"""A study's table as people read it, in Markdown and in LaTeX."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from baton_models.studies.catalogue import Study
+from baton_models.tables import SAMPLINGS
+
+Scores = dict[str, dict[str, Any]]
+"""One cell's rows of the table, by metric."""
+
+HEADLINES = {"auprc": "AUPRC", "macro_f1": "macro F1", "macro_ap": "macro AP"}
+LEFT_OUT, NULL = "left out", "null"
+FEW_CONTRIBUTORS = 10
+
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    caption: str
+    rows: list[list[str]]
+    """The header first."""
+    detail: bool = False
+    """For the files, but too much for a terminal."""
+
+
+def heading(study: Study, table: pl.DataFrame) -> str:
+    about = table.row(0, named=True)
+    marks = [mark for mark in ("simulated", "quick") if about[mark]]
+    return f"{study.title} ({about['version']}, revision {', '.join([str(about['revision']), *marks])})"
+
+
+def grids(study: Study, table: pl.DataFrame) -> Iterator[Grid]:
+    """Per sampling: the scores, their intervals, and the paired differences if the study has a reference row."""
+    transitions = table["sampling"].is_not_null().any()
+    for sampling in SAMPLINGS if transitions else (None,):
+        # Actions have one kind of window, and are shown once.
+        own = table.filter(
+            pl.col("sampling").eq_missing(sampling) | (pl.col("sampling").is_null() & (sampling == "sampled"))
+        )
+        if own["metric"].is_null().all():
+            continue
+        names = [name for metric, name in HEADLINES.items() if metric in own["metric"]]
+        what, where = " or ".join(names), f" on {sampling} windows" if sampling else ""
+        shown = "; for actions, ".join("AUPRC / event AUPRC" if name == "AUPRC" else name for name in names)
+        yield Grid(f"Test scores{where}: {shown}", _rows(study, own, table, _score))
+        yield Grid(f"95% intervals of {what}{where}", _rows(study, own, table, _interval), detail=True)
+        if own["difference"].is_not_null().any():
+            caption = f"{what} less that of '{study.against}'{where}, with the paired 95% interval"
+            yield Grid(caption, _rows(study, own, table, _difference))
+
+
+def notes(table: pl.DataFrame) -> list[str]:
+    lines = []
+    for (reason,), cells in table.filter(pl.col("metric").is_null()).group_by("reason", maintain_order=True):
+        lines.append(f"Left out, because {reason}: {_named(cells, table)}.")
+    undefined = table.filter(pl.col("metric").is_in(list(HEADLINES)), pl.col("value").is_null())
+    for (reason,), cells in undefined.group_by("reason", maintain_order=True):
+        lines.append(f"Null, with {reason} in test: {_named(cells, table)}.")
+    windows = table.filter(metric="windows")
+    if len(fewer := windows.filter(pl.col("value") < pl.col("value").max().over("column", "sampling", "scheme"))):
+        lines.append(f"Scored on fewer routes, those that have what they read: {_named(fewer, table)}.")
+    scored = table.drop_nulls("inputs")
+    lines += [_inputs(scored)] if len(scored) else []
+    if (table["seeds"] > 1).any():
+        lines.append("± is the deviation over seeds.")
+    if len(few := table.filter(pl.col("value") < FEW_CONTRIBUTORS, metric="contributors")):
+        lines.append(f"With as few as {few['value'].sort()[0]:.0f} contributors in test, the scores mean little.")
+    if table["quick"][0]:
+        lines.append("quick: one seed, no grid and small models; not the protocol's result.")
+    if table["simulated"][0]:
+        lines.append("The drives are simulated: these scores say nothing about real driving.")
+    return lines
+
+
+def markdown(study: Study, table: pl.DataFrame) -> str:
+    parts = [f"# {heading(study, table)}"]
+    for grid in grids(study, table):
+        header, *rows = grid.rows
+        lines = ("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
+        parts += [grid.caption, "\n".join(lines)]
+    return "\n\n".join([*parts, "\n".join(f"- {note}" for note in notes(table))]) + "\n"
+
+
+def latex(study: Study, table: pl.DataFrame) -> str:
+    """Floats for the booktabs package, each with the version and the notes in its caption."""
+    said = " ".join(notes(table))
+    parts = [f"% {heading(study, table)}. {' '.join(said.split())}"]
+    for grid in grids(study, table):
+        header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in grid.rows)
+        caption = f"{heading(study, table)}. {grid.caption}. {said}".translate(_LATEX)
+        parts += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        parts += [rf"\begin{{tabular}}{{l{'r' * (len(grid.rows[0]) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
+        parts += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    return "\n".join(parts) + "\n"
+
+
+def _rows(study: Study, own: pl.DataFrame, table: pl.DataFrame, show: Callable[[Scores], str]) -> list[list[str]]:
+    texts = dict.fromkeys(table.filter(pl.col("metric").is_null()).select("row", "column").rows(), LEFT_OUT)
+    for key, rows in own.drop_nulls("metric").group_by("row", "column"):
+        texts[key] = show({row["metric"]: row for row in rows.iter_rows(named=True)})
+    columns = [column.label for column in study.columns if column.label in own["column"]]
+    rows = [[row.label, *(texts.get((row.label, column), "") for column in columns)] for row in study.rows]
+    return [["", *columns], *(row for row in rows if any(row[1:]))]
+
+
+def _headline(scores: Scores) -> dict[str, Any]:
+    return next(scores[metric] for metric in HEADLINES if metric in scores)
+
+
+def _score(scores: Scores) -> str:
+    shown = [_headline(scores), *([scores["event_auprc"]] if "event_auprc" in scores else [])]
+    if shown[0]["value"] is None:
+        return NULL
+    return " / ".join(f"{row['value']:.3f}" + (f" ±{row['std']:.3f}" if row["seeds"] > 1 else "") for row in shown)
+
+
+def _interval(scores: Scores) -> str:
+    row = _headline(scores)
+    return NULL if row["low"] is None else f"{row['low']:.3f} to {row['high']:.3f}"
+
+
+def _difference(scores: Scores) -> str:
+    value, low, high = (_headline(scores)[f"difference{end}"] for end in ("", "_low", "_high"))
+    return "" if value is None else f"{value:+.3f} ({NULL if low is None else f'{low:+.3f} to {high:+.3f}'})"
+
+
+def _inputs(scored: pl.DataFrame) -> str:
+    """Each column's input set, that of its first row, and the rows that read another."""
+    usual = scored.with_columns(usual=pl.col("inputs").first().over("column"))
+    named = [f"{name} for {_named(cells, scored)}" for (name,), cells in usual.group_by("usual", maintain_order=True)]
+    others = usual.filter(pl.col("inputs") != pl.col("usual")).group_by("inputs", maintain_order=True)
+    return (
+        ". ".join(
+            [f"Inputs: {', '.join(named)}", *(f"But {name} for {_named(cells, scored)}" for (name,), cells in others)]
+        )
+        + "."
+    )
+
+
+def _named(cells: pl.DataFrame, table: pl.DataFrame) -> str:
+    """The cells in few words: whole rows or whole columns by their labels, else each row with its columns."""
+    every, chosen = (frame.select("row", "column").unique(maintain_order=True) for frame in (table, cells))
+    if len(chosen) == len(every):
+        return "every row"
+    for axis in ("row", "column"):
+        if len(every.join(chosen, on=axis, how="semi")) == len(chosen):
+            return ("; " if axis == "row" else " and ").join(chosen[axis].unique(maintain_order=True))
+    rows = chosen.group_by("row", maintain_order=True).agg(pl.col("column").str.join(", "))
+    return "; ".join(f"{row} ({columns})" for row, columns in rows.rows())
