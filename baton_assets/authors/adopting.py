@@ -159,7 +159,7 @@ def _note(adopted: int, listed: int, lost: Counter[str], published: Published, r
     """For the changelog, so it holds counts and no name."""
     expected = [*layout.sheets(recipe), *(layout.split_file(scheme) for scheme in SCHEMES if scheme != "within_driver")]
     lines = [f"Adopted from the authors' labels, windows and splits: {adopted:,} of their {listed:,} routes."]
-    lines += [f"Left out: {count:,} {what}." for what, count in sorted(lost.items())]
+    lines += [f"Left out, {what}: {count:,}." for what, count in sorted(lost.items())]
     if absent := [file for file in expected if file not in published]:
         lines.append(f"Not among the tables, and so made by Baton's own rules: {', '.join(absent)}.")
     return "\n".join(lines)

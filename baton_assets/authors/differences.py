@@ -53,7 +53,9 @@ def _pairs(theirs: Revision, own: Revision) -> Iterator[pl.DataFrame]:
         sampled = theirs.table("transition_windows").filter(task=kind, sampling="sampled").sort("end_s")
         following = own.table("events").filter(kind=kind).select(next_s=pl.col("time_s") - 2 * TOLERANCE_S)
         joined = sampled.join_asof(following, left_on="end_s", right_on="next_s", strategy="forward")
-        within = (pl.col("next_s") <= pl.col("end_s") + pl.col("horizon_s")).fill_null(False).cast(pl.Int8)
+        # Their times are rounded, and an event's first positive lies right at the horizon.
+        reach_s = pl.col("end_s") + pl.col("horizon_s") + NEAR_S * pl.col("label")
+        within = (pl.col("next_s") <= reach_s).fill_null(False).cast(pl.Int8)
         what = pl.format(f"windows: {kind}, h = {{}} s", pl.col("horizon_s").cast(pl.String).str.strip_suffix(".0"))
         yield joined.select(what=what, time_s="end_s", authors="label", baton=within)
 

@@ -91,7 +91,7 @@ def _written(
         else:
             with scratch_beside(out) as scratch:
                 yield scratch, info
-                note_copy(version, out, "export")
+                note_copy(version, out, "export", route_ids)
                 move_into_place(scratch, out)
 
 

@@ -44,8 +44,13 @@ def _events(route: Revision, theirs: Published) -> pl.DataFrame:
 
 def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
     """An event where the recording has no rows keeps its time, and has no subtype or onset."""
-    rows = []
+    rows, own = [], route.table("events").filter(kind=kind)
     for time_s in times.unique().sort():
+        # Their times are rounded, which could put the override that caused a takeover just after it.
+        if len(same := own.filter((pl.col("time_s") - time_s).abs() <= NEAR_S)):
+            *_, subtype, onset_s = same.row(0)
+            rows.append((route.route_id, time_s, kind, subtype, onset_s and min(onset_s, time_s)))
+            continue
         holding = next((one for one in route.stretches if one.start_s <= time_s <= one.end_s + NEAR_S), None)
         bare = (route.route_id, time_s, kind, None, None)
         rows.append(describe_event(route.route_id, holding, time_s, kind, route.recipe.events) if holding else bare)

@@ -14,10 +14,12 @@ import polars as pl
 from pydantic import BaseModel
 
 from baton_assets.authors.layout import split_file
+from baton_assets.benchmark.relabelling import correct_actions, correct_events
 from baton_assets.benchmark.splits import Assignment
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Plan
 from baton_assets.home import Home
+from baton_models.files import read_table, write_table
 from baton_models.tables import PARTS, SCHEMES
 
 _CORRECTED_BY = {
@@ -35,7 +37,7 @@ class Adoption(BaseModel):
 
 @dataclass
 class AdoptedRevision(Revision):
-    """Its labels and windows are the authors', until an erratum corrects it: then they are Baton's, corrected."""
+    """Its labels and windows are the authors'. Once an erratum corrects its labels, Baton draws its windows anew."""
 
     version: str
 
@@ -46,10 +48,23 @@ class AdoptedRevision(Revision):
     def adoption(self) -> Adoption:
         return Adoption.model_validate_json((self.adopted / "adoption.json").read_bytes())
 
+    def file(self, name: str) -> Path:
+        if name in ("events", "actions") and not self.has(name):
+            published, fixes = read_table(self.adopted / f"{name}.parquet"), self.pinned.corrections
+            origin_s, rules = self.clock.origin_s, self.recipe.events
+            if name == "events":
+                corrected = correct_events(self.route_id, published, self.stretches, fixes, origin_s, rules)
+            else:
+                corrected = correct_actions(published, fixes, origin_s)
+            write_table(self._derived(name, ".parquet"), corrected)
+        return super().file(name)
+
     def _derived(self, name: str, suffix: str) -> Path:
-        if name in _CORRECTED_BY and all(fix.what != _CORRECTED_BY[name] for fix in self.pinned.corrections):
-            return self.adopted / f"{name}{suffix}"
-        return super()._derived(name, suffix)
+        own = super()._derived(name, suffix)
+        if name not in _CORRECTED_BY:
+            return own
+        corrected = any(fix.what == _CORRECTED_BY[name] for fix in self.pinned.corrections)
+        return self.adopted / (own.name if corrected else f"{name}{suffix}")
 
 
 def is_adopted(home: Home, plan: Plan) -> bool:

@@ -11,6 +11,7 @@ from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.cli.output import print_rows
 from baton_assets.home import Home
 from baton_models.errors import BatonError
+from baton_models.wording import counted
 
 app = typer.Typer()
 
@@ -65,4 +66,4 @@ def _report_differences(home: Home, name: str) -> None:
     print(f"\n{plan.reason}\n\nTheir labels beside Baton's:")
     counts = summary(compared)
     print_rows(counts.columns, counts.rows())
-    print(f"\n{len(rows):,} differences, each listed in {file}" if len(rows) else "\nNo label differs.")
+    print(f"\n{counted(len(rows), 'difference')}, listed in {file}" if len(rows) else "\nNo label differs.")

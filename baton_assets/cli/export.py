@@ -7,6 +7,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, VersionOrDir, owning_home, version_folder
 from baton_assets.home import Home
+from baton_models.wording import counted
 
 app = typer.Typer()
 
@@ -30,4 +31,4 @@ def export(
     owner = owning_home(folder)
     routes = write(VersionFolder(folder), Home(owner) if owner else None, out, real_names, signals)
     names = "device ids and route names: keep it to yourself" if real_names else "pseudonyms"
-    print(f"Exported {routes:,} routes to {out}, under their {names}.")
+    print(f"Exported {counted(routes, 'route')} to {out}, under their {names}.")

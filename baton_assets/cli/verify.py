@@ -33,15 +33,13 @@ def verify(
     if purge and owning_home(path):
         raise UsageError(f"{path} is a home's own version: there, `baton withdraw` erases a route")
     told = read_notice(notice) if notice else None
-    verdict = check(path)
-    withdrawn = withdrawn_in(path, told) if told else []
+    verdict, withdrawn = check(path), withdrawn_in(path, told) if told else []
+    if told and purge and (purged := purge_copy(path, told, verdict)):
+        print(f"Purged the withdrawn routes ({len(withdrawn)}) and everything under runs/. Train your models again.")
+        verdict, withdrawn = purged, []
     for what, name in verdict.faults:
         print(f"{what}: {name if name.isprintable() else ascii(name)}")
-    if told and purge:
-        if purge_copy(path, told):
-            print(f"Purged {len(withdrawn)} withdrawn routes, and everything under runs/. Train your models again.")
-            verdict, withdrawn = verdict if verdict.faults else check(path), []
-    elif withdrawn:
+    if withdrawn:
         print(*(f"withdrawn: {route_id}" for route_id in withdrawn), "Add --purge to erase them.", sep="\n")
     if verdict.faults or withdrawn:
         print(f"{path} is not as it should be: faulty files: {len(verdict.faults)}; withdrawn routes: {len(withdrawn)}")

@@ -8,7 +8,7 @@ from baton_assets.authors.purging import purge_export
 from baton_assets.release.contents import whole_name
 from baton_assets.release.notice import Notice
 from baton_assets.release.refreshing import purge_whole
-from baton_assets.release.verification import files_in
+from baton_assets.release.verification import Verdict, files_in, verify
 from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
 
@@ -22,21 +22,29 @@ def withdrawn_in(copy: Path, notice: Notice) -> list[str]:
         raise BatonError(
             f"{copy} does not say which routes it holds ({error}): delete it, and fetch it again"
         ) from None
-    held.update(route_id for name in files_in(copy) for route_id in re.findall("r[0-9a-f]{16}", name))
+    held.update(*map(_routes_named, files_in(copy)))
     return sorted(held.intersection(notice.routes))
 
 
-def purge_copy(copy: Path, notice: Notice) -> bool:
-    """Whether there was anything to do. A purge that was cut off is finished."""
-    revision = notice.revisions.get(_name(copy))
+def purge_copy(copy: Path, notice: Notice, before: Verdict) -> Verdict | None:
+    """How the copy stands afterwards; None if there was nothing to do. A purge that was cut off is finished."""
+    revision, resumed = notice.revisions.get(_name(copy)), False
     if record := read_record(copy):
-        return purge_export(copy, record, notice.routes, revision)
-    folder = VersionFolder(copy)
-    info = folder.stored_info()
-    if not (info.withdrawal_pending or withdrawn_in(copy, notice)):
-        return False
-    purge_whole(folder, notice.routes, revision=revision and max(revision, info.revision))
-    return True
+        if not purge_export(copy, record, notice.routes, revision):
+            return None
+    else:
+        info = VersionFolder(copy).stored_info()
+        if not ((resumed := info.withdrawal_pending) or withdrawn_in(copy, notice)):
+            return None
+        purge_whole(VersionFolder(copy), notice.routes, revision=revision and max(revision, info.revision))
+    # Purging writes the checksums anew, which must not hide what was wrong before.
+    earlier = [] if resumed else [fault for fault in before.faults if not _routes_named(fault[1]) & set(notice.routes)]
+    after = verify(copy)
+    return Verdict(after.files, list(dict.fromkeys([*earlier, *after.faults])))
+
+
+def _routes_named(file: str) -> set[str]:
+    return set(re.findall("r[0-9a-f]{16}", file))
 
 
 def _name(copy: Path) -> str:

@@ -16,9 +16,10 @@ from baton_models.features import feature_names
 from baton_models.files import write_text
 from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.tables import TABLES, Table
+from baton_models.wording import counted
 
 _KEYWORDS = ["driving automation", "takeover", "handover", "driver behaviour", "time series", "openpilot"]
-_CONDITIONS = """The contributors consented on these conditions, which bind everyone who holds this data:
+_CONDITIONS = """These conditions protect the contributors, and bind everyone who holds this data:
 
 - Do not try to identify a contributor or anyone else, or to work out where or when a route was driven.
 - Do not use it to watch, profile or score an individual, as for insurance, employment or policing.
@@ -74,9 +75,9 @@ def released_tables(folder: VersionFolder) -> dict[str, Table]:
 def _about(info: VersionInfo, made: Composition) -> str:
     return (
         f"{made.hours:,.2f} hours of {'simulated' if info.simulated else 'everyday'} driving with driver assistance, "
-        f"in {made.routes:,} routes by {made.contributors:,} contributors, for predicting when a driver hands control "
-        "to the assistant or takes it back. It follows the protocol of the BATON benchmark (arXiv 2604.07263), and was "
-        "built with Baton, an independent implementation."
+        f"in {counted(made.routes, 'route')} by {counted(made.contributors, 'contributor')}, for predicting when a "
+        "driver hands control to the assistant or takes it back. It follows the protocol of the BATON benchmark "
+        "(arXiv 2604.07263), and was built with Baton, an independent implementation."
     )
 
 
@@ -99,7 +100,7 @@ def _card(folder: VersionFolder, info: VersionInfo, terms: Terms, made: Composit
     scheme = usable_scheme(info)
     commands = ["baton verify .", *([f"baton train . --quick --scheme {scheme}"] if scheme else [])]
     choice = f'"takeover", part="test", scheme="{scheme}"' if scheme else '"takeover", part=None, scheme=None'
-    code = f'bench = Benchmark(".")\nwindows = bench.windows({choice})\nsignals = bench.signals(windows)'
+    code = ['bench = Benchmark(".")', f"windows = bench.windows({choice})", "signals = bench.signals(windows)"]
     held = [(f"`{name}`", what) for name, what in _FILES.items() if (folder.path / name).exists()]
     blocks = [
         f"# BATON {info.name}, revision {info.revision}: {terms.tier} tier",
@@ -109,7 +110,7 @@ def _card(folder: VersionFolder, info: VersionInfo, terms: Terms, made: Composit
         "## Use",
         "The tables are plain Parquet, and `sha256sum -c CHECKSUMS.sha256` checks them. With Baton, in this folder:",
         "```sh\n" + "\n".join(commands) + "\n```",
-        f"```python\nfrom baton_models import Benchmark\n\n{code}\n```",
+        "```python\nfrom baton_models import Benchmark\n\n" + "\n".join(code) + "\n```",
         *("## Files", table(["path", "holds"], held)),
         *("## Licence", f"CC BY-NC 4.0. {_CONDITIONS}"),
     ]

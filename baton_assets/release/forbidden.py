@@ -27,7 +27,7 @@ _EVERY_TIER = {
 }
 _PUBLIC_TIER = {
     "a source route's name": r"[0-9a-f]{8}--[0-9a-f]{10}",
-    "a date": rf"(?<!\d){_YEAR}([-/._]){_NUMBERED_MONTH}\1{_DAY}(?!\d)|(?<!\d){_DAY}([-/.]){_DAY}\2{_YEAR}(?!\d)"
+    "a date": rf"(?<!\d){_YEAR}([-/._]){_NUMBERED_MONTH}\1{_DAY}(?!\d)|(?<!\d){_DAY}([-/.]){_DAY}(?:\2){_YEAR}(?!\d)"
     rf"|\b{_DAY}/{_DAY}/\d\d\b|\b{_DAY}(?:st|nd|rd|th)?[ -](?:of )?{_MONTH}\b|\b{_MONTH} {_DAY}(?:st|nd|rd|th)?\b"
     rf"|{_START}(?<!\d\.)(?:{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|1[4-9]\d{{8}}(?:\d{{3}})*){_END}",
     "a heading": r"\b(?:heading|bearing)(?: of)?\W{1,4}\d",

@@ -1,10 +1,12 @@
 """Blurring a release's video, and the spot check that the maintainer signs off before any of it leaves the home."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 from tqdm import tqdm
@@ -21,6 +23,9 @@ from baton_assets.release.request import Request
 from baton_models.errors import BatonError, UsageError
 from baton_models.files import read_table, sha256, write_table, write_text
 from baton_models.folder import VersionFolder, VersionInfo
+
+if TYPE_CHECKING:
+    from baton_assets.media.detector import Detector
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,9 @@ def prepare(home: Home, info: VersionInfo, routes: Sequence[Revision], request: 
     if unknown := patches.keys() - {_name(*pair) for pair in wanted}:
         named = min(name or "(none)" for name in unknown)
         raise UsageError(f"{request.patches}: each box needs a `video` as the spot check names it, not {named}")
+    detector = cache(load_detector)
     clips = [
-        _blur(info, route, video, patches.get(_name(route, video), []))
+        _blur(info, route, video, patches.get(_name(route, video), []), detector)
         for route, video in tqdm(wanted, "blur", unit="video", leave=False, disable=None)
     ]
     with home.writing():
@@ -92,8 +98,16 @@ def _videos(route: Revision, request: Request) -> list[Video]:
     return [smallest[segment] for segment in sorted(smallest)]
 
 
-def _blur(info: VersionInfo, route: Revision, video: Video, patches: list[Patch]) -> Clip:
+def load_detector() -> "Detector":
+    """Only a release with video that is not blurred yet needs torch."""
     from baton_assets.media import detector
+
+    return detector.load_detector()
+
+
+def _blur(
+    info: VersionInfo, route: Revision, video: Video, patches: list[Patch], detector: Callable[[], "Detector"]
+) -> Clip:
     from baton_assets.media.blur import blur_video
     from baton_assets.media.video import VideoError
 
@@ -109,9 +123,8 @@ def _blur(info: VersionInfo, route: Revision, video: Video, patches: list[Patch]
 
             with open_file(file) as content:
                 try:
-                    detect = detector.load_detector()
                     blur_video(
-                        content, out, video.camera, detect, on_the_right, patches, out.with_suffix(".png"), give_way
+                        content, out, video.camera, detector(), on_the_right, patches, out.with_suffix(".png"), give_way
                     )
                 except VideoError as error:
                     raise BatonError(f"{file.label}: {error}") from None

@@ -1,16 +1,17 @@
 """Errata: a published version never changes, so a correction is a numbered patch beside it."""
 
-import re
 from dataclasses import replace
 
 import polars as pl
 
+from baton_assets.authors.stored import routes_of
 from baton_assets.benchmark.correction import Correction
 from baton_assets.benchmark.relabelling import NEAR_S
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance import versions
-from baton_assets.governance.versions import Pinned, Plan
+from baton_assets.governance.versions import Plan
 from baton_assets.home import Home
+from baton_assets.release.forbidden import Forbidden
 from baton_assets.versions.manifest import contributors
 from baton_models.errors import UsageError
 from baton_models.folder import VersionFolder
@@ -34,9 +35,8 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
     reason = " ".join(reason.split())
     if not reason:
         raise UsageError("an erratum needs a reason")
-    for name in home.ledger.column("SELECT name FROM devices UNION SELECT name FROM routes"):
-        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", reason, re.IGNORECASE):
-            raise UsageError(f"the reason is published, so it must not hold {name!r}: use a pseudonym")
+    if found := Forbidden.of(home, "public").in_text(reason, free=True):
+        raise UsageError(f"the reason is published, so it must not hold {found[0]}: use a pseudonym, or leave it out")
     members = tuple(
         replace(member, corrections=(*member.corrections, fix)) if (fix := fixes.get(member.route_id)) else member
         for member in base.members
@@ -49,10 +49,10 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
     return name
 
 
-def member_of(home: Home, base: Plan, route: str) -> Pinned:
+def route_of(home: Home, base: Plan, route: str) -> Revision:
     """By its pseudonym, or by its own name where only one route has that."""
     named = home.ledger.column("SELECT route_id FROM routes WHERE ? IN (route_id, name)", route)
-    found = [member for member in base.members if member.route_id in named]
+    found = [one for one in routes_of(home, base) if one.route_id in named]
     if len(found) != 1:
         raise UsageError(f"{base.name} holds {len(found) or 'no'} routes called {route}; give its route_id")
     return found[0]

@@ -1,0 +1,204 @@
+import shutil
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+
+from baton_assets.authors.joining import join_routes
+from baton_assets.authors.reading import read_published
+from baton_assets.corpus.intake import Arrival, register
+from baton_assets.governance.withdrawal import withdraw_routes
+from baton_assets.recordings.source import Source
+from baton_assets.release.publishing import release
+from baton_assets.release.request import Request
+from baton_models import Benchmark
+from baton_models.errors import BatonError
+from baton_models.folder import VersionFolder
+from baton_models.recipe import Recipe
+from tests.authors.tables import PARTS, changes, tables, their_id, write
+from tests.drives import device
+from tests.homes import Cli, files_holding
+
+HANDOVERS = "task2_activation_samples_h3.csv"
+STRANGER = their_id(9, 0)
+
+
+@pytest.fixture(scope="module")
+def _adoption(_frozen_home, tmp_path_factory):
+    """Their tables also hold an event that Baton doesn't find, two unusable windows and a route that nobody has."""
+    root, made = tmp_path_factory.mktemp("adoption"), tables()
+    made["takeover_events_or.csv"].append(made["takeover_events_or.csv"][0] | {"event_time_sec": 2.0})
+    made[HANDOVERS] += [made[HANDOVERS][0], made[HANDOVERS][0] | {"end_time_sec": "500.0"}]
+    whole = made | {"routes.csv": [*made["routes.csv"], made["routes.csv"][0] | {"route_id": STRANGER}]}
+    cli = Cli(shutil.copytree(_frozen_home, root / "home"))
+    said = cli("adopt", write(root / "paper_v2", whole))
+    return SimpleNamespace(cli=cli, said=said, made=made, folder=root / "paper_v2")
+
+
+@pytest.fixture
+def adopted(_adoption, tmp_path):
+    return Cli(shutil.copytree(_adoption.cli.path, tmp_path / "adopted"))
+
+
+def test_the_version_keeps_their_windows_and_splits(_adoption):
+    cli = _adoption.cli
+    bench = Benchmark(cli.home.versions / "paper_v2")
+    ids = {their_id(number, route): cli.route_ids(device(number))[route] for number in range(6) for route in range(2)}
+    windows = bench.windows("handover", part=None)
+    theirs = {
+        (ids[row["route_id"]], float(row["end_time_sec"]), row["label"]) for row in _adoption.made[HANDOVERS][:-2]
+    }
+    assert sorted(windows.select("route_id", "end_s", "label").rows()) == sorted(theirs)
+    for part, numbers in PARTS.items():
+        wanted = {ids[their_id(number, route)] for number in numbers for route in range(2)}
+        assert set(windows.filter(part=part)["route_id"]) == wanted
+    first = windows.filter(route_id=ids[their_id(0, 0)], label=1).row(0, named=True)
+    assert (first["event_s"], first["subtype"]) == (changes(0, 0)[0], "both")
+    assert bench.signals(windows).shape == (len(windows), 250, 51)
+    assert bench.statistics(windows)["vEgo_mean"].null_count() == 0
+    assert set(bench.windows("action", part=None)["label"]) == {"Stopped"}
+    assert len(bench.windows("takeover", sampling="continuous")) and len(bench.windows("takeover", horizon=5))
+
+
+def test_it_reports_what_differs_and_what_is_left_out(_adoption):
+    said, version = _adoption.said, _adoption.cli.home.versions / "paper_v2"
+    assert f"left out {STRANGER}: no ingested bundle" in said.err
+    for line in ("12 of their 13 routes", "listed twice: 1.", "past the recording: 1.", "_h5.csv"):
+        assert line in said.out and line in (version / "CHANGELOG.md").read_text()
+    differences = pl.read_csv(version / "runs" / "adoption" / "differences.csv")
+    only_theirs = differences.filter(pl.col("what").str.starts_with("events"), pl.col("baton").is_null())
+    assert only_theirs.select("what", "time_s").rows() == [("events: takeover", 2.0)]
+    assert differences.filter(pl.col("what").str.contains("h = 3")).is_empty()
+    assert len(differences.filter(what="windows: action", authors="Stopped")) == 24
+    assert not files_holding(_adoption.cli.path / "dagster", device(0), device(9), str(_adoption.folder))
+
+
+def test_a_round_trip_gives_back_the_same_bytes(_adoption, adopted, tmp_path):
+    adopted("export", "paper_v2", "--out", tmp_path / "back", "--real-names")
+    for file in write(tmp_path / "theirs", _adoption.made).iterdir():
+        assert (tmp_path / "back" / file.name).read_bytes() == file.read_bytes(), file.name
+    adopted("export", "paper_v2", "--out", tmp_path / "shared")
+    assert not files_holding(tmp_path / "shared", "abcdef00", "aaaaaaaaaa", "anns-branch")
+    assert pl.read_csv(tmp_path / "shared" / HANDOVERS)["sample_id"][0] == "T_0000900"
+
+
+def test_it_is_released_and_withdrawn_like_any_version(adopted, tmp_path):
+    gone = adopted.route_ids(device(0))
+    release(adopted.home, "paper_v2", Request())
+    withdraw_routes(adopted.home, gone)
+    assert len(Benchmark(adopted.home.versions / "paper_v2").routes) == 10
+    stored = pl.read_parquet(list(adopted.path.glob("routes/*/*/adopted/*/published.parquet")))
+    assert stored["route_id"].n_unique() == 10 and device(0) not in stored.write_csv()
+    assert not files_holding(adopted.home.versions, *gone)
+    adopted("export", "paper_v2", "--out", tmp_path / "after", "--real-names")
+    assert files_holding(tmp_path / "after", device(1)) and not files_holding(tmp_path / "after", device(0))
+
+
+def test_a_patch_corrects_their_labels_and_a_later_version_has_batons(adopted):
+    corrected, kept = adopted.route_ids(device(0))[:2]
+    adopted(
+        "erratum",
+        "paper_v2",
+        "--route",
+        corrected,
+        "--remove-event",
+        "handover",
+        changes(0, 0)[2],
+        "--reason",
+        "a blip",
+    )
+    adopted("freeze", "v2")
+    first, theirs, patch, later = (
+        VersionFolder(adopted.home.versions / name) for name in ("v1", "paper_v2", "paper_v2-patch1", "v2")
+    )
+    windows = [version.file("transition_windows", kept).read_bytes() for version in (theirs, patch, later, first)]
+    assert windows[0] == windows[1] != windows[2] == windows[3]
+    events = pl.read_parquet(patch.file("events", corrected))["time_s"].to_list()
+    assert events == [2.0, *changes(0, 0)[:2], *changes(0, 0)[3:]]
+    assert changes(0, 0)[2] not in pl.read_parquet(patch.file("transition_windows", corrected))["event_s"]
+    assert patch.splits().equals(theirs.splits())
+
+
+def test_a_leak_in_their_split_fails_the_audit_and_leaves_nothing(frozen, tmp_path):
+    made = tables()
+    split = made["split_cross_driver.json"]
+    split["test_routes"].append(split["train_routes"].pop())
+    assert "disjoint_groups" in frozen("adopt", write(tmp_path / "leaky", made), code=1).err
+    assert not (frozen.home.versions / "leaky").exists()
+    assert not list(frozen.path.glob("routes/*/*/adopted/*"))
+    assert frozen.home.ledger.column("SELECT name FROM versions") == ["v1"]
+
+
+def test_a_published_name_is_not_reused_and_nothing_is_adopted_without_bundles(adopted, baton, tmp_path):
+    folder = write(tmp_path / "other", tables())
+    for name in ("v1", "paper_v2"):
+        assert "never changes" in adopted("adopt", folder, "--name", name, code=2).err
+    assert "none of the 12 routes" in baton("adopt", folder, code=1).err
+    assert "does not hold the authors' tables" in baton("adopt", tmp_path, code=2).err
+
+
+def test_tables_as_a_spreadsheet_saves_them(tmp_path):
+    made = tables()
+    clean = read_published(write(tmp_path / "clean", made), Recipe())
+    for row in made[HANDOVERS]:
+        row.update({name: str(row[name]).replace(".", ",") for name in row if name.endswith(("_time_sec", "_time"))})
+    folder = write(tmp_path / "saved", made, delimiter=";", lineterminator="\r\n")
+    text = (folder / HANDOVERS).read_text().replace("end_time_sec", "End Time Sec")
+    (folder / HANDOVERS).write_text(f"Samples\n\n{text};;;\n", encoding="utf-8-sig")
+    times = pl.col("^.*_(sec|time)$").cast(pl.Float64)
+    for name, rows in read_published(folder, Recipe()).items():
+        assert rows.with_columns(times).equals(clean[name].with_columns(times))
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "said"),
+    [
+        (HANDOVERS, {"label": "2"}, "label '2' in data row 2 is neither 0 nor 1"),
+        (HANDOVERS, {"end_time_sec": ""}, "end_time_sec in data row 2 is empty"),
+        (HANDOVERS, {"end_time_sec": "inf"}, "is no time"),
+        (HANDOVERS, {"end_time_sec": "soon"}, "is not a number"),
+        (HANDOVERS, {"route_id": STRANGER}, "is not in routes.csv"),
+        ("action_labels.csv", {"action_label": "Flying"}, "is not one of Stopped"),
+        ("routes.csv", {"route_id": their_id(0, 0)}, "is listed twice"),
+        ("split_cross_driver.json", {"val_routes": None}, "lists of text"),
+    ],
+)
+def test_a_bad_table_is_named(tmp_path, file, change, said):
+    made = tables()
+    (made[file] if file.endswith(".json") else made[file][1]).update(change)
+    with pytest.raises(BatonError, match=f"{file}.*{said}"):
+        read_published(write(tmp_path / "bad", made), Recipe())
+
+
+def test_tables_that_do_not_match_their_checksums_are_refused(tmp_path):
+    folder = write(tmp_path / "tables", tables())
+    (folder / "CHECKSUMS.sha256").write_text(f"{'0' * 64}  routes.csv\n{'0' * 64}  absent.csv\n")
+    with pytest.raises(BatonError, match=r"does not match routes\.csv;"):
+        read_published(folder, Recipe())
+
+
+def test_which_bundle_an_id_stands_for(baton):
+    names = [
+        "a/route_0-9",
+        "a/route_10-19",
+        "b/ACM_MM/route_1",
+        "c/ACM_MM/route_1",
+        "c/ACM_MM/route_2",
+        "d",
+        "e/route_0-9",
+    ]
+    sources = [Source(format="bundle", device="dev", name=name, path=f"/x/{name}", files=()) for name in names]
+    sources.append(Source(format="bundle", device="driver_7", name="route_3", path="/y", files=()))
+    sources.append(Source(format="log", device="dev", name="f", path="/z", files=()))
+    ids = register(baton.home, [Arrival(source, source.device) for source in sources]).route_ids
+    found = {"CAR/dev/a/route_10-19": 1, "CAR/DEV/b/route_0-4": 2, "driver_7/route_3": 7}
+    missed = [
+        "CAR/dev/c/route_0-4",
+        "CAR/dev/d/route_0-4",
+        "CAR/dev/d/route_5-9",
+        "CAR/dev/e/route_10-19",
+        "CAR/dev/f/route_0-1",
+    ]
+    joined = join_routes(baton.home, [*found, *missed], {})
+    assert joined.routes == {their: ids[place] for their, place in found.items()}
+    assert sorted(joined.missed) == missed
