@@ -53,31 +53,11 @@ def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | N
         check_request(home, name, None, recipe)
         listed = published[layout.ROUTES]["route_id"].to_list()
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
-        pins, missed = _pins(home, joined.routes)
-        shares = {
-            file: rows.with_row_index("row").partition_by("route_id", as_dict=True) for file, rows in published.items()
-        }
-        jobs = [
-            (
-                their_id,
-                AdoptedRevision(home, pin, recipe, name),
-                {
-                    file: shares[file].get((their_id,), rows.clear().with_row_index("row"))
-                    for file, rows in published.items()
-                },
-            )
-            for their_id, pin in pins.items()
-        ]
-        lost: Counter[str] = Counter()
-        for their_id, outcome in spread(partial(_store, adoption), jobs, "adopt", local=True):
-            if isinstance(outcome, str):
-                missed[their_id] = outcome
-            else:
-                lost += outcome
-        missed = dict(sorted((joined.missed | missed).items()))
-        members = sorted(
-            (pin for their_id, pin in pins.items() if their_id not in missed), key=lambda pin: pin.route_id
-        )
+        pins, unfit = _pins(home, joined.routes)
+        routes = {their_id: AdoptedRevision(home, pin, recipe, name) for their_id, pin in pins.items()}
+        lost, rejected = _store_all(routes, published, adoption)
+        missed = dict(sorted((joined.missed | unfit | rejected).items()))
+        members = sorted((pins[their_id] for their_id in pins.keys() - missed), key=lambda pin: pin.route_id)
         if not members:
             first = "".join(f" {their_id}: {why}." for their_id, why in list(missed.items())[:1])
             raise BatonError(
@@ -136,6 +116,22 @@ def _pins(home: Home, routes: dict[str, str]) -> tuple[dict[str, Pinned], dict[s
             dropped = tuple(fix for fix in corrections.get(route_id, ()) if fix.what == "drop_route")
             pins[their_id] = Pinned(route_id, row["revision"], dropped)
     return pins, missed
+
+
+def _store_all(
+    routes: dict[str, AdoptedRevision], published: Published, adoption: Adoption
+) -> tuple[Counter[str], dict[str, str]]:
+    """Give each route its rows. The rows that can't be used are counted, and a route that can't gets its reason."""
+    shares: dict[str, Published] = {their_id: {} for their_id in routes}
+    for file, rows in published.items():
+        numbered = rows.with_row_index("row")
+        by_route = numbered.partition_by("route_id", as_dict=True)
+        for their_id, share in shares.items():
+            share[file] = by_route.get((their_id,), numbered.clear())
+    jobs = [(their_id, route, shares[their_id]) for their_id, route in routes.items()]
+    outcomes = dict(spread(partial(_store, adoption), jobs, "adopt", local=True))
+    lost = sum((outcome for outcome in outcomes.values() if isinstance(outcome, Counter)), Counter[str]())
+    return lost, {their_id: outcome for their_id, outcome in outcomes.items() if isinstance(outcome, str)}
 
 
 def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> tuple[str, Counter[str] | str]:

@@ -43,11 +43,11 @@ def summary(compared: pl.DataFrame) -> pl.DataFrame:
 def _pairs(theirs: Revision, own: Revision) -> Iterator[pl.DataFrame]:
     for kind in KINDS:
         events = [route.table("events").filter(kind=kind).select("time_s", label="kind") for route in (theirs, own)]
-        yield _matched(f"events: {kind}", *events, NEAR_S)
+        yield _matched(f"events: {kind}", NEAR_S, *events)
     seconds = [route.table("actions").select("time_s", label="action") for route in (theirs, own)]
-    yield _matched("seconds: action", *seconds, 0.5 + TOLERANCE_S)
+    yield _matched("seconds: action", 0.5 + TOLERANCE_S, *seconds)
     windows = [route.table("action_windows").select(time_s="end_s", label="label") for route in (theirs, own)]
-    yield _matched("windows: action", *windows, own.recipe.windows.step_s / 2 + TOLERANCE_S)
+    yield _matched("windows: action", own.recipe.windows.step_s / 2 + TOLERANCE_S, *windows)
     for kind in KINDS:
         # Negatives are drawn at random, so it is their windows that get Baton's label.
         sampled = theirs.table("transition_windows").filter(task=kind, sampling="sampled").sort("end_s")
@@ -60,7 +60,7 @@ def _pairs(theirs: Revision, own: Revision) -> Iterator[pl.DataFrame]:
         yield joined.select(what=what, time_s="end_s", authors="label", baton=within)
 
 
-def _matched(what: str, theirs: pl.DataFrame, own: pl.DataFrame, near_s: float) -> pl.DataFrame:
+def _matched(what: str, near_s: float, theirs: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
     theirs, own = theirs.rename({"label": "authors"}), own.rename({"label": "baton"})
     paired = theirs.join_asof(own, on="time_s", strategy="nearest", tolerance=near_s)
     unpaired = own.join_asof(theirs, on="time_s", strategy="nearest", tolerance=near_s).filter(

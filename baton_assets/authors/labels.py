@@ -44,7 +44,8 @@ def _events(route: Revision, theirs: Published) -> pl.DataFrame:
 
 def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
     """An event where the recording has no rows keeps its time, and has no subtype or onset."""
-    rows, own = [], route.table("events").filter(kind=kind)
+    rows: list[tuple[object, ...]] = []
+    own = route.table("events").filter(kind=kind)
     for time_s in times.unique().sort():
         # Their times are rounded, which could put the override that caused a takeover just after it.
         if len(same := own.filter((pl.col("time_s") - time_s).abs() <= NEAR_S)):

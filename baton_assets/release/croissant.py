@@ -77,7 +77,7 @@ def _record_set(files: str, table: Table) -> Node:
 
 def _field(table: Table, column: Column, source: Node) -> Node:
     kinds = {pl.String: "Text", pl.Boolean: "Boolean"}
-    kind = "Integer" if column.dtype.is_integer() else kinds.get(column.dtype.base_type(), "Float")  # type: ignore[call-overload]
+    kind = "Integer" if column.dtype.is_integer() else kinds.get(column.dtype.base_type(), "Float")
     return {
         "@type": "cr:Field",
         "@id": f"{table.name}/{column.name}",

@@ -119,7 +119,7 @@ def _card(folder: VersionFolder, info: VersionInfo, terms: Terms, made: Composit
 
 def _licence(terms: Terms) -> str:
     personal = (
-        f"\nThis copy is of the {terms.tier} tier. It is for this recipient and purpose alone, and the licence's right\n"
+        f"\nThis copy is of the {terms.tier} tier. It is for this recipient and purpose only; the licence's right\n"
         f"to share does not extend to it.\n\nRecipient: {terms.recipient}\nPurpose: {terms.purpose}\n"
     )
     return (

@@ -18,7 +18,7 @@ from baton_assets.release.request import Request
 from baton_assets.release.scan import Blocked, scan
 from baton_assets.release.terms import SAMPLE, TERMS, Terms
 from baton_assets.release.verification import files_in, seal
-from baton_assets.versions.errata import member_of
+from baton_assets.versions.errata import route_of
 from baton_models.errors import BatonError
 from baton_models.files import write_text
 from baton_models.folder import VersionFolder
@@ -75,7 +75,7 @@ def _routes(home: Home, name: str, request: Request) -> list[Revision]:
     plan = read_plan(home, name)
     if plan is None or not plan.members:
         raise BatonError(f"{name} has no route left to release")
-    asked = {member_of(home, plan, route) for route in request.routes}
+    asked = {route_of(home, plan, route).pinned for route in request.routes}
     return [Revision(home, member, plan.recipe) for member in plan.members if member in asked or not asked]
 
 
