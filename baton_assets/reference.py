@@ -71,7 +71,11 @@ def _commands(command: Any, words: str) -> Iterator[str]:
         yield " ".join((command.help or "").split())
         rows = [(f"`{name}`", one.help or "") for (name, _), one in zip(names, arguments, strict=True)]
         for option in (one for one in command.params if one not in arguments and one.name != "home"):
-            value = "" if option.is_flag else option.metavar or option.display_type(context).strip("<>").upper()
+            value = (
+                ""
+                if option.is_flag
+                else option.metavar or option.display_type(context).strip("<>").replace("int range", "N")
+            )
             default = "" if option.default in (None, False) else f" Default: {option.default}."
             rows.append(
                 (
@@ -88,8 +92,9 @@ def _commands(command: Any, words: str) -> Iterator[str]:
 def commands() -> Iterator[str]:
     yield f"# Commands\n\n{_GENERATED}"
     yield (
-        "Every command that uses a home takes `--home DIR`; the default is `BATON_HOME`, else `./baton-data`. Results go"
-        " to standard output, and progress to standard error. Exit 0 means done, 1 that something failed, and 2 a wrong call."
+        "Every command that uses a home takes `--home DIR`; the default is `BATON_HOME`, else `./baton-data`."
+        " Results go to standard output, and progress to standard error."
+        " Exit 0 means done, 1 that something failed, and 2 a wrong call."
     )
     yield from _commands(typer.main.get_command(build_app()), "baton")
 

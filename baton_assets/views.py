@@ -29,9 +29,10 @@ _LEDGER_COLUMNS = (
     "notes",
 )
 _READ = "read_parquet(getvariable(name), filename = true, hive_partitioning = false)"
+_LEDGER_TYPE = json.dumps([dict.fromkeys(_LEDGER_COLUMNS, "VARCHAR")])
 _MACROS = f"""
 CREATE MACRO ledger_routes() AS TABLE
-    SELECT unnest(from_json(getvariable('ledger'), '{json.dumps([dict.fromkeys(_LEDGER_COLUMNS, "VARCHAR")])}'), recursive := true);
+    SELECT unnest(from_json(getvariable('ledger'), '{_LEDGER_TYPE}'), recursive := true);
 CREATE MACRO route_files(name) AS TABLE
     SELECT split_part(substr(filename, getvariable('skip') + 8), '/', 1) AS route_id,
         COLUMNS(lambda c: c NOT IN ('route_id', 'filename'))

@@ -44,11 +44,6 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def count_rows(*paths: Path) -> int:
-    """From the files' footers."""
-    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False).select(pl.len()).collect().item()
-
-
 def link(source: Path, target: Path) -> None:
     """Share a file that never changes, at no cost in space where the file system has hard links."""
     try:

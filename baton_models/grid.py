@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from baton_models.errors import UsageError
+from baton_models.files import read_table
 from baton_models.recipe import TOLERANCE_S, Recipe
 
-
-def as_array(grid: pl.DataFrame) -> NDArray[np.float32]:
-    """(points, channels), NaN where null."""
-    return grid.cast(pl.Float32).to_numpy(order="c")
+Order = Literal["c", "fortran"]
 
 
-def read_grid(path: Path, channels: Sequence[str]) -> NDArray[np.float32]:
-    return as_array(pl.read_parquet(path, columns=list(channels), glob=False).select(channels))
+def as_array(grid: pl.DataFrame, order: Order = "c") -> NDArray[np.float32]:
+    """(points, channels), NaN where null. Windows are quickest to cut from rows, and statistics to take from columns."""
+    return grid.cast(pl.Float32).to_numpy(order=order)
+
+
+def read_grid(path: Path, channels: Sequence[str], order: Order = "c") -> NDArray[np.float32]:
+    return as_array(read_table(path, list(channels)).select(channels), order)
 
 
 def points_before(start_s: NDArray[np.float64], end_s: NDArray[np.float64], hz: int) -> NDArray[np.int64]:

@@ -11,7 +11,7 @@ import polars as pl
 from baton_models.channels import CHANNELS, INPUT_SETS, input_set
 from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
-from baton_models.grid import end_rows, read_grid
+from baton_models.grid import Order, end_rows, read_grid
 from baton_models.labels import label_array, require_columns
 from baton_models.recipe import TOLERANCE_S, Recipe
 from baton_models.statistics import statistic_names, window_statistics
@@ -44,11 +44,11 @@ def by_route(windows: pl.DataFrame) -> Iterator[tuple[str, np.ndarray, np.ndarra
 
 
 def route_grid(
-    folder: VersionFolder, recipe: Recipe, route_id: str, end_s: np.ndarray, channels: Sequence[str]
+    folder: VersionFolder, recipe: Recipe, route_id: str, end_s: np.ndarray, channels: Sequence[str], order: Order = "c"
 ) -> tuple[np.ndarray, np.ndarray]:
     """A route's grid, and the row before which each window ends."""
     stretches = pl.read_parquet(route_file(folder, "stretches", route_id), glob=False)
-    return read_grid(route_file(folder, "grid", route_id), channels), end_rows(stretches, end_s, recipe)
+    return read_grid(route_file(folder, "grid", route_id), channels, order), end_rows(stretches, end_s, recipe)
 
 
 def signals(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, channels: Sequence[str]) -> np.ndarray:
@@ -76,7 +76,7 @@ def statistics(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, cha
             known = stored_s[rows] <= end_s + TOLERANCE_S
             result[places[known]] = stored.drop("end_s").to_numpy()[rows[known]]
         if not known.all():
-            grid, ends = route_grid(folder, recipe, route_id, end_s[~known], channels)
+            grid, ends = route_grid(folder, recipe, route_id, end_s[~known], channels, "fortran")
             result[places[~known]] = window_statistics(grid, ends, recipe.window_points, recipe.signals.grid_hz)
 
     with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:

@@ -20,65 +20,56 @@ def window_statistics(
     if len(end_rows) and not (points <= end_rows.min() and end_rows.max() <= len(grid)):
         raise IndexError("a window reaches outside the grid")
     out = np.full((len(end_rows), grid.shape[1], len(STATISTICS)), np.nan, np.float32)
-    # Read-only views, so that one compiled signature serves every caller.
-    grid, end_rows = np.ascontiguousarray(grid).view(), end_rows.astype(np.int64)
-    grid.flags.writeable = False
-    _fill(grid, end_rows, points, float(hz), out)
+    # A read-only view, so that one compiled signature serves every caller.
+    columns = np.ascontiguousarray(grid.T).view()
+    columns.flags.writeable = False
+    _fill(columns, end_rows.astype(np.int64), np.arange(points) / hz, out)
     return out.reshape(len(end_rows), grid.shape[1] * len(STATISTICS))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True)
 def _fill(
-    grid: NDArray[np.float32], end_rows: NDArray[np.int64], points: int, hz: float, out: NDArray[np.float32]
+    columns: NDArray[np.float32], end_rows: NDArray[np.int64], time_s: NDArray[np.float64], out: NDArray[np.float32]
 ) -> None:
-    width = grid.shape[1]
-    first, low, high = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
-    total, squares, moment = np.empty(width), np.empty(width), np.empty(width)
-    missing = np.empty(width, np.int32)
-    for window in range(len(end_rows)):
-        rows = grid[end_rows[window] - points : end_rows[window]]
-        for c in range(width):
-            k = 0
-            while k < points - 1 and np.isnan(rows[k, c]):
-                k += 1
-            first[c] = low[c] = high[c] = rows[k, c]
-            total[c] = squares[c] = moment[c] = 0.0
-            missing[c] = 0
-        # Sums are taken about the first value, so a constant channel has exactly no deviation and no slope, and a
-        # null can stand in as that value. These inner loops have no branch, so they vectorise.
-        for k in range(points):
-            row = rows[k]
-            for c in range(width):
-                value = row[c]
-                missing[c] += value != value
-                low[c] = value if value < low[c] else low[c]
-                high[c] = value if value > high[c] else high[c]
-            for c in range(width):
-                offset = np.float64(row[c]) - np.float64(first[c])
-                offset = offset if offset == offset else 0.0
-                total[c] += offset
-                squares[c] += offset * offset
-                moment[c] += offset * k
-        for c in range(width):
-            count = points - missing[c]
-            if count == 0:
-                continue
-            last, k_total, k_squares = (
-                points - 1,
-                points * (points - 1) / 2,
-                (points - 1) * points * (2 * points - 1) / 6,
-            )
-            if missing[c]:
+    points = len(time_s)
+    values, times = np.empty(points, np.float32), np.empty(points)
+    for channel, column in enumerate(columns):
+        for window, end in enumerate(end_rows):
+            inside, count = column[end - points : end], 0
+            for k in range(points):
+                values[k] = inside[k]
+                count += inside[k] == inside[k]
+            if count == points:
+                _describe(values, time_s, count, out[window, channel])
+            elif count:
+                count = 0
                 for k in range(points):
-                    if np.isnan(rows[k, c]):
-                        k_total -= k
-                        k_squares -= k * k
-                    else:
-                        last = k
-            mean = total[c] / count
-            result = out[window, c]
-            result[0] = first[c] + mean
-            result[1] = np.sqrt(max(squares[c] / count - mean * mean, 0.0))
-            result[2], result[3], result[4], result[5] = low[c], high[c], first[c], rows[last, c]
-            if count > 1:
-                result[6] = hz * (moment[c] - mean * k_total) / (k_squares - k_total * k_total / count)
+                    if not np.isnan(inside[k]):
+                        values[count], times[count] = inside[k], time_s[k]
+                        count += 1
+                _describe(values, times, count, out[window, channel])
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _describe(values: NDArray[np.float32], time_s: NDArray[np.float64], count: int, out: NDArray[np.float32]) -> None:
+    """Of the first `count` values, none of them NaN, which lets the loops vectorise."""
+    first = low = high = values[0]
+    for k in range(count):
+        low = values[k] if values[k] < low else low
+        high = values[k] if values[k] > high else high
+    out[0], out[1], out[2], out[3], out[4], out[5] = first, 0, low, high, first, values[count - 1]
+    if count > 1:
+        out[6] = 0
+    if low < high:
+        # Taken about the first value, so that a large mean costs the deviation no precision.
+        total = squares = moment = time_total = time_squares = 0.0
+        for k in range(count):
+            offset = np.float64(values[k]) - np.float64(first)
+            total += offset
+            squares += offset * offset
+            moment += offset * time_s[k]
+            time_total += time_s[k]
+            time_squares += time_s[k] * time_s[k]
+        mean = total / count
+        out[0], out[1] = first + mean, np.sqrt(max(squares / count - mean * mean, 0.0))
+        out[6] = (moment - mean * time_total) / (time_squares - time_total * time_total / count)

@@ -23,8 +23,7 @@ def resample(streams: Streams, at: Times, signals: Signals) -> pl.DataFrame:
     columns: list[pl.Series] = []
     for stream in streams.values():
         rows = pl.Series(_fresh_rows(stream["time_s"].to_numpy(writable=True), at, signals.max_age_s))
-        rows = rows.cast(pl.UInt32, strict=False)
-        columns += [column.gather(rows) for column in stream.drop("time_s")]
+        columns += stream.drop("time_s").rechunk()[rows.cast(pl.UInt32, strict=False)].get_columns()
     return pl.DataFrame(columns)
 
 

@@ -15,6 +15,6 @@ def statistics_table(
     if end_s.is_empty():
         return TABLES["statistics"].empty()
     rows = end_rows(stretches, end_s.to_numpy(), recipe)
-    values = window_statistics(as_array(grid), rows, recipe.window_points, recipe.signals.grid_hz)
-    frame = pl.DataFrame(dict(zip(statistic_names(grid.columns), values.T.copy(), strict=True)), nan_to_null=True)
+    values = window_statistics(as_array(grid, "fortran"), rows, recipe.window_points, recipe.signals.grid_hz)
+    frame = pl.DataFrame(values, statistic_names(grid.columns), orient="row", nan_to_null=True)
     return frame.insert_column(0, end_s)

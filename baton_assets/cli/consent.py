@@ -71,6 +71,4 @@ def _follow_up(home: Home) -> None:
 
     untie_versions(home)
     if waiting := home.ledger.column("SELECT route_id FROM corpus WHERE consented AND status = 'held'"):
-        print(
-            f"{counted(len(waiting), 'held route')} can now be decoded: run `baton ingest`, or leave them to `baton ui`'s schedule."
-        )
+        print(f"{counted(len(waiting), 'held route')} can now be decoded, by `baton ingest` or the schedule.")

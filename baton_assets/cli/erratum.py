@@ -34,7 +34,6 @@ def erratum(
 ) -> None:
     """Correct a published version by a numbered patch, VERSION-patchN. Later versions keep the correction."""
     from baton_assets.benchmark.correction import Correction
-    from baton_assets.corpus.revision import Revision
     from baton_assets.versions import errata
 
     events = [event for event in (remove_event, add_event) if event]
@@ -46,7 +45,7 @@ def erratum(
     with opened.lock("errata"):
         base = errata.base_of(opened, version)
         with opened.writing():
-            revision = Revision(opened, errata.member_of(opened, base, route), base.recipe)
+            revision = errata.route_of(opened, base, route)
             if action:
                 fix = errata.action_correction(revision, *action)
             elif events:

@@ -42,9 +42,8 @@ def _corpus(routes: list[sqlite3.Row], listed: int | None) -> None:
         sum(route["duration_s"] for route in accepted) / 3600,
         {route["contributor_id"] for route in accepted},
     )
-    print(
-        f"Corpus: {counted(len(routes), 'route')}; {len(accepted)} accepted, with {hours:.2f} h from {counted(len(people), 'contributor')}"
-    )
+    given = f"{hours:.2f} h from {counted(len(people), 'contributor')}"
+    print(f"Corpus: {counted(len(routes), 'route')}; {len(accepted)} accepted, with {given}")
     for name in ("held", "failed", "rejected"):
         if found := [route for route in routes if route["status"] == name]:
             print(f"\n{len(found)} {name}:")
@@ -53,9 +52,7 @@ def _corpus(routes: list[sqlite3.Row], listed: int | None) -> None:
             if len(found) > len(found[:listed]):
                 print("  … `baton status --all` lists the rest")
     if noted := sum(bool(route["notes"]) for route in routes):
-        print(
-            f"\n{counted(noted, 'route')} with notes on what was skipped or lost: see the `notes` column of the `routes` view."
-        )
+        print(f"\n{counted(noted, 'route')} with something skipped or lost: see `notes` in the `routes` view.")
 
 
 def _versions(home: Home, routes: list[sqlite3.Row]) -> None:
@@ -68,7 +65,8 @@ def _versions(home: Home, routes: list[sqlite3.Row]) -> None:
         info = json.loads((home.versions / name / "version.json").read_bytes())
         runs = len(list((home.versions / name).glob("runs/*/run.json")))
         print(
-            f"  {name}  revision {info['revision']}, {counted(counts.get(name, 0), 'route')}, {counted(runs, 'trained run')}"
+            f"  {name}  revision {info['revision']}, "
+            f"{counted(counts.get(name, 0), 'route')}, {counted(runs, 'trained run')}"
         )
         for scheme, why in info["unusable_schemes"].items():
             print(f"    {scheme} is unusable: {why}")

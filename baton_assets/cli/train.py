@@ -1,6 +1,7 @@
 """`baton train`."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.cli.results import print_results
+from baton_models.errors import UsageError
 
 if TYPE_CHECKING:
     from baton_models.spec import RunSpec
@@ -34,6 +36,10 @@ def train(
     inputs: Annotated[str | None, typer.Option(metavar="NAME", help="The input set. Default: the task's.")] = None,
     buffer: Annotated[float | None, typer.Option(metavar="SECONDS", help="Another anticipation buffer.")] = None,
     multilabel: Annotated[bool, typer.Option("--multilabel", help="The multi-label form of the action task.")] = False,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="One of the model's own, such as features=video_road,pose."),
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Train and score baselines. Finished runs are not trained again."""
@@ -42,13 +48,25 @@ def train(
 
     folder = version_folder(version, home)
     shared = {"quick": quick, "horizon_s": horizon, "scheme": scheme, "sampling": sampling, "inputs": inputs}
+    options = dict(map(_option, option or ()))
     specs = [
-        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, **shared)
+        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, options=options, **shared)
         for name in model or DEFAULT_MODELS
         for one in task or (["action"] if multilabel else ["anticipation"] if buffer else default_tasks(name))
     ]
     if not train_specs(folder, specs):
         raise typer.Exit(1)
+
+
+def _option(text: str) -> tuple[str, object]:
+    """A value that reads as JSON, such as a number, is that; any other is text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f"--option takes NAME=VALUE, not {text!r}")
+    try:
+        return name.strip(), json.loads(value)
+    except ValueError:
+        return name.strip(), value.strip()
 
 
 def train_specs(folder: Path, specs: Sequence["RunSpec"]) -> bool:

@@ -31,7 +31,7 @@ def ui(
     opened = open_home(home)
     opened.recipe()
     open_instance(opened).dispose()
-    os.environ.update(BATON_HOME=str(opened.path), DAGSTER_HOME=str(dagster_home(opened)))
+    os.environ["BATON_HOME"] = str(opened.path)
     print(f"Baton's UI for {opened.path} will be at http://{LOOPBACK}:{port}", flush=True)
     # From there Dagster finds no .env or dagster.yaml that belongs to something else.
     os.chdir(dagster_home(opened))

@@ -9,13 +9,15 @@ import xxhash
 
 from baton_assets.benchmark.correction import Correction
 from baton_assets.benchmark.quality import Assessment
+from baton_assets.corpus.profiles import profile_files
 from baton_assets.corpus.revision import Facts, Revision
 from baton_assets.governance.versions import Pinned
 from baton_assets.home import Home, file_lock
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.storage import open_file
-from baton_models.files import PARTIAL, count_rows, write_text
+from baton_models.files import PARTIAL, write_text
+from baton_models.folder import ROUTE_TABLES
 from baton_models.recipe import Recipe
 
 
@@ -70,7 +72,11 @@ def process(job: RouteJob) -> Processed | Failed | None:
 def _derive(route: Revision) -> Processed:
     quality = route.quality()
     files = {name: route.file(name) for name in ("events", "actions", "grid")}
-    rows = {name: count_rows(file) for name, file in files.items()}
+    rows = {name: len(route.table(name)) for name in ("events", "actions")}
+    rows["grid"] = int(route.table("stretches")["points"].sum())
+    if not quality.faults:
+        # What the next version will want costs far less now, while the route is in memory.
+        profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)
     names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
     return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows)
 

@@ -82,7 +82,10 @@ def _forget_mended_archives(db: sqlite3.Connection, home: Home, arrivals: Sequen
     """An archive that could not be listed stood as one failed route. Once it can be, its own routes replace that."""
     listed = {file.path for new in arrivals if not new.source.fault for file in new.source.files if file.member}
     listed -= {new.source.path for new in arrivals if new.source.fault}
-    unlisted = "SELECT route_id, source_path FROM routes JOIN sources USING (route_id) WHERE json_extract(source, '$.fault') NOT NULL"
+    unlisted = (
+        "SELECT route_id, source_path FROM routes JOIN sources USING (route_id)"
+        " WHERE json_extract(source, '$.fault') NOT NULL"
+    )
     for route_id, path in db.execute(unlisted).fetchall() if listed else ():
         if path in listed:
             db.execute("DELETE FROM routes WHERE route_id = ?", (route_id,))

@@ -18,17 +18,31 @@ from baton_assets.home import Home, shipped
 from baton_models.errors import BatonError
 from baton_models.files import write_text
 
-_POSTGRES = "\nstorage:\n  postgres:\n    postgres_url:\n      env: BATON_POSTGRES_URL\n"
+_SQLITE = """
+event_log_storage:
+  module: baton_assets.defs.event_log
+  class: EventLog
+  config:
+    base_dir:
+      env: DAGSTER_HOME
+"""
+_POSTGRES = """
+storage:
+  postgres:
+    postgres_url:
+      env: BATON_POSTGRES_URL
+"""
 
 
 def dagster_home(home: Home) -> Path:
-    """Prepare the folder that DAGSTER_HOME must name. With BATON_POSTGRES_URL set, its storage is PostgreSQL."""
-    folder, settings = home.path / "dagster", shipped("dagster.yaml").read_text()
+    """Prepare Dagster's folder, and name it in DAGSTER_HOME. With BATON_POSTGRES_URL set, storage is PostgreSQL."""
+    folder, storage = home.path / "dagster", _SQLITE
     if url := os.environ.get("BATON_POSTGRES_URL"):
         os.environ["BATON_POSTGRES_URL"] = "postgresql+psycopg2://" + url.partition("://")[2]
-        folder, settings = folder / "postgres", settings + _POSTGRES
+        folder, storage = folder / "postgres", _POSTGRES
+    os.environ["DAGSTER_HOME"] = str(folder)
     if not (folder / "dagster.yaml").exists():
-        write_text(folder / "dagster.yaml", settings)
+        write_text(folder / "dagster.yaml", shipped("dagster.yaml").read_text() + storage)
     return folder
 
 

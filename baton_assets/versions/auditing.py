@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,11 @@ from baton_assets.benchmark.audit.coverage import coverage, event_counts
 from baton_assets.benchmark.audit.disjointness import disjointness
 from baton_assets.benchmark.audit.findings import CHECKS, FINDINGS, Finding, read_findings
 from baton_assets.benchmark.audit.probes import probes
-from baton_assets.benchmark.audit.profile import Profile, profile_route
+from baton_assets.benchmark.audit.profile import Profile
 from baton_assets.benchmark.audit.validation import Evidence, validate
-from baton_assets.corpus.dependencies import PROTOCOL_VERSION, digest
+from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.pool import spread
+from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Pinned, Plan
 from baton_assets.home import Home
@@ -31,11 +32,11 @@ PROBED_EVENTS = 300
 
 def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
     """Audit a draft, and write its audit.json and the checksums of what was audited. Call it in `home.writing()`."""
-    stamps = {member.route_id: _stamp(draft, member.route_id) for member in plan.members}
+    stamps = [files_stamp(_files(draft, member)) for member in plan.members]
     own = [sha256(draft.path / name) for name in ("routes.parquet", "splits.parquet", "version.json")]
     audited, state = draft.path.with_name("audited"), digest(stamps, own)
     if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
-        profiles = dict(sorted(spread(partial(_profile, home, plan, draft, stamps), plan.members, "audit", local=True)))
+        profiles = dict(sorted(spread(partial(_profile, home, plan, draft), plan.members, "audit", local=True)))
         found = {finding.check: finding for finding in validate(_evidence(home, plan, draft, profiles))}
         broken = "not run: the tables are not whole"
         findings = [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
@@ -46,32 +47,14 @@ def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
     return read_findings(draft.path)
 
 
-def _stamp(draft: VersionFolder, route_id: str) -> str:
-    stats = []
-    for table in ROUTE_TABLES:
-        with suppress(FileNotFoundError):
-            stat = draft.file(table, route_id).stat()
-            stats.append((table, stat.st_size, stat.st_mtime_ns))
-    return digest(PROTOCOL_VERSION, stats)
+def _files(draft: VersionFolder, member: Pinned) -> dict[str, Path]:
+    return {table: draft.file(table, member.route_id) for table in ROUTE_TABLES}
 
 
-def _profile(
-    home: Home, plan: Plan, draft: VersionFolder, stamps: dict[str, str], member: Pinned
-) -> tuple[str, Profile]:
-    """Kept beside the route, so that a later version which holds the same files does not read them again."""
-    memo = Revision(home, member, plan.recipe).path / "derived" / f"profile-{stamps[member.route_id]}.json"
-    if memo.exists():
-        return member.route_id, Profile.model_validate_json(memo.read_bytes())
-    tables: dict[str, pl.DataFrame | None] = dict.fromkeys(ROUTE_TABLES)
-    checksums = {}
-    for table in ROUTE_TABLES:
-        with suppress(OSError, pl.exceptions.PolarsError):
-            file = draft.file(table, member.route_id)
-            tables[table], checksums[table] = read_table(file), sha256(file)
-    profile = profile_route(tables, plan.recipe).model_copy(update={"checksums": checksums})
-    if not profile.faults:
-        write_text(memo, profile.model_dump_json())
-    return member.route_id, profile
+def _profile(home: Home, plan: Plan, draft: VersionFolder, member: Pinned) -> tuple[str, Profile]:
+    files = _files(draft, member)
+    route = Revision(home, member, plan.recipe)
+    return member.route_id, profile_files(route, files, lambda table: read_table(files[table]))
 
 
 def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:

@@ -120,6 +120,6 @@ def next_rebuild_steps(home: Home) -> list[tuple[str, int, str]]:
 
 
 def default_tasks(model: str) -> list[str]:
-    """Handover and takeover; for a model of other tasks, its first."""
+    """Handover and takeover; for a model that names another task first, that one."""
     tasks = find_model(model).tasks
-    return [task for task in DEFAULT_TASKS if task in tasks] or [tasks[0]]
+    return [task for task in DEFAULT_TASKS if task in tasks] if tasks[0] in DEFAULT_TASKS else [tasks[0]]

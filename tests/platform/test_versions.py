@@ -27,7 +27,7 @@ def test_a_new_version_adds_to_its_parent_and_reuses_its_work(frozen, tmp_path, 
     monkeypatch.setitem(revision._BUILDERS, "transition_windows", lambda route: (built.append(1), build(route))[1])
     monkeypatch.setattr(decoding, "decode", None)
     frozen("freeze", "v2")
-    assert len(built) == 2
+    assert built == []
     assert set(frozen.sql(SPLITS.format("v1"))) < set(frozen.sql(SPLITS.format("v2")))
     ids = "SELECT window_id, label FROM transition_windows WHERE version = '{}'"
     assert set(frozen.sql(ids.format("v1"))) < set(frozen.sql(ids.format("v2")))

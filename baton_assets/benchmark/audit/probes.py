@@ -74,7 +74,7 @@ def _aurocs(values: Values, labels: Labels) -> NDArray[np.float64]:
 
 
 def _every_other_contributor(windows: pl.DataFrame) -> Labels:
-    """Half of the contributors, with about half of the positives. The benchmark's own test part stays unseen as such."""
+    """Half of the contributors, with about half of the positives."""
     ranked = windows.group_by("contributor_id").agg(pl.col("label").cast(pl.Int64).sum())
     ranked = ranked.sort("label", "contributor_id", descending=True)["contributor_id"]
     return windows["contributor_id"].is_in(ranked[1::2].to_list()).to_numpy()
@@ -85,6 +85,6 @@ def _tree_auprc(values: Values, labels: Labels, held_out: Labels, depth: int) ->
     from sklearn.metrics import average_precision_score
 
     # One round of squared error at rate 1 is a plain regression tree, and far quicker to grow than scikit-learn's.
-    settings = {"max_depth": depth, "eta": 1, "lambda": 0, "tree_method": "exact", "nthread": 1}
+    settings = {"max_depth": depth, "eta": 1, "lambda": 0, "max_bin": 64, "nthread": 1}
     tree = xgboost.train(settings, xgboost.DMatrix(values[~held_out], labels[~held_out], nthread=1), 1)
     return round(float(average_precision_score(labels[held_out], tree.inplace_predict(values[held_out]))), 4)

@@ -1,0 +1,38 @@
+"""The audit's profile of a route's files, kept beside the route so that unchanged files are read for it only once."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from baton_assets.benchmark.audit.profile import Profile, profile_route
+from baton_assets.corpus.dependencies import PROTOCOL_VERSION, digest
+from baton_assets.corpus.revision import Revision
+from baton_models.files import sha256, write_text
+
+
+def files_stamp(files: Mapping[str, Path]) -> str:
+    """Changes with any of the files. A version's hard links have the stamp of the route's own files."""
+    stats = []
+    for table, file in files.items():
+        with suppress(FileNotFoundError):
+            stat = file.stat()
+            stats.append((table, stat.st_size, stat.st_mtime_ns))
+    return digest(PROTOCOL_VERSION, stats)
+
+
+def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
+    """`read` gives the table that is in a file; whoever has just written it need not read it back."""
+    memo = route.path / "derived" / f"profile-{files_stamp(files)}.json"
+    if memo.exists():
+        return Profile.model_validate_json(memo.read_bytes())
+    tables: dict[str, pl.DataFrame | None] = dict.fromkeys(files)
+    checksums = {}
+    for table, file in files.items():
+        with suppress(OSError, pl.exceptions.PolarsError):
+            tables[table], checksums[table] = read(table), sha256(file)
+    profile = profile_route(tables, route.recipe).model_copy(update={"checksums": checksums})
+    if not profile.faults:
+        write_text(memo, profile.model_dump_json())
+    return profile
