@@ -7,6 +7,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, owning_home, version_folder
 from baton_models.errors import UsageError
+from baton_models.wording import counted
 
 app = typer.Typer()
 
@@ -23,8 +24,6 @@ def verify(
     home: HomeOption = None,
 ) -> None:
     """Name each changed, missing or extra file of a copy; with a notice, check it for withdrawn routes or purge it."""
-    from baton_assets.release.copies import purge_copy, withdrawn_in
-    from baton_assets.release.notice import read_notice
     from baton_assets.release.verification import verify as check
 
     if purge and not notice:
@@ -32,11 +31,16 @@ def verify(
     path = Path(folder).expanduser().resolve() if Path(folder).expanduser().is_dir() else version_folder(folder, home)
     if purge and owning_home(path):
         raise UsageError(f"{path} is a home's own version: there, `baton withdraw` erases a route")
-    told = read_notice(notice) if notice else None
-    verdict, withdrawn = check(path), withdrawn_in(path, told) if told else []
-    if told and purge and (purged := purge_copy(path, told, verdict)):
-        print(f"Purged the withdrawn routes ({len(withdrawn)}) and everything under runs/. Train your models again.")
-        verdict, withdrawn = purged, []
+    verdict, withdrawn = check(path), []
+    if notice:
+        from baton_assets.release.copies import purge_copy, withdrawn_in
+        from baton_assets.release.notice import read_notice
+
+        told = read_notice(notice)
+        withdrawn = withdrawn_in(path, told)
+        if purge and (purged := purge_copy(path, told, verdict)):
+            print(f"Purged {counted(len(withdrawn), 'withdrawn route')} and all of runs/. Train your models again.")
+            verdict, withdrawn = purged, []
     for what, name in verdict.faults:
         print(f"{what}: {name if name.isprintable() else ascii(name)}")
     if withdrawn:
@@ -44,4 +48,4 @@ def verify(
     if verdict.faults or withdrawn:
         print(f"{path} is not as it should be: faulty files: {len(verdict.faults)}; withdrawn routes: {len(withdrawn)}")
         raise typer.Exit(1)
-    print(f"{path}: all {verdict.files:,} files are intact{', and no withdrawn route is left' if told else ''}.")
+    print(f"{path}: all {verdict.files:,} files are intact{', and no withdrawn route is left' if notice else ''}.")

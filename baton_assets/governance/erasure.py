@@ -28,7 +28,7 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
         if folder.path.parent == home.versions:
             _note_rebuild(home, folder)
         purge_whole(folder, route_ids, home)
-    issue_notice(home, route_ids)
+    issue_notice(home)
     for doomed in (home.drafts, *map(home.route, route_ids)):
         if doomed.exists():
             shutil.rmtree(doomed)

@@ -66,6 +66,7 @@ def scratch_beside(out: Path) -> Iterator[Path]:
 
 
 def move_into_place(scratch: Path, out: Path) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
     try:
         scratch.rename(out)
     except OSError:
@@ -75,19 +76,23 @@ def move_into_place(scratch: Path, out: Path) -> None:
 
 @contextmanager
 def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
-    """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins."""
-    with home.writing(), scratch_beside(out) as scratch:
-        require_unchanged(home, entry.info)
-        yield scratch
-        # Logged first: a line too many is harmless, and a copy that no receipt lists is not.
-        row = _log(home, out, entry)
+    """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins.
+
+    What a killed command leaves is not lost track of: in the home it lies in drafts/, which a withdrawal deletes, and
+    outside it is in the log.
+    """
+    with home.writing(), scratch_beside(home.drafts / out.name if out.is_relative_to(home.path) else out) as scratch:
+        rows = [_log(home, scratch, entry)]
         try:
             require_unchanged(home, entry.info)
+            yield scratch
+            rows.append(_log(home, out, entry))
+            require_unchanged(home, entry.info)
             move_into_place(scratch, out)
-        except Exception:
+            rows.pop()
+        finally:
             with home.ledger.transaction() as db:
-                db.execute("DELETE FROM releases WHERE rowid = ?", (row,))
-            raise
+                db.executemany("DELETE FROM releases WHERE rowid = ?", zip(rows))
 
 
 def _log(home: Home, out: Path, entry: Entry) -> int | None:

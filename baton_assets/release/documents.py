@@ -18,6 +18,7 @@ from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.tables import TABLES, Table
 from baton_models.wording import counted
 
+WITH_FIGURES = ("README.md", "croissant.json", ".zenodo.json")
 _KEYWORDS = ["driving automation", "takeover", "handover", "driver behaviour", "time series", "openpilot"]
 _CONDITIONS = """These conditions protect the contributors, and bind everyone who holds this data:
 

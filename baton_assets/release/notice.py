@@ -1,6 +1,5 @@
 """The withdrawal notice: one file, with pseudonyms only, that brings any copy of any version up to date."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,7 +21,7 @@ class Notice(BaseModel):
     revisions: dict[str, int]
     """Each version's present revision."""
     routes: list[Annotated[str, Field(pattern=r"^r[0-9a-f]{16}$")]]
-    """Every published route that was ever withdrawn, in an order that doesn't tell whose they were."""
+    """Every route that was ever withdrawn, in an order that doesn't tell whose they were."""
 
 
 def read_notice(file: Path) -> Notice:
@@ -36,11 +35,9 @@ def read_notice(file: Path) -> Notice:
         raise UsageError(f"{file} is not a withdrawal notice: {cause}") from None
 
 
-def issue_notice(home: Home, route_ids: Collection[str]) -> None:
-    """Call it once the versions are purged, while the ledger still knows which of them held the routes."""
-    versions, file = published(home), home.path / NOTICE
-    held = {route for route, name in home.ledger.rows("SELECT route_id, version FROM members") if name in versions}
-    if gone := held.intersection(route_ids):
-        revisions = {name: VersionFolder(home.versions / name).stored_info().revision for name in versions}
-        routes = sorted(gone.union(read_notice(file).routes if file.exists() else ()))
-        write_text(file, Notice(revisions=revisions, routes=routes).model_dump_json(indent=2) + "\n")
+def issue_notice(home: Home) -> None:
+    """Call it once the versions are purged. It follows from the ledger, so an earlier one that is lost is no loss."""
+    revisions = {name: VersionFolder(home.versions / name).stored_info().revision for name in published(home)}
+    if any(revision > 1 for revision in revisions.values()):
+        routes = home.ledger.column("SELECT pseudonym FROM barred WHERE pseudonym LIKE 'r%' ORDER BY pseudonym")
+        write_text(home.path / NOTICE, Notice(revisions=revisions, routes=routes).model_dump_json(indent=2) + "\n")

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import polars as pl
+
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.purge import purge
 from baton_assets.governance.versions import read_plan
@@ -9,9 +11,10 @@ from baton_assets.home import Home
 from baton_assets.release.composition import DAYLIGHT
 from baton_assets.release.datasheet import DATASHEET, write_datasheet
 from baton_assets.release.daylight import write_daylight
-from baton_assets.release.documents import write_documents
+from baton_assets.release.documents import WITH_FIGURES, write_documents
 from baton_assets.release.reproduction import RESULTS
 from baton_assets.release.terms import SAMPLE, TERMS
+from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder, VersionInfo
 
 
@@ -26,10 +29,15 @@ def purge_whole(
         (folder.path / RESULTS).unlink(missing_ok=True)
         if (folder.path / DAYLIGHT).exists():
             _recount_daylight(folder, info, home)
-        if (folder.path / TERMS).exists():
-            write_documents(folder, info)
-        elif (folder.path / DATASHEET).exists():
-            write_datasheet(folder, info)
+        try:
+            if (folder.path / TERMS).exists():
+                write_documents(folder, info)
+            elif (folder.path / DATASHEET).exists():
+                write_datasheet(folder, info)
+        except (BatonError, pl.exceptions.PolarsError):
+            # A damaged copy must not hold up a withdrawal. What can't be put right goes.
+            for name in (DATASHEET, *WITH_FIGURES):
+                (folder.path / name).unlink(missing_ok=True)
 
     purge(folder, route_ids, describe, revision)
 

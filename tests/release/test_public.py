@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from baton_assets.cli import main
-from baton_assets.governance.withdrawal import begin_withdrawal
+from baton_assets.governance.withdrawal import begin_withdrawal, withdraw_routes
 from baton_assets.release import publishing
 from baton_assets.release.publishing import release
 from baton_assets.release.reproduction import command
@@ -24,7 +24,7 @@ from baton_models.errors import BatonError, UsageError
 from baton_models.run_folder import stored_specs
 from baton_models.spec import RunSpec
 from tests.drives import device, route_name
-from tests.homes import contents, files_holding
+from tests.homes import Cli, contents, files_holding
 
 
 def without_home(*arguments):
@@ -160,3 +160,20 @@ def test_a_release_that_races_a_withdrawal_loses(corpus, tmp_path, monkeypatch):
     again = release(corpus.home, "v1", Request(out=tmp_path / "out" / "v1"))
     assert again.revision == 2
     assert not files_holding(again.path, *gone)
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_what_a_killed_release_leaves_is_erased_or_listed(corpus, tmp_path, monkeypatch, inside):
+    def killed(scratch, _):
+        """Keep the home as it is at this instant."""
+        shutil.copytree(corpus.path, tmp_path / "killed")
+        raise KeyboardInterrupt(scratch)
+
+    monkeypatch.setattr(publishing, "scan", killed)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        release(corpus.home, "v1", Request(out=None if inside else tmp_path / "out"))
+    assert not stop.value.args[0].exists() and not corpus.home.ledger.rows("SELECT * FROM releases")
+    left, gone = Cli(tmp_path / "killed"), corpus.route_ids(device(0))
+    assert inside or str(stop.value.args[0]) in left("withdraw", device(0)).out
+    withdraw_routes(left.home, gone)
+    assert not list(left.path.rglob(f"{gone[0]}*"))

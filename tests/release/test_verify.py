@@ -128,3 +128,14 @@ def test_withdrawing_everyone_leaves_an_empty_release_that_verifies(corpus):
     assert "No contributor is left" in (inside / "DATASHEET.md").read_text()
     with pytest.raises(BatonError, match="no route left"):
         release(corpus.home, "v1", Request())
+
+
+def test_neither_a_damaged_release_nor_a_lost_notice_holds_up_a_withdrawal(corpus):
+    inside = release(corpus.home, "v1", Request()).path
+    (inside / "release.json").write_text("damaged")
+    first, second = (corpus.route_ids(device(number)) for number in range(2))
+    withdraw_routes(corpus.home, first)
+    (corpus.path / NOTICE).unlink()
+    withdraw_routes(corpus.home, second)
+    assert not listed_anywhere(inside, *first, *second) and not (inside / "README.md").exists()
+    assert json.loads((corpus.path / NOTICE).read_text())["routes"] == sorted(first + second)
