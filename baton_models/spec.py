@@ -71,6 +71,7 @@ class RunSpec(_Choices):
             raise UsageError(f"{self.model} is a model for {', '.join(model.tasks)} only")
         if unknown := sorted(self.options.keys() - model.options.keys()):
             raise UsageError(f"{self.model} has no option {unknown[0]!r}; it has {', '.join(model.options) or 'none'}")
+        vars(self)["options"] = {name: value for name, value in self.options.items() if value != model.options[name]}
         if model.inputs:
             if choices.get("inputs") not in (None, model.inputs):
                 raise UsageError(f"{self.model} reads the input set {model.inputs} and no other")

@@ -47,12 +47,12 @@ class Blocks:
         read = {
             "statistics": lambda: examples.statistics,
             "latent_wm": lambda: _world().describe(Fitted(fitted.files, fitted.chosen["world"]), examples),
-            "pose": lambda: pose_block(examples, fitted.chosen["features"]["pose"]),
+            "pose": lambda: _pose_block(examples, fitted.chosen["features"]["pose"]),
         }
         return np.hstack([read[block]() for block in BLOCKS if block in self.chosen(examples.spec)])
 
 
-def pose_block(examples: Examples, name: str) -> np.ndarray:
+def _pose_block(examples: Examples, name: str) -> np.ndarray:
     return features.pose_statistics(examples.bench.folder, examples.windows, name).drop("window_id").to_numpy()
 
 

@@ -1,15 +1,12 @@
 """Scores for a student to learn from. Each comes from trees that never saw the window's route."""
 
-
 import numpy as np
 import polars as pl
 
-from baton_models import trees
+from baton_models import trees, trends
 from baton_models.errors import BatonError
 from baton_models.examples import Examples
-from baton_models.modalities import full_names, wanted_features
-from baton_models.registry import Job
-from baton_models.tabular import pose_block
+from baton_models.registry import Fitted, Job
 
 FOLDS = 5
 
@@ -26,8 +23,9 @@ def teach(job: Job, privileged: bool = False) -> np.ndarray:
     fold = folds(train.windows, job.seed)
     if fold.max() == 0:
         raise BatonError(f"{job.spec.model} can't be fitted: its teacher takes at least two training routes")
-    features, labels = _features(train), train.labels
-    tuning = (_features(val), val.labels) if val.varied else None
+    reading = trends.fit(train)
+    features, labels = _features(reading, train), train.labels
+    tuning = (_features(reading, val), val.labels) if val.varied else None
     plan, scores = trees.QUICK if job.spec.quick else trees.SINGLE, np.empty(len(train))
     for number in np.unique(fold):
         own = fold == number
@@ -37,9 +35,9 @@ def teach(job: Job, privileged: bool = False) -> np.ndarray:
     return scores
 
 
-def _features(examples: Examples) -> np.ndarray:
-    pose = full_names(examples, wanted_features(examples.spec)).get("pose")
-    return np.hstack([examples.statistics, pose_block(examples, pose)]) if pose else examples.statistics
+def _features(reading: Fitted, examples: Examples) -> np.ndarray:
+    """All of the student's streams: a teacher that is blind to one would teach the student to ignore it."""
+    return np.hstack([examples.statistics, *trends.blocks(reading, examples)])
 
 
 def _privileged(examples: Examples) -> Examples:

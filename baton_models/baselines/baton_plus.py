@@ -1,22 +1,20 @@
 """Baton's own model: shallow trees on what changed lately, taught with negatives from all of the driving."""
 
-import io
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from baton_models import context, trees
+from baton_models import context, trees, trends
 from baton_models.channels import CHANNELS
 from baton_models.examples import Examples
-from baton_models.modalities import full_names, principal_axes, wanted_features
+from baton_models.modalities import wanted_features
 from baton_models.registry import Fitted, Job, Model
 from baton_models.tables import STATISTICS, TRANSITION_TASKS
 
 SHORT_SPANS_S = (0.5, 1, 2)
 USUAL_SPAN_S = 20
 LONGEST_WAIT_S = 60
-FEATURE_SPAN_S, RECENT_STEPS = 10, 4
 EVERY_NEGATIVE = 4
 """Neighbouring continuous windows share nine tenths of their input."""
 
@@ -24,16 +22,13 @@ _TREE = {"max_depth": 3, "min_child_weight": 5, "colsample_bytree": 0.12}
 FULL = trees.Plan([_TREE | {"learning_rate": 0.05}], max_trees=2000, patience=50, refits=5)
 UNTUNED = replace(FULL, max_trees=300)
 QUICK = trees.Plan([_TREE | {"learning_rate": 0.2}], max_trees=100, patience=10, refits=1)
-_BLOCK = 4096
 
 
 def fit(job: Job) -> Fitted:
     train, val = with_more_negatives(job.train, "train"), with_more_negatives(job.val, "val")
     if job.spec.quick:
         train, val = train.at_most(trees.QUICK_WINDOWS), val.at_most(trees.QUICK_WINDOWS)
-    names = full_names(train, wanted_features(job.spec))
-    axes = {f"{kind}.npy": _principal_axes(train, name) for kind, name in names.items() if kind.startswith("video")}
-    before = Fitted(axes, {"features": names})
+    before = trends.fit(train)
     fits = trees.search(
         QUICK if job.spec.quick else FULL if val.varied else UNTUNED,
         {"objective": "binary:logistic", "max_bin": 32},
@@ -42,7 +37,7 @@ def fit(job: Job) -> Fitted:
         job.seed,
     )
     boosted = trees.stored(fits)
-    return Fitted(axes | boosted.files, before.chosen | boosted.chosen | {"training_windows": len(train)})
+    return Fitted(before.files | boosted.files, before.chosen | boosted.chosen | {"training_windows": len(train)})
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
@@ -59,10 +54,7 @@ def with_more_negatives(examples: Examples, part: str) -> Examples:
 
 
 def features(fitted: Fitted, examples: Examples) -> np.ndarray:
-    blocks = [_signal_block(examples)] if examples.channels else []
-    for kind, name in fitted.chosen["features"].items():
-        blocks.append(_feature_block(examples, name, fitted.files.get(f"{kind}.npy")))
-    return np.hstack(blocks)
+    return np.hstack([*([_signal_block(examples)] if examples.channels else []), *trends.blocks(fitted, examples)])
 
 
 def _signal_block(examples: Examples) -> np.ndarray:
@@ -87,33 +79,6 @@ def _waits(past: context.Past, flags: list[int]) -> np.ndarray:
     last = np.maximum.accumulate(rows, axis=0)[past.ends - 1]
     waits = np.where(last >= past.firsts[:, None], (past.ends[:, None] - 1 - last) / past.hz, np.inf)
     return np.where(np.tile(np.isnan(values[past.ends - 1]), 2), np.nan, waits.clip(max=LONGEST_WAIT_S)).astype("f4")
-
-
-def _feature_block(examples: Examples, name: str, axes: bytes | None) -> np.ndarray:
-    """The last row, and how it and the last two seconds differ from the last ten."""
-    sequences = examples.bench.sequences(name, examples.windows, FEATURE_SPAN_S)
-    if axes:
-        # Unlike a BLAS product, this gives a row the same values whichever others are there.
-        sequences = replace(sequences, rows=np.einsum("rw,cw->rc", sequences.rows, np.load(io.BytesIO(axes))))
-    blocks = []
-    for start in range(0, len(sequences), _BLOCK):
-        steps = sequences[start : start + _BLOCK]
-        usual, recent = _known_mean(steps), _known_mean(steps[:, -RECENT_STEPS:])
-        blocks.append(np.hstack([steps[:, -1], steps[:, -1] - usual, recent - usual]))
-    return np.concatenate(blocks)
-
-
-def _known_mean(steps: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(steps)
-    with np.errstate(invalid="ignore"):
-        return steps.sum(axis=1, where=known) / known.sum(axis=1, dtype=np.float32)
-
-
-def _principal_axes(train: Examples, name: str) -> bytes:
-    rows = train.bench.sequences(name, train.at_most(_BLOCK).windows).rows
-    file = io.BytesIO()
-    np.save(file, principal_axes(rows).T.copy())
-    return file.getvalue()
 
 
 MODEL = Model(fit, predict, TRANSITION_TASKS, needs=wanted_features, options={"features": ""})

@@ -17,7 +17,7 @@ class Cell:
     column: Line
 
     def spec(self, bench: Benchmark, quick: bool, variants: tuple[str, ...] = ()) -> RunSpec:
-        """A default that a study spells out is dropped, so that the run is shared with `baton train`.
+        """The recipe's own buffer goes unnamed, so that the run is shared with `baton train`.
 
         `variants` are full names of features, for a version that has several of a kind.
         """
@@ -26,10 +26,9 @@ class Cell:
         if variants and (names := options.get("features", defaults.get("features"))):
             chosen = {kind(name): name for name in variants}
             options["features"] = ",".join(chosen.get(name, name) for name in names.split(","))
-        choices["options"] = {name: value for name, value in options.items() if value != defaults[name]}
         if choices.get("buffer_s") == bench.info.recipe.windows.anticipation_buffer_s:
             del choices["buffer_s"]
-        return RunSpec(**choices | ({"quick": True, "seeds": ()} if quick else {}))
+        return RunSpec(**choices | {"options": options} | ({"quick": True, "seeds": ()} if quick else {}))
 
 
 def cells(study: Study) -> list[Cell]:

@@ -53,7 +53,7 @@ def build_planted(path):
     time_s = np.arange(4, 2 * SECONDS) / 2
     for route_id in folder.routes()["route_id"]:
         for name, width in FEATURES.items():
-            values = rng.normal(size=(len(time_s), width)) + 5 * cue(route_id, name, time_s)[:, None]
+            values = rng.normal(size=(len(time_s), width)) + 15 * cue(route_id, name, time_s)[:, None]
             values[rng.random(len(time_s)) < 0.02] = np.nan
             write_table(folder.file(f"features/{name}", route_id), to_frame(name, time_s, values))
     return path

@@ -84,7 +84,9 @@ def test_on_shuffled_labels_it_stays_at_the_base_rate_and_it_needs_no_test_route
     held_out = planted.windows("action")["route_id"].unique()
     for route_id in held_out:
         for file in version.rglob(f"{route_id}.parquet"):
-            file.write_bytes(b"") if file.parent.parent.name == "features" else file.unlink()
+            # A feature's width is read from whichever file comes first.
+            is_feature = file.parent.parent.name == "features"
+            write_table(file, read_table(file).clear()) if is_feature else file.unlink()
     one = job(Benchmark(version), model, options={"context_s": 2} if "lcat" in model else {})
     one = replace(one, train=shuffled(one.train.at_most(600)), val=shuffled(one.val))
     test = examples(planted, one.spec, "test")
