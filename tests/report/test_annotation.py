@@ -151,6 +151,7 @@ def test_answers_are_read_as_people_save_them(trained, tmp_path):
         ([(None, "Stopped"), (None, "Braking")], "two different answers"),
         ([(None, "Stopped"), ("k0123456789abcdef", "Braking")], "lacks 1 of its clips"),
         ([(None, "")], "no clip has an action"),
+        ([(" ", "Stopped")], "an answer and no clip"),
         ([], "no clip has an action"),
     ],
 )

@@ -36,10 +36,12 @@ def known_clips(bench: Benchmark) -> pl.DataFrame:
 
 def read_answers(file: Path, clips: pl.DataFrame, bench: Benchmark) -> Answers:
     sheet = read_sheet(file, ("clip", "answer"))
+    if sheet["clip"].has_nulls():
+        raise BatonError(f"{file}: data row {sheet['clip'].is_null().arg_true()[0] + 1} has an answer and no clip")
     spelt = {word: _SPELLINGS.get(column_key(word)) for word in sheet["answer"].drop_nulls().unique()}
     if odd := sorted(word for word, name in spelt.items() if name is None):
         raise BatonError(f"{file}: {odd[0][:40]!r} is no answer; choose from {', '.join(CHOICES)}, or leave it empty")
-    sheet = sheet.select(pl.col("clip").str.to_lowercase().fill_null(""), pl.col("answer").replace(spelt)).unique()
+    sheet = sheet.select(pl.col("clip").str.to_lowercase(), pl.col("answer").replace(spelt)).unique()
     sheet = sheet.filter(pl.col("answer").is_not_null() | ~pl.col("clip").is_duplicated()).sort("clip")
     if len(twice := sheet.filter(pl.col("clip").is_duplicated())):
         raise BatonError(f"{file}: clip {twice['clip'][0][:40]!r} has two different answers; give each person a file")

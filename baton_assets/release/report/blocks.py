@@ -69,7 +69,3 @@ class Section:
 
 def hours_text(hours: float) -> str:
     return f"{hours:,.{2 if hours < 10 else 1 if hours < 100 else 0}f}"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

@@ -8,9 +8,10 @@ from baton_assets.benchmark.audit.findings import CHECKS, Finding, read_findings
 from baton_assets.release.composition import TOP, Composition
 from baton_assets.release.plotting import version_stamp
 from baton_assets.release.report import plots
-from baton_assets.release.report.blocks import Cell, Part, Plot, Section, Table, counted, hours_text
+from baton_assets.release.report.blocks import Cell, Part, Plot, Section, Table, hours_text
 from baton_models.folder import VersionFolder
 from baton_models.tables import ACTIONS, KINDS, PARTS, SCHEMES, SUBTYPES
+from baton_models.wording import counted
 
 LISTED = 8
 """Longer lists of cars or software end in one row for the rest."""
@@ -136,7 +137,7 @@ def _shares(title: str, stamp: str, groups: pl.DataFrame, listed: int = LISTED) 
         groups = pl.concat([groups[:listed], rest], how="vertical_relaxed")
     rows = [
         [
-            Cell(name.replace("_", " ").replace("/", ": ")),
+            Cell(name.replace("_", " ").replace("features/", "features: ")),
             Cell(f"{routes:,}"),
             Cell(hours_text(hours)),
             _share(share, 1),

@@ -8,7 +8,7 @@ import polars as pl
 from baton_assets.release.composition import Composition
 from baton_assets.release.plotting import MAX_LINES, run_name, version_stamp
 from baton_assets.release.report import plots, scores
-from baton_assets.release.report.blocks import Part, Plot, Section, Table, counted
+from baton_assets.release.report.blocks import Part, Plot, Section, Table
 from baton_assets.release.report.scores import Result, headline
 from baton_models.benchmark import Benchmark
 from baton_models.channels import TASKS
@@ -18,6 +18,7 @@ from baton_models.folder import VersionFolder, VersionInfo
 from baton_models.run_folder import RunFolder, samplings, stored_specs
 from baton_models.spec import RunSpec
 from baton_models.tables import SCHEMES
+from baton_models.wording import counted
 
 FEW_CONTRIBUTORS = 10
 _QUESTIONS = {

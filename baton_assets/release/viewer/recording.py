@@ -36,7 +36,11 @@ def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path)
         _signals(recording, scene.signals)
         _states(recording, scene)
         for number, runs in enumerate(scene.scores.values()):
-            for place, (name, scored) in enumerate(runs.items()):
+            for place, name in enumerate(sorted(runs, reverse=True)):
+                # A plot spans its own data, so each is padded to line up with the signals.
+                edges = pl.DataFrame({"end_s": [scene.focus.start_s - 1e-3, scene.focus.end_s + 1e-3]})
+                inside = runs[name].filter(pl.col("end_s") <= scene.focus.end_s)
+                scored = pl.concat([inside, edges], how="diagonal").sort("end_s")
                 _series(recording, f"scores/{number}/{place}", name, place, scored["end_s"], scored["score"])
         recording.send_blueprint(_layout(scene, cameras))
     recording.disconnect()
@@ -54,7 +58,9 @@ def _series(
     recording: rr.RecordingStream, path: str, name: str, place: int, time_s: pl.Series, values: pl.Series
 ) -> None:
     """A null becomes NaN, which Rerun draws as a gap."""
-    style = rr.SeriesLines(names=name, colors=[_rgb(COLOURS[place % len(COLOURS)])], widths=1.2)
+    style = rr.SeriesLines(
+        names=name, colors=[_rgb(COLOURS[place % len(COLOURS)])], widths=1.2, interpolation_mode="StepAfter"
+    )
     recording.log(path, style, static=True)
     recording.send_columns(path, _at(time_s), rr.Scalars.columns(scalars=values.cast(pl.Float64).to_numpy()))
 
