@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import charset_normalizer
 import polars as pl
@@ -46,10 +46,11 @@ def read_sheet(
     text = next((one for one in readings if one.encoding == "utf_8" and b"\0" not in data), readings.best())
     if text is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise SheetError(f"{name}: not a text file; save it as CSV")
-    lines = io.StringIO(str(text), newline=None)
+    # A StringIO would take four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(str(text).encode()), "utf-8")
     separator, header = _find_header(lines, wanted, name)
     places = _places(header, [*wanted, *optional], name)
-    cells = _cells(lines.read(), separator, len(header), places, name)
+    cells = _cells(lines, separator, len(header), places, name)
     sheet = cells.select(pl.all().str.strip_chars().replace("", None))
     is_empty = pl.all_horizontal(pl.all().is_null())
     repeats_header = pl.all_horizontal(pl.col(to).eq_missing(header[place].strip()) for to, place in places.items())
@@ -90,7 +91,7 @@ def _bad_cell(column: pl.Series, is_bad: pl.Series, name: str, cause: str) -> Sh
     return SheetError(f"{name}: {column.name} in data row {row + 1}: {column[row][:40]!r} {cause}")
 
 
-def _find_header(lines: io.StringIO, wanted: Sequence[str], name: str) -> tuple[str, list[str]]:
+def _find_header(lines: TextIO, wanted: Sequence[str], name: str) -> tuple[str, list[str]]:
     missing = list(wanted)
     for _ in range(HEADER_WITHIN_LINES):
         line = lines.readline(2**16)
@@ -116,9 +117,9 @@ def _places(header: list[str], columns: list[str], name: str) -> dict[str, int]:
     return {column: keys.index(column_key(column)) for column in columns if column_key(column) in keys}
 
 
-def _cells(body: str, separator: str, width: int, places: dict[str, int], name: str) -> pl.DataFrame:
+def _cells(body: TextIO, separator: str, width: int, places: dict[str, int], name: str) -> pl.DataFrame:
     """Only the columns at `places` are kept, a batch of rows at a time, so that a wide file costs no memory."""
-    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
     batches = [pl.DataFrame(schema=dict.fromkeys(places, pl.String))]
     try:
         while rows := [_fitted(row, width) for row in islice(reader, 10_000)]:
