@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from baton_assets.home import Home
-from baton_assets.versions.training import _watched as watched
+from baton_assets.versions.training import watched
 from baton_models import Benchmark
 from baton_models.errors import BatonError, UsageError
 from baton_models.transfer.aide import Corpus, read_corpus

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -44,9 +45,9 @@ def transfer_study(
         lambda: Request(Path(corpus) if corpus else None, config.quick),
         "transfer",
     ).outputs
-    shown = (
+    shown: tuple[dict[str, Any], ...] = (
         {"rule": outputs.plan.rule.model_dump(mode="json")},
-        {"errors": markdown_table(outputs.by_seed("pretraining").to_dicts())},
+        {"errors": markdown_table(outputs.forecast_errors.to_dicts())},
         {"cells": markdown_table(outputs.cells.to_dicts())},
         {"verdict": outputs.verdict, "flags": outputs.flags},
     )

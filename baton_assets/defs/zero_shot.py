@@ -45,7 +45,7 @@ def zero_shot_run(
     )
     headline = result.scores.filter(pl.col("metric").is_in(["auprc", "macro_f1"])).drop("version", "reason")
     version = dg.DataVersion(digest(headline.rows()))
-    counts = {"asked now": result.outcome.asked, "unanswered": headline["unanswered"].sum()}
+    counts = {"asked now": result.outcome.asked, "unanswered": int(headline["unanswered"].sum())}
     yield dg.MaterializeResult(asset_key=_SPECS[0].key, metadata=counts, data_version=version)
     shown = {"scores": markdown_table(headline.to_dicts())}
     yield dg.MaterializeResult(asset_key=_SPECS[1].key, metadata=shown, data_version=version)

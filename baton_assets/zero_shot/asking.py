@@ -42,7 +42,7 @@ def ask_missing(
     home: Home, version: str, questions: Sequence[Question], model: Model, folder: Path, guard: Guard
 ) -> Outcome:
     """Each answer is stored as it comes, so nothing is lost however the run ends."""
-    outcome, failures = Outcome(), []
+    outcome, failures = Outcome(), list[NoAnswer]()
     due = [question for question in questions if not answer_file(folder, question).exists()]
 
     def ask(item: tuple[Question, Message | None]) -> bool:
@@ -115,7 +115,7 @@ def _revisions(home: Home, version: str) -> dict[str, tuple[Revision, Revision]]
 def _frames(route: Revision, newest: Revision, questions: Sequence[Question]) -> dict[Shot, bytes]:
     filmed = {video.camera for video in route.facts.decoded.videos}
     possible = [question for question in questions if all(shot.camera in filmed for shot in question.shots)]
-    shots, frames = {shot for question in possible for shot in question.shots}, {}
+    shots, frames = {shot for question in possible for shot in question.shots}, dict[Shot, bytes]()
     for camera in {shot.camera for shot in shots}:
         instants_s = {shot.time_s for shot in shots if shot.camera == camera}
         found = frames_at(camera_segments(route, camera, newest), instants_s)

@@ -35,7 +35,7 @@ def draw_windows(bench: Benchmark, task: str) -> pl.DataFrame:
     pool = windows.filter(pl.col("route_id").is_in(_filmed(bench)))
     if task == "action":
         return draw_actions(pool)
-    return draw_transitions(pool, windows["label"].sum() / max(len(windows), 1))
+    return draw_transitions(pool, int(windows["label"].sum()) / max(len(windows), 1))
 
 
 def draw_actions(pool: pl.DataFrame) -> pl.DataFrame:

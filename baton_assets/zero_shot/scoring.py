@@ -37,7 +37,7 @@ def scores(bench: Benchmark, row: Row, predicted: pl.DataFrame) -> pl.DataFrame:
     """A row per metric, with the count of each fate and the marks that it calls for."""
     parsed = predicted["fate"] == "parsed"
     table = bench.evaluate(row.windows.filter(parsed), predicted.filter(parsed)).table
-    counts = {fate: (predicted["fate"] == fate).sum() for fate in FATES}
+    counts = {fate: len(predicted.filter(fate=fate)) for fate in FATES}
     return table.filter(pl.col("metric").str.contains(_METRICS)).select(
         pl.lit(row.task).alias("task"),
         pl.lit(row.inputs).alias("inputs"),

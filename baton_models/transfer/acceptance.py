@@ -25,18 +25,19 @@ def call_cells(comparison: pl.DataFrame, rule: Rule) -> pl.DataFrame:
     return comparison.group_by("rival", "metric", "mode", "event", maintain_order=True).agg(
         pl.col("pretrained", "other", "gain").mean(),
         call=call,
+        seed_spread=pl.col("other").max() - pl.col("other").min(),
         gaining_seeds=(pl.col("gain") >= rule.min_gain).sum(),
         judged=on_enough_seeds(pl.col("low").is_not_null()),
     )
 
 
 def conditions(cells: pl.DataFrame, rule: Rule) -> pl.DataFrame:
-    """condition, found, met. `met` is null where the cell has no interval."""
+    """condition, found, met. `met` is null where an engaged cell has too few events or contributors to tell."""
     rows = []
     for cell in cells.filter(rival="scratch", metric="pr_auc").iter_rows(named=True):
         name, call = f"{cell['mode']} {cell['event']}", cell["call"] if cell["judged"] else "no interval"
         if cell["mode"] == "manual":
-            rows.append((f"{name} is not WORSE", call, call != "WORSE" if cell["judged"] else None))
+            rows.append((f"{name} is not WORSE", call, call != "WORSE"))
         elif cell["event"] in rule.engaged_events:
             gains = f"{name} gains {rule.min_gain:g} or more on {rule.min_seeds} seeds"
             met = cell["gaining_seeds"] >= rule.min_seeds

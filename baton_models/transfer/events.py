@@ -48,7 +48,8 @@ def _until(happens: np.ndarray) -> np.ndarray:
 def label(kinematics: np.ndarray, event: str, thresholds: Thresholds) -> Labels:
     """A hand or the head is at risk if it is in the state that the event ends, and stays in sight over the horizon.
 
-    That is asked whether or not an event comes first, so that the rows that are kept don't favour positives.
+    That is asked whether or not an event comes first, so that the rows that are kept don't favour positives. A row
+    needs one hand at risk, and an event of either hand counts.
     """
     channels, ended = _EVENTS[event]
     low, high = thresholds.hand if channels == _HANDS else thresholds.head
@@ -59,7 +60,8 @@ def label(kinematics: np.ndarray, event: str, thresholds: Thresholds) -> Labels:
         distance = kinematics[:, list(KINEMATICS).index(name)]
         state = states(distance, (low, high), thresholds)
         at_risk = (state == ended) & ~np.isnan(distance) & whole_horizon & (_until(state == UNKNOWN) > horizon)
-        until = np.where(at_risk, np.minimum(until, _until(state != ended)), until)
+        happens = np.append(False, (state[:-1] == ended) & (state[1:] != ended) & (state[1:] != UNKNOWN))
+        until = np.minimum(until, _until(happens))
         own = (distance - high if ended == REST else low - distance) / (high - low)
         nearness = np.fmax(nearness, np.where(at_risk, own, np.nan))
     return Labels(np.where(np.isnan(nearness), NOT_AT_RISK, (until - 1) // BIN).astype(np.int8), nearness)

@@ -1,5 +1,6 @@
 """Fitting the hazard model. The two arms differ in nothing but the trunk's first weights."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ from baton_models.transfer.plan import BINS, CONTEXT, EVENTS, Size
 from baton_models.transfer.rows import Rows
 
 INFERENCE_BATCH = 2048
+MIN_STEPS = 12
+"""In an epoch. With few rows in one large batch, scratch would hardly be trained, and any head start would win."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ def finetune(rows: Rows, inputs: Inputs, trunk: State | None, size: Size, seed: 
     def val_score(network: Hazard) -> float:
         return -nll(predict(network, val_source), val_wait).sum(axis=1).mean()
 
-    settings = loop.Settings(size.epochs, max(size.epochs // 10, 1), batch=size.batch, learning_rate=size.learning_rate)
+    batch = min(size.batch, math.ceil(len(train) / MIN_STEPS))
+    settings = loop.Settings(size.epochs, max(size.epochs // 10, 1), batch=batch, learning_rate=size.learning_rate)
     return loop.train(build, Source(inputs, train), hazard_loss, val_score, settings, seed)
 
 

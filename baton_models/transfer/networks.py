@@ -43,8 +43,15 @@ class Trunk(nn.Module):
 
 
 class Forecaster(nn.Module):
-    def __init__(self, width: int) -> None:
+    """It predicts what `persistence`, the share of each present value that lasts to each horizon, leaves open.
+
+    Were that share taken as 1, a corpus of pure noise would teach the trunk to hold the present values in order to
+    cancel them, and that alone can beat scratch.
+    """
+
+    def __init__(self, width: int, persistence: Tensor) -> None:
         super().__init__()
+        self.persistence = nn.Buffer(persistence)
         self.trunk = Trunk(width)
         self.head = nn.Linear(width, 2 * len(FORECASTS) * len(KINEMATICS))
 
@@ -52,7 +59,7 @@ class Forecaster(nn.Module):
         """After each frame, a Laplace's centre and log scale for every horizon and channel."""
         manual = torch.zeros(len(kinematics), dtype=torch.long, device=kinematics.device)
         change, log_scale = self.head(self.trunk(kinematics, manual)).unflatten(-1, (2, len(FORECASTS), -1)).unbind(2)
-        return kinematics.nan_to_num()[:, :, None] + change, log_scale.clamp(-4, 4)
+        return kinematics.nan_to_num()[:, :, None] * self.persistence + change, log_scale.clamp(-4, 4)
 
 
 class Hazard(nn.Module):

@@ -37,6 +37,10 @@ class Outputs:
         return pl.concat(table.select(pl.lit(seed).alias("seed"), pl.all()) for seed, table in tables.items())
 
     @cached_property
+    def forecast_errors(self) -> pl.DataFrame:
+        return self.by_seed("pretraining").drop("seed").group_by("horizon_s", maintain_order=True).mean()
+
+    @cached_property
     def cells(self) -> pl.DataFrame:
         return acceptance.call_cells(self.by_seed("comparison"), self.plan.rule)
 

@@ -18,11 +18,23 @@ def _clips(corpus: Corpus, part: str) -> np.ndarray:
     return standardised(corpus.clips[part], corpus.clips["train"])
 
 
+def _futures(clips: Tensor) -> Tensor:
+    """(clips, frames of the context, horizons, channels)."""
+    return torch.stack([clips[:, ahead : ahead + CONTEXT] for ahead in FORECASTS], dim=2)
+
+
+def persistence(clips: Tensor) -> Tensor:
+    """Per horizon and channel, the least-squares slope of the future on the present."""
+    present, future = clips[:, :CONTEXT, None], _futures(clips)
+    squares = torch.where(future.isnan(), 0, present**2)
+    return (present * future).nansum(dim=(0, 1)) / squares.nansum(dim=(0, 1)).clamp(min=1)
+
+
 def laplace_loss(network: Forecaster, batch: loop.Batch) -> Tensor:
     """Every frame of the context makes a forecast, so a clip teaches twenty times what its last alone would."""
     clips = batch["clips"]
     centre, log_scale = network(clips[:, :CONTEXT])
-    future = torch.stack([clips[:, ahead : ahead + CONTEXT] for ahead in FORECASTS], dim=2)
+    future = _futures(clips)
     known = ~future.isnan()
     losses = (future.nan_to_num() - centre).abs() * (-log_scale).exp() + log_scale + np.log(2)
     return (losses * known).sum() / known.sum().clamp(min=1)
@@ -35,7 +47,8 @@ def pretrain(corpus: Corpus, size: Size, seed: int) -> loop.Trained[Forecaster]:
         return -loop.infer(network, val, len(val), lambda network, batch: laplace_loss(network, batch)[None]).item()
 
     settings = loop.Settings(size.pretraining_epochs, batch=BATCH, learning_rate=size.learning_rate)
-    return loop.train(lambda: Forecaster(size.width), train, laplace_loss, val_score, settings, seed)
+    lasting = persistence(train.tensors["clips"])
+    return loop.train(lambda: Forecaster(size.width, lasting), train, laplace_loss, val_score, settings, seed)
 
 
 def forecast_errors(network: Forecaster, corpus: Corpus) -> pl.DataFrame:

@@ -30,27 +30,35 @@ def _text(block: str | pl.DataFrame) -> str:
 
 
 def _verdict(outputs: Outputs) -> Blocks:
-    plan, fewest = outputs.plan, outputs.table("cells")["contributors"].min()
+    plan = outputs.plan
     marks = [mark for mark, holds in (("simulated", plan.simulated), ("quick", plan.quick)) if holds]
-    sources = (("The drives are", plan.simulated_drives), ("The second corpus is", plan.simulated_corpus))
-    simulated = [f"{what} simulated." for what, holds in sources if holds]
-    unfinished = len(outputs.by_seed("fits").filter(model="scratch", best_epoch=plan.size.epochs))
-    unchecked = outputs.twins.filter(model="pretrained")["flagged"].null_count()
     return [
         f"# Driver-trunk transfer study: {', '.join([plan.version, f'revision {plan.revision}', *marks])}",
-        f"**Verdict: {outputs.verdict}.** Identity flags: {'; '.join(outputs.flags) or 'none'}."
-        + (f" Cells with too few twins to check: {unchecked}." if unchecked else ""),
-        " ".join([*simulated, "These results say nothing about real driving."]) if simulated else "",
-        "Quick: a narrow trunk and short training; not the protocol's result." if plan.quick else "",
-        f"With as few as {fewest} contributors in a test cell, the intervals are rough."
-        if isinstance(fewest, int) and fewest < FEW_CONTRIBUTORS
-        else "",
-        f"In {unfinished} of the fits from scratch the last epoch was the best, so a gain may only be a head start."
-        if unfinished
-        else "",
+        f"**Verdict: {outputs.verdict}.** Identity flags: {'; '.join(outputs.flags) or 'none'}.",
         "The conditions, as stored in plan.json before any model was fitted:",
         outputs.conditions,
+        *_cautions(outputs),
     ]
+
+
+def _cautions(outputs: Outputs) -> list[str]:
+    plan, fewest = outputs.plan, min(outputs.table("cells")["contributors"])
+    unchecked = outputs.twins.filter(model="pretrained")["flagged"].null_count()
+    unfinished = len(outputs.by_seed("fits").filter(model="scratch", best_epoch=plan.size.epochs))
+    beating = outputs.cells.filter(rival="scratch", metric="pr_auc", call="BEATS")
+    unsteady = ", ".join(map(" ".join, beating.filter(pl.col("gain") < pl.col("seed_spread"))["mode", "event"].rows()))
+    cautions = {
+        "The drives are simulated: these results say nothing about real driving.": plan.simulated_drives,
+        "The second corpus is simulated, and is not AIDE.": plan.simulated_corpus,
+        "Quick: a narrow trunk and short training; not the protocol's result.": plan.quick,
+        f"With {fewest} contributors in the smallest test cell, the intervals are rough.": fewest < FEW_CONTRIBUTORS,
+        f"The twin check had too few pairs in {unchecked} of the cells.": unchecked,
+        f"In {unfinished} of the fits from scratch the last epoch was the best: a gain may be a mere head start.": (
+            unfinished
+        ),
+        f"Scratch varies between seeds by more than the gain, which may be luck, in: {unsteady}.": unsteady,
+    }
+    return list(filter(cautions.get, cautions))
 
 
 def _comparison(outputs: Outputs) -> Blocks:
@@ -86,7 +94,7 @@ def _pretraining(outputs: Outputs) -> Blocks:
         "## Pretraining",
         f"Mean absolute error after {CONTEXT / HZ:g} s of the second corpus's test clips, in standard deviations of "
         "each channel; the mean over seeds.",
-        outputs.by_seed("pretraining").drop("seed").group_by("horizon_s", maintain_order=True).mean(),
+        outputs.forecast_errors,
     ]
 
 

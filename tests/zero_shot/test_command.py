@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -14,7 +15,7 @@ pytest.importorskip("PIL")
 
 from baton_assets.governance.withdrawal import withdraw_routes
 from baton_assets.versions.training import Withdrawn
-from baton_assets.zero_shot import run
+from baton_assets.zero_shot import asking, run
 from baton_assets.zero_shot.answers import Answer, Model, NoAnswer
 from baton_assets.zero_shot.endpoint import endpoint_model
 from baton_assets.zero_shot.request import Request
@@ -155,6 +156,24 @@ def test_a_withdrawal_during_a_run_ends_it_and_leaves_nothing(cli, monkeypatch):
     with pytest.raises(Withdrawn):
         run.run_zero_shot(cli.home, "v1", Request("m", ("action",)))
     assert len(asked) == 2 and not bench.folder.runs.exists()
+
+
+def test_a_video_that_has_gone_leaves_its_questions_open_and_a_short_one_has_no_frames(cli, monkeypatch):
+    with_model(monkeypatch, lambda _: Answer(text="Cruising"))
+    request, real = Request("m", ("action",), ("road", "cabin")), asking.camera_segments
+
+    def segments(route, camera, newest):
+        if camera == "road":
+            raise BatonError("qcamera.mp4: the file has vanished")
+        return [
+            replace(one, logged_s={frame: frame / 20 for frame in range(40)}) for one in real(route, camera, newest)
+        ]
+
+    monkeypatch.setattr(asking, "camera_segments", segments)
+    gone = run.run_zero_shot(cli.home, "v1", request)
+    assert (gone.scores["unanswered"] == gone.scores["drawn"]).all() and "vanished" in gone.outcome.faults[0]
+    short = run.run_zero_shot(cli.home, "v1", replace(request, named_inputs=("cabin",)))
+    assert short.scores["no_frames"][0] == short.scores["drawn"][0] and not short.outcome.faults
 
 
 def test_a_version_without_video_says_so_before_any_model_is_fetched(frozen):
