@@ -154,7 +154,7 @@ def _positions(frame: pl.DataFrame, box: Box) -> list[str]:
                 within[axis].append(name)
                 if abs(least) > 1 and least <= low + NEAR_DEG and most >= high - NEAR_DEG and high - low > 2 * NEAR_DEG:
                     return [name]
-    away_from_zero = any(min(abs(low), abs(high)) > 1 for low, high in box)
+    away_from_zero = all(min(abs(low), abs(high)) > 1 for low, high in box)
     pairs = ([one, other] for one in within[0] for other in within[1] if one != other)
     return next(pairs, []) if away_from_zero else []
 
