@@ -7,7 +7,9 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
-# One run already uses every core.
+# One run already uses every core, so a backfill gains nothing from more. A withdrawal never waits behind one.
 concurrency:
   runs:
-    max_concurrent_runs: 2
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        limit: 2

@@ -2,4 +2,3 @@
 load_from:
   - python_module:
       module_name: baton_assets.defs.location
-      location_name: baton

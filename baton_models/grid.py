@@ -16,7 +16,7 @@ Order = Literal["c", "fortran"]
 
 
 def as_array(grid: pl.DataFrame, order: Order = "c") -> NDArray[np.float32]:
-    """(points, channels), NaN where null. Windows are quickest to cut from rows, and statistics to take from columns."""
+    """(points, channels), NaN where null. Windows are cut quickest from rows, and statistics from columns."""
     return grid.cast(pl.Float32).to_numpy(order=order)
 
 

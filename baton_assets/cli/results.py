@@ -94,7 +94,8 @@ def caution(values: Mapping[str, float | None], info: "VersionInfo") -> str:
     """A sentence for scores that rest on too little, or nothing."""
     contributors, events = values["contributors"] or 0, values.get("events")
     if events is not None and events < info.recipe.audit.min_events:
-        return f"With {counted(contributors, 'contributor')} and {counted(events, 'event')} in test, the scores mean little."
+        held = f"{counted(contributors, 'contributor')} and {counted(events, 'event')}"
+        return f"With {held} in test, the scores mean little."
     if contributors < FEW_CONTRIBUTORS:
         return f"With {counted(contributors, 'contributor')} in test, the scores mean little for other drivers."
     return ""

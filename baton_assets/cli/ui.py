@@ -31,9 +31,21 @@ def ui(
     opened = open_home(home)
     opened.recipe()
     open_instance(opened).dispose()
-    os.environ["BATON_HOME"] = str(opened.path)
+    os.environ.update(BATON_HOME=str(opened.path), PWD=str(dagster_home(opened)))
     print(f"Baton's UI for {opened.path} will be at http://{LOOPBACK}:{port}", flush=True)
     # From there Dagster finds no .env or dagster.yaml that belongs to something else.
     os.chdir(dagster_home(opened))
-    command = ["-m", "dagster", "dev", "-m", "baton_assets.defs.location", "-h", LOOPBACK, "-p", str(port)]
+    command = [
+        "-W",
+        "ignore",
+        "-m",
+        "dagster",
+        "dev",
+        "-m",
+        "baton_assets.defs.location",
+        "-h",
+        LOOPBACK,
+        "-p",
+        str(port),
+    ]
     os.execv(sys.executable, [sys.executable, *command, "--log-level", "warning"])

@@ -11,6 +11,9 @@ from baton_assets.home import Home
 for _category in (dg.PreviewWarning, dg.BetaWarning):
     warnings.filterwarnings("ignore", category=_category)
 
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+"""Run config. The UI shows every event, and on the terminal they would bury results and receipts."""
+
 
 def build_definitions(home: Home) -> dg.Definitions:
     names = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "location"]

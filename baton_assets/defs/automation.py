@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import dagster as dg
 
 from baton_assets.corpus.staleness import outstanding
+from baton_assets.defs import QUIET
+from baton_assets.defs.dead_runs import fail_dead_runs
 from baton_assets.defs.models import TRAIN
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
@@ -19,7 +21,6 @@ _SENSOR = {"minimum_interval_seconds": 10, "default_status": dg.DefaultSensorSta
 
 
 def _waiting(instance: dg.DagsterInstance, job: str) -> bool:
-    """Started runs don't count: a killed command leaves its run in that state for good."""
     return bool(instance.get_runs(dg.RunsFilter(job_name=job, statuses=_WAITING), limit=1))
 
 
@@ -40,7 +41,7 @@ def inbox_schedule(
     if not due.intersection(partitions) or _waiting(context.instance, "ingest") or home.is_locked("ingest"):
         return dg.SkipReason("No route is due." if not due else "An ingest is under way.")
     tags, config = ingest_request(partitions, due, retry_failed=False)
-    return dg.RunRequest(tags=tags, run_config=config)
+    return dg.RunRequest(tags=tags, run_config=QUIET | config)
 
 
 @dg.op
@@ -61,9 +62,10 @@ def withdrawal_requests(
     """Act on each request file in the home's withdrawals/ folder, and delete it."""
     from baton_assets.governance.requests import accept_requests
 
+    fail_dead_runs(context.instance)
     refused = accept_requests(home)
     if withdrawals_pending(home) and not _waiting(context.instance, "withdraw"):
-        return dg.RunRequest()
+        return dg.RunRequest(run_config=QUIET)
     return dg.SkipReason(
         f"{refused} request files can't be acted on: see `baton status`." if refused else "No request."
     )
@@ -78,7 +80,7 @@ def rebuild_after_withdrawal(
 
     mirror_partitions(home, context.instance)
     for version, revision, job in next_rebuild_steps(home):
-        yield dg.RunRequest(f"{job} {version} {revision}", job_name=job, partition_key=version)
+        yield dg.RunRequest(f"{job} {version} {revision}", QUIET, job_name=job, partition_key=version)
 
 
 def definitions(home: Home) -> dg.Definitions:

@@ -11,13 +11,16 @@ import dagster as dg
 from dagster._core.errors import DagsterAssetCheckFailedError
 
 from baton_assets.corpus.staleness import outstanding
-from baton_assets.defs import build_definitions
+from baton_assets.defs import QUIET, build_definitions
+from baton_assets.defs.dead_runs import fail_dead_runs
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
 from baton_assets.home import Home, shipped
 from baton_models.errors import BatonError
 from baton_models.files import write_text
 
+# Lists a command's run on its job's page, beside those launched there.
+_LOCATION = {".dagster/repository": "__repository__@baton_assets.defs.location"}
 _SQLITE = """
 event_log_storage:
   module: baton_assets.defs.event_log
@@ -51,6 +54,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     with home.lock("dagster"):
         instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
         mirror_partitions(home, instance)
+        fail_dead_runs(instance)
     return instance
 
 
@@ -70,9 +74,8 @@ class Launcher:
         """Run a job to its end. An error in a step is raised as it was."""
         if version:
             self.instance.add_dynamic_partitions("versions", [version])
-        quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
         return self.definitions.resolve_job_def(job).execute_in_process(
-            {**quiet, **(config or {})}, self.instance, partition_key=version, tags=tags
+            {**QUIET, **(config or {})}, self.instance, partition_key=version, tags={**_LOCATION, **(tags or {})}
         )
 
     def ingest(self, retry_failed: bool = False) -> None:

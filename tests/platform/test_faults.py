@@ -13,6 +13,7 @@ from itertools import count
 import polars as pl
 import pytest
 
+from baton_assets.defs.launch import open_instance
 from baton_models import Benchmark
 from baton_models.checksums import read_checksums
 from baton_models.errors import BatonError
@@ -131,3 +132,5 @@ def test_a_real_kill_and_then_two_commands_at_once(frozen, baton, fleet):
         output, _ = process.communicate(timeout=600)
         assert process.returncode == 0, output
     assert contents(baton.path / "versions/v1") == contents(frozen.path / "versions/v1")
+    with open_instance(baton.home) as instance:
+        assert {run.status.name for run in instance.get_runs()} == {"SUCCESS", "FAILURE"}

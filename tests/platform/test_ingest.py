@@ -48,7 +48,8 @@ def test_the_real_routes_give_their_known_rows_events_and_windows(baton, real_da
 
 
 def test_a_route_without_consent_is_held_and_not_opened(baton, fleet, decoded):
-    assert "6 held" in baton("ingest", fleet / CARS[0]).out
+    result = baton("ingest", fleet / CARS[0])
+    assert "6 held" in result.out and not result.err
     assert (statuses(baton), decoded, baton.one("SELECT count(*) FROM vehicle_dynamics")) == ({"held": 6}, [], 0)
     assert "no consent" in baton("status").out
     assert "no route is accepted" in baton("freeze", "v1", code=1).err
