@@ -8,7 +8,7 @@ from typing import Any
 from baton_assets.media.extra import needs_media
 from baton_assets.media.weights import hub_file
 from baton_assets.zero_shot.answers import Answer, Message, Model
-from baton_models.errors import BatonError
+from baton_models.errors import BatonError, UsageError
 
 MAX_NEW_TOKENS = 24
 
@@ -19,6 +19,8 @@ def local_model(name: str) -> Model:
         name, shown = str(folder), folder.resolve().name
         identity = str([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.iterdir())])
         revision = None
+    elif folder.is_absolute() or name.startswith("."):
+        raise UsageError(f"{name} is not a folder")
     else:
         # The hub's cache names a model's folder after its commit.
         shown, revision = name, hub_file(name, "config.json").parent.name

@@ -29,7 +29,7 @@ class Rows:
         return thinned(self.table.filter(part=name), most)
 
     def sha256(self) -> str:
-        keys = self.table.select("route_id", "contributor_id", "device", "part", "mode").write_csv().encode()
+        keys = self.table.select("route_id", "contributor_id", "device", "part", "mode", *EVENTS).write_csv().encode()
         total = hashlib.sha256(keys)
         for array in (self.kinematics, self.signals):
             total.update(np.ascontiguousarray(array).data)
