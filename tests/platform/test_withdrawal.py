@@ -1,4 +1,3 @@
-import re
 import shutil
 import threading
 
@@ -13,20 +12,7 @@ from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
 from tests.homes import contents, files_holding
-
-ROUTE = r"r[0-9a-f]{16}"
-OWNERS = {
-    "a route": rf"routes/{ROUTE}/.*|versions/[^/]+/(?!runs/).*\b{ROUTE}\b.*",
-    "all of a version's routes, so deleted whole": r"versions/[^/]+/runs/.*|drafts/.*",
-    "a version": r"versions/[^/]+/((version|daylight).json|(routes|splits).parquet|(CHANGELOG|DATASHEET).md)",
-    "a version, and only totals": r"versions/[^/]+/(features/[^/]+/)?(audit.json|CHECKSUMS.sha256)",
-    "the home": r"ledger.db|key|withdrawal_notice.json|recipe.toml|locks/[^/]+|dagster/.*|inbox/.*",
-}
-
-
-def unowned(home):
-    names = (str(file.relative_to(home)) for file in home.rglob("*") if file.is_file())
-    return [name for name in names if not any(re.fullmatch(pattern, name) for pattern in OWNERS.values())]
+from tests.platform.owners import unowned
 
 
 def part_of(cli, number):
