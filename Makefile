@@ -1,6 +1,7 @@
 # Each target builds the environment that it needs, in .venv.
 
-PYTHON ?= $(shell command -v python3.12 || command -v python3.11 || command -v python3)
+SUITS := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 13))
+PYTHON ?= $(shell for name in python3 python3.12 python3.11; do $$name -c '$(SUITS)' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 # The tests run on the CPU, where this release of torch is the one they are checked with.
 TORCH := torch==2.13.0
@@ -26,7 +27,7 @@ benchmarks: .venv/all
 	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 13) else "Baton needs Python 3.11 or 3.12: name one, as in make PYTHON=python3.12")'
+	$(if $(PYTHON),,$(error Baton needs Python 3.11 or 3.12: name one, as in `make PYTHON=/path/to/python demo`))
 	$(PYTHON) -m venv .venv
 
 .venv/core: pyproject.toml | $(BIN)/pip

@@ -1,6 +1,7 @@
 """Running jobs from a command, in the home's Dagster instance, so that they show in the UI."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.errors import DagsterAssetCheckFailedError
+from sqlalchemy.exc import DBAPIError
 
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs import QUIET, build_definitions
@@ -17,7 +19,7 @@ from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
 from baton_assets.home import Home, shipped
 from baton_models.errors import BatonError
-from baton_models.files import write_text
+from baton_models.files import PARTIAL, write_text
 
 # Lists a command's run on its job's page, beside those launched there.
 _LOCATION = {".dagster/repository": "__repository__@baton_assets.defs.location"}
@@ -38,24 +40,32 @@ storage:
 
 
 def dagster_home(home: Home) -> Path:
-    """Prepare Dagster's folder, and name it in DAGSTER_HOME. With BATON_POSTGRES_URL set, storage is PostgreSQL."""
-    folder, storage = home.path / "dagster", _SQLITE
-    if url := os.environ.get("BATON_POSTGRES_URL"):
-        os.environ["BATON_POSTGRES_URL"] = "postgresql+psycopg2://" + url.partition("://")[2]
-        folder, storage = folder / "postgres", _POSTGRES
-    os.environ["DAGSTER_HOME"] = str(folder)
-    if not (folder / "dagster.yaml").exists():
-        write_text(folder / "dagster.yaml", shipped("dagster.yaml").read_text() + storage)
-    return folder
+    return home.path / ("dagster-postgres" if os.environ.get("BATON_POSTGRES_URL") else "dagster")
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
-    # Two processes that create Dagster's tables at once would trip over each other.
+    """With BATON_POSTGRES_URL set, its storage is PostgreSQL. DAGSTER_HOME names it from here on."""
+    folder, storage = dagster_home(home), _SQLITE
+    if url := os.environ.get("BATON_POSTGRES_URL"):
+        os.environ["BATON_POSTGRES_URL"], storage = "postgresql+psycopg2://" + url.partition("://")[2], _POSTGRES
     with home.lock("dagster"):
-        instance = dg.DagsterInstance.from_config(str(dagster_home(home)))
+        if not (folder / "dagster.yaml").exists():
+            # Dagster can't finish tables that it was cut off while making, so they appear by rename.
+            scratch = folder.with_name(f".{folder.name}{PARTIAL}")
+            shutil.rmtree(scratch, ignore_errors=True)
+            write_text(scratch / "dagster.yaml", shipped("dagster.yaml").read_text() + storage)
+            _instance_in(scratch).dispose()
+            shutil.rmtree(folder, ignore_errors=True)
+            scratch.rename(folder)
+        instance = _instance_in(folder)
         mirror_partitions(home, instance)
         fail_dead_runs(instance)
     return instance
+
+
+def _instance_in(folder: Path) -> dg.DagsterInstance:
+    os.environ["DAGSTER_HOME"] = str(folder)
+    return dg.DagsterInstance.from_config(str(folder))
 
 
 @dataclass(frozen=True)
@@ -111,3 +121,5 @@ def launcher(home: Home) -> Iterator[Launcher]:
             yield Launcher(home, instance, build_definitions(home))
     except dg.DagsterError as error:
         raise BatonError(f"Dagster: {error}") from error
+    except DBAPIError as error:
+        raise BatonError(f"Dagster's storage in {dagster_home(home)}: {error.orig}") from error

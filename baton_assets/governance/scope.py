@@ -96,7 +96,7 @@ def folders_holding(home: Home, route_ids: Sequence[str]) -> list[VersionFolder]
     for parent, children, files in os.walk(home.path):
         folder = VersionFolder(Path(parent))
         if folder.path == home.path:
-            children[:] = sorted(set(children) - {"routes", "dagster", "drafts"})
+            children[:] = sorted(set(children) - {"routes", "dagster", "dagster-postgres", "drafts"})
         elif {"version.json", "routes.parquet"} <= set(files):
             children.clear()
             if folder.stored_info().withdrawal_pending or folder.routes()["route_id"].is_in(list(route_ids)).any():

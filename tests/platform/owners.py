@@ -8,7 +8,7 @@ OWNERS = {
     "all of a version's routes, so deleted whole": r"versions/[^/]+/runs/.*|drafts/.*",
     "a version": r"versions/[^/]+/((version|daylight).json|(routes|splits).parquet|(CHANGELOG|DATASHEET).md)",
     "a version, and only totals": r"versions/[^/]+/(features/[^/]+/)?(audit.json|CHECKSUMS.sha256)",
-    "the home": r"ledger.db|key|withdrawal_notice.json|recipe.toml|locks/[^/]+|dagster/.*|inbox/.*",
+    "the home": r"ledger.db|key|withdrawal_notice.json|recipe.toml|locks/[^/]+|dagster(-postgres)?/.*|inbox/.*",
 }
 
 

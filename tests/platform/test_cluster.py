@@ -80,4 +80,4 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(frozen, fleet, pos
         assert type(instance.run_storage).__name__ == "PostgresRunStorage"
         assert {run.job_name for run in instance.get_runs()} >= {"ingest", "freeze"}
         assert len(instance.get_dynamic_partitions("routes")) == 15
-    assert not list((cli.path / "dagster").rglob("*.db"))
+    assert [file.name for file in cli.path.rglob("*.db")] == ["ledger.db"]
