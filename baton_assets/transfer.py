@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from baton_assets.home import Home
 from baton_assets.versions.training import watched
 from baton_models import Benchmark
-from baton_models.errors import BatonError, UsageError
+from baton_models.errors import UsageError
+from baton_models.extras import needs_extra
 from baton_models.transfer.aide import Corpus, read_corpus
 from baton_models.transfer.plan import QUICK, Plan, Size, Thresholds
 from baton_models.transfer.rows import build_rows
@@ -38,10 +39,8 @@ def run_transfer(home: Home, version: str, request: Request) -> Result:
         bench = Benchmark(home.versions / version)
         if request.corpus is None and not bench.info.simulated:
             raise UsageError("the study needs a second corpus in AIDE's layout: name its folder with --corpus")
-        try:
+        with needs_extra("neural"):
             from baton_models.transfer.study import run_study
-        except ModuleNotFoundError as error:
-            raise BatonError(f'{error.name} is missing; in Baton\'s folder run: pip install ".[neural]"') from None
         pose = pose_feature(bench)
         corpus = read_corpus(request.corpus) if request.corpus else _simulated_corpus()
         if corpus.simulated and not bench.info.simulated:

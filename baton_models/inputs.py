@@ -10,6 +10,7 @@ import polars as pl
 
 from baton_models.channels import CHANNELS, INPUT_SETS, input_set
 from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 from baton_models.folder import VersionFolder
 from baton_models.grid import Order, end_rows, read_grid
 from baton_models.labels import label_array, require_columns
@@ -85,10 +86,8 @@ def statistics(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, cha
 
 
 def dataset(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, channels: Sequence[str]) -> "WindowDataset":
-    try:
+    with needs_extra("neural"):
         from baton_models.dataset import WindowDataset
-    except ModuleNotFoundError as error:
-        raise BatonError(f"a dataset needs {error.name}: install Baton with its `neural` extra") from None
     routes = (
         (places, *route_grid(folder, recipe, route_id, end_s, channels))
         for route_id, places, end_s in by_route(windows)

@@ -16,14 +16,14 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from baton_assets.media.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
-from baton_assets.media.extra import needs_media
 from baton_assets.media.patches import Patch
 from baton_assets.media.sampling import picture
 from baton_assets.media.video import decode, open_video
 from baton_models.errors import UsageError
+from baton_models.extras import needs_extra
 from baton_models.files import atomic
 
-with needs_media():
+with needs_extra("media"):
     import cv2
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from baton_assets.media.extra import needs_media
+from baton_models.extras import needs_extra
 from baton_models.files import atomic
 
-with needs_media():
+with needs_extra("media"):
     import cv2
 
 MAX_PICTURES = 40

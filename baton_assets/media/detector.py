@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from baton_assets.media.extra import needs_media
 from baton_assets.media.weights import hub_file
 from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 
-with needs_media():
+with needs_extra("media"):
     import cv2
     import torch
     import transformers

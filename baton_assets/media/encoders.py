@@ -10,15 +10,15 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from baton_assets.media import vit
-from baton_assets.media.extra import needs_media
 from baton_assets.media.extraction import Clip, Extractor
 from baton_assets.media.sampling import picture
 from baton_assets.media.settings import ENCODERS, LIGHT, encoder_name
 from baton_assets.media.weights import hub_file
 from baton_models.errors import BatonError, UsageError
+from baton_models.extras import needs_extra
 from baton_models.files import sha256
 
-with needs_media():
+with needs_extra("media"):
     import safetensors
     import torch
 

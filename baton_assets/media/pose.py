@@ -13,14 +13,14 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from baton_assets.media.extra import needs_media
 from baton_assets.media.extraction import Extractor
 from baton_assets.media.sampling import picture
 from baton_assets.media.weights import blazepose_file
 from baton_models.errors import UsageError
+from baton_models.extras import needs_extra
 from baton_models.files import sha256
 
-with needs_media():
+with needs_extra("media"):
     import cv2
     from ai_edge_litert.interpreter import Interpreter
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from baton_assets.media.extra import needs_media
 from baton_assets.media.road_map import WGS84, RoadMap
+from baton_models.extras import needs_extra
 from baton_models.feature_tables import MAX_INTERSECTION_M, ROAD, ROAD_TYPES, STEP_S
 from baton_models.recipe import TOLERANCE_S
 
-with needs_media():
+with needs_extra("media"):
     import shapely
 
 REVISION = 1

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from baton_assets.media.extra import needs_media
 from baton_models.errors import UsageError
+from baton_models.extras import needs_extra
 from baton_models.feature_tables import MAX_INTERSECTION_M, ROAD_TYPES
 
-with needs_media():
+with needs_extra("media"):
     import osmium
     import pyproj
     import shapely

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baton_assets.media.extra import needs_media
+from baton_models.extras import needs_extra
 
-with needs_media():
+with needs_extra("media"):
     import torch
     import torch.nn.functional as F
     from torch import Tensor

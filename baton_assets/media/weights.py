@@ -7,11 +7,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from baton_assets.media.extra import needs_media
 from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 from baton_models.files import atomic, sha256
 
-with needs_media():
+with needs_extra("media"):
     import huggingface_hub
     import platformdirs
 

@@ -5,12 +5,12 @@ import os
 from functools import partial
 from urllib.parse import urlsplit
 
-from baton_assets.media.extra import needs_media
 from baton_assets.zero_shot.answers import Answer, Message, Model, NoAnswer
 from baton_assets.zero_shot.request import KEY_VARIABLE
 from baton_models.errors import BatonError, UsageError
+from baton_models.extras import needs_extra
 
-with needs_media():
+with needs_extra("media"):
     import openai
 
 RETRIES = 6

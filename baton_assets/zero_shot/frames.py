@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import av
 from av.video.reformatter import VideoReformatter
 
-from baton_assets.media.extra import needs_media
 from baton_assets.media.sampling import MAX_FRAME_AGE_S, Segment, picture, timed_frames
 from baton_assets.media.video import open_video
+from baton_models.extras import needs_extra
 from baton_models.recipe import TOLERANCE_S
 
-with needs_media():
+with needs_extra("media"):
     from PIL import Image
 
 LONGEST_SIDE = 512

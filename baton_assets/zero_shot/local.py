@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from baton_assets.media.extra import needs_media
 from baton_assets.media.weights import hub_file
 from baton_assets.zero_shot.answers import Answer, Message, Model
 from baton_models.errors import BatonError, UsageError
+from baton_models.extras import needs_extra
 
 MAX_NEW_TOKENS = 24
 
@@ -30,7 +30,7 @@ def local_model(name: str) -> Model:
 
 
 def _load(name: str, revision: str | None) -> tuple[Any, Any]:
-    with needs_media():
+    with needs_extra("media"):
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 

@@ -14,13 +14,11 @@ from baton_assets.release.plotting import COLOURS, RULE
 from baton_assets.release.viewer.footage import TimedFrames, fitted
 from baton_assets.release.viewer.scene import ACTION_COLOURS, LANES, PANELS, Scene
 from baton_models.channels import STREAMS
-from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 
-try:
+with needs_extra("viewer"):
     import rerun as rr
     import rerun.blueprint as rrb
-except ModuleNotFoundError:
-    raise BatonError('Rerun is missing; in Baton\'s folder run: pip install ".[viewer]"') from None
 
 TIMELINE = "time_s"
 MAX_WIDTH = 640
