@@ -27,7 +27,7 @@ class Section(BaseModel):
 class Signals(Section):
     max_gap_s: Step = 2.0
     """A longer pause between vehicle rows ends a stretch."""
-    grid_hz: int = Field(50, ge=1, le=200)
+    grid_hz: int = Field(default=50, ge=1, le=200)
     """Grid points a second."""
     max_age_s: Seconds = 2.0
     """A grid point is null once its channel's last row is older."""
@@ -73,9 +73,9 @@ class Actions(Section):
 
 
 class Windows(Section):
-    length_s: float = Field(5.0, ge=1, le=60)
+    length_s: float = Field(default=5.0, ge=1, le=60)
     """The length of a window."""
-    horizons_s: tuple[Step, ...] = Field((1.0, 3.0, 5.0), min_length=1, max_length=10)
+    horizons_s: tuple[Step, ...] = Field(default=(1.0, 3.0, 5.0), min_length=1, max_length=10)
     """How far ahead an event counts."""
     step_s: Step = 0.5
     """The step of sampled positives, continuous windows and action windows."""
@@ -83,20 +83,20 @@ class Windows(Section):
     """The step of sampled negative candidates."""
     negative_margin_s: Seconds = 2.0
     """A sampled negative has no event this long before its end or after its horizon."""
-    negatives_per_event_second: int = Field(30, ge=0)
+    negatives_per_event_second: int = Field(default=30, ge=0)
     """Negatives kept per event and second of horizon."""
-    max_negatives: int = Field(1000, ge=0)
+    max_negatives: int = Field(default=1000, ge=0)
     """The most negatives kept per route, task and horizon."""
     anticipation_buffer_s: Seconds = 1.0
     """An anticipation positive ends at least this long before the override onset."""
-    seed: int = Field(42, ge=0)
+    seed: int = Field(default=42, ge=0)
     """Seeds the draw of negatives, together with the route."""
 
 
 class Splits(Section):
     shares: tuple[Share, Share, Share] = (0.7, 0.15, 0.15)
     """The shares of routes in train, val and test."""
-    seed: int = Field(42, ge=0)
+    seed: int = Field(default=42, ge=0)
     """Seeds the order in which groups are placed."""
 
     @model_validator(mode="after")
@@ -107,7 +107,7 @@ class Splits(Section):
 
 
 class Audit(Section):
-    min_events: int = Field(30, ge=1)
+    min_events: int = Field(default=30, ge=1)
     """With fewer events, a probe or a comparison of null shares does not judge."""
     max_null_share_gap: Share = 0.1
     """The most that a stream's null share may differ between positives and negatives."""
@@ -115,9 +115,9 @@ class Audit(Section):
     """No allowed statistic alone may reach this AUROC."""
     max_tree_auprc: Share = 0.95
     """A small tree on the allowed statistics must stay under this AUPRC."""
-    tree_depth: int = Field(3, ge=1, le=10)
+    tree_depth: int = Field(default=3, ge=1, le=10)
     """The depth of that tree."""
-    causality_windows: int = Field(20, ge=1)
+    causality_windows: int = Field(default=20, ge=1)
     """How many windows are rebuilt from a recording cut off at their end."""
 
 

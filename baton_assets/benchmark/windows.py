@@ -109,7 +109,8 @@ def action_windows(clock: Clock, stretches: list[Stretch], actions: pl.DataFrame
     end_s = _joined(steps(stretch.start_s + rules.length_s, rules.step_s, stretch.end_s) for stretch in stretches)
     time_s = actions["time_s"].to_numpy()
     first, after = (np.searchsorted(time_s, edge - TOLERANCE_S) for edge in (end_s - rules.length_s, end_s))
-    end_s, first, after = (values[after > first] for values in (end_s, first, after))
+    labelled = after > first
+    end_s, first, after = end_s[labelled], first[labelled], after[labelled]
 
     def count(holds: NDArray[np.bool_]) -> NDArray[np.intp]:
         running = np.append(0, np.cumsum(holds))

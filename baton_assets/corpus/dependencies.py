@@ -1,7 +1,7 @@
 """What each of a route's derived files depends on. A change makes exactly those files stale."""
 
 import hashlib
-from collections.abc import Sequence
+from functools import lru_cache
 
 from baton_assets.benchmark.correction import Correction
 from baton_models.recipe import Recipe
@@ -26,7 +26,8 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:12]
 
 
-def recipe_digest(name: str, recipe: Recipe, corrections: Sequence[Correction] = ()) -> str:
+@lru_cache(1024)
+def recipe_digest(name: str, recipe: Recipe, corrections: tuple[Correction, ...] = ()) -> str:
     sections = SECTIONS[name]
     return digest(
         PROTOCOL_VERSION,

@@ -29,14 +29,14 @@ def _top_folder(home: Home, source: Source) -> Path:
     return home.inbox / path.relative_to(home.inbox).parts[0] if home.inbox in path.parents else path.parent
 
 
-def take_in(home: Home) -> list[str]:
+def take_in(home: Home) -> None:
     """Register the routes that have arrived whole, and erase those that were withdrawn before."""
     now, found = time.time_ns(), arrivals(home)
     # A file dated in the future comes from a wrong clock, not from a copy under way.
     quiet = [new for new in found if all(abs(now - file.mtime_ns) > QUIET_S * 1e9 for file in new.source.files)]
-    intake = register(home, quiet)
-    erase_barred(home, intake.barred)
-    return intake.route_ids
+    # The home's own kind goes first and apart, so that a drive of the other kind is refused alone.
+    for simulated in (home.simulated, not home.simulated):
+        erase_barred(home, register(home, [new for new in quiet if new.source.simulated == simulated]).barred)
 
 
 def erase_barred(home: Home, barred: Sequence[Source]) -> None:

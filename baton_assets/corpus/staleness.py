@@ -24,14 +24,15 @@ def stamp(route: sqlite3.Row, derived: Sequence[str]) -> str:
     return " ".join([decode_stamp(route), *derived])
 
 
-def derived_stamps(recipe: Recipe, corrections: Sequence[Correction] = ()) -> list[str]:
+def derived_stamps(recipe: Recipe, corrections: tuple[Correction, ...] = ()) -> list[str]:
     return [recipe_digest(name, recipe, corrections) for name in DERIVED]
 
 
 def stale_routes(home: Home) -> dict[str, tuple[str, ...]]:
     """Per route with work outstanding, the assets that are stale."""
     recipe, corrections = home.recipe(), corrections_in_force(home)
-    usual, stale = derived_stamps(recipe), {}
+    usual = derived_stamps(recipe)
+    stale: dict[str, tuple[str, ...]] = {}
     for route in home.ledger.rows("SELECT route_id, source_digest, consented, settled FROM route_states"):
         fixes = corrections.get(route["route_id"])
         due, done = stamp(route, derived_stamps(recipe, fixes) if fixes else usual).split(), route["settled"] or ""

@@ -1,5 +1,7 @@
 """The trained models of a version, and their scores."""
 
+from typing import Any
+
 import dagster as dg
 import polars as pl
 
@@ -36,7 +38,7 @@ def models(
     faults = train_version(home, context.partition_key, [RunSpec(**run) for run in config.runs])
     folder = VersionFolder(home.versions / context.partition_key)
     keys = [spec.key for spec in stored_specs(folder.path)]
-    metadata = {"runs": len(keys), "names": keys, "not_trained": faults}
+    metadata: dict[str, Any] = {"runs": len(keys), "names": keys, "not_trained": faults}
     return dg.MaterializeResult(metadata=metadata, data_version=_data_version(folder, keys))
 
 
@@ -51,7 +53,7 @@ def metrics(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> 
     scores = score_version(home, context.partition_key)
     headline = scores.filter(pl.col("seed").is_null(), pl.col("metric").is_in(["auprc", "macro_f1"]), part="test")
     shown = headline.select("run", "sampling", "metric", "value", "low", "high", "quick", "simulated")
-    metadata = {"dagster/row_count": len(scores), "test": markdown_table(shown.to_dicts())}
+    metadata: dict[str, Any] = {"dagster/row_count": len(scores), "test": markdown_table(shown.to_dicts())}
     return dg.MaterializeResult(metadata=metadata, data_version=_data_version(folder, scores["run"].unique().to_list()))
 
 

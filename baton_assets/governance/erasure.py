@@ -9,6 +9,7 @@ from baton_assets.corpus.intake import route_id_of
 from baton_assets.governance.consent import device_id
 from baton_assets.governance.scope import folders_holding, routes_reached, sources_of
 from baton_assets.home import Home
+from baton_assets.recordings.source import Source
 from baton_assets.release.notice import issue_notice
 from baton_assets.release.refreshing import purge_whole
 from baton_models.folder import VersionFolder
@@ -50,7 +51,8 @@ def _note_rebuild(home: Home, version: VersionFolder) -> None:
 
 def _clear_inbox(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> None:
     """Also of their files that have not been taken in yet."""
-    gone, kept, routes = sources_of(home, route_ids), [], set(route_ids)
+    gone, routes = sources_of(home, route_ids), set(route_ids)
+    kept: list[Source] = []
     with home.lock("inbox"):
         for new in inbox.arrivals(home):
             theirs = route_id_of(home, new.source) in routes or device_id(home, new.owner) in devices

@@ -14,6 +14,7 @@ from baton_assets.defs import automation, build_definitions
 from baton_assets.defs.launch import launcher, open_instance
 from baton_assets.defs.partitions import range_tags
 from baton_assets.recordings.discovery import find
+from baton_assets.recordings.source import SIMULATED_MARKER
 from tests.drives import device, route_name, write_fleet
 from tests.homes import files_holding
 
@@ -124,6 +125,13 @@ def test_the_schedule_takes_what_has_arrived_and_has_consent(baton):
     baton("consent", "add", device(0), "--basis", "a form")
     assert (tick(baton, automation.inbox_schedule), baton.sql(statuses)) == (1, [("accepted",)])
     assert tick(baton, automation.inbox_schedule) == 0
+
+    for folder, number in (("a", 1), ("b", 2)):
+        write_fleet(baton.path / "inbox" / folder, [number], [0], seconds=40)
+    (baton.path / "inbox/a" / SIMULATED_MARKER).touch()
+    age(baton.path / "inbox")
+    assert tick(baton, automation.inbox_schedule) == 1
+    assert [len(baton.route_ids(device(number))) for number in (1, 2)] == [0, 1]
 
 
 def test_a_request_file_withdraws_and_exactly_the_affected_partitions_rebuild(frozen, tmp_path):

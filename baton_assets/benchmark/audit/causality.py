@@ -23,7 +23,7 @@ def compare_cut(
     points, hz = recipe.window_points, recipe.signals.grid_hz
     cut = {name: rows.head(int(rows["time_s"].search_sorted(end_s, "left"))) for name, rows in streams.items()}
     start_s = find_stretches(cut["vehicle_dynamics"], recipe.signals)[-1].start_s
-    before = points_before(np.array(start_s), np.array(end_s), hz)
+    before = int(points_before(np.array(start_s), np.array(end_s), hz))
     rebuilt = as_array(resampling.resample(cut, start_s + np.arange(before - points, before) / hz, recipe.signals))
 
     (row,) = end_rows(stored["stretches"], np.array([end_s]), recipe)

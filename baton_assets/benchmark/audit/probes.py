@@ -66,7 +66,7 @@ def _aurocs(values: Values, labels: Labels) -> NDArray[np.float64]:
     """Of each column, in whichever direction is better. A tie counts half."""
     positives, negatives = (np.sort(values[side].T.copy(), axis=1) for side in (labels, ~labels))
     wins = [
-        sum(np.searchsorted(negative, positive, side).sum() for side in ("left", "right"))  # type: ignore[call-overload]
+        sum(np.searchsorted(negative, positive, side).sum() for side in ("left", "right"))
         for positive, negative in zip(positives, negatives, strict=True)
     ]
     areas = np.array(wins) / (2 * positives.shape[1] * negatives.shape[1])
@@ -75,8 +75,8 @@ def _aurocs(values: Values, labels: Labels) -> NDArray[np.float64]:
 
 def _every_other_contributor(windows: pl.DataFrame) -> Labels:
     """Half of the contributors, with about half of the positives."""
-    ranked = windows.group_by("contributor_id").agg(pl.col("label").cast(pl.Int64).sum())
-    ranked = ranked.sort("label", "contributor_id", descending=True)["contributor_id"]
+    positives = windows.group_by("contributor_id").agg(pl.col("label").cast(pl.Int64).sum())
+    ranked = positives.sort("label", "contributor_id", descending=True)["contributor_id"]
     return windows["contributor_id"].is_in(ranked[1::2].to_list()).to_numpy()
 
 
