@@ -62,7 +62,8 @@ def main() -> None:
         "| fleet | task | test windows | `xgboost` fitted on | `xgboost` | `baton_plus` | gain | paired 95% interval |"
     )
     print("|" + " --- |" * 8)
-    line = "| {seed} | {task} | {sampling} | {fitted_on} | {b:.3f} | {a:.3f} | {difference:+.3f} | {low:+.3f} to {high:+.3f} |"
+    line = "| {seed} | {task} | {sampling} | {fitted_on} | {b:.3f} | {a:.3f} | {difference:+.3f} |"
+    line += " {low:+.3f} to {high:+.3f} |"
     with tempfile.TemporaryDirectory() as scratch:
         for row in comparisons(Path(scratch), SEEDS, quick):
             print(line.format(**row), flush=True)

@@ -8,6 +8,7 @@ import polars as pl
 
 from baton_models.studies.catalogue import Study
 from baton_models.tables import SAMPLINGS
+from baton_models.wording import counted
 
 Scores = dict[str, dict[str, Any]]
 """One cell's rows of the table, by metric."""
@@ -67,12 +68,11 @@ def notes(table: pl.DataFrame) -> list[str]:
     windows = table.filter(metric="windows")
     if len(fewer := windows.filter(pl.col("value") < pl.col("value").max().over("column", "sampling", "scheme"))):
         lines.append(f"Scored on fewer routes, those that have what they read: {_named(fewer, table)}.")
-    scored = table.drop_nulls("inputs")
-    lines += [_inputs(scored)] if len(scored) else []
+    lines += _inputs(table.drop_nulls("inputs"))
     if (table["seeds"] > 1).any():
         lines.append("± is the deviation over seeds.")
     if len(few := table.filter(pl.col("value") < FEW_CONTRIBUTORS, metric="contributors")):
-        lines.append(f"With as few as {few['value'].sort()[0]:.0f} contributors in test, the scores mean little.")
+        lines.append(f"With {counted(few['value'].sort()[0], 'contributor')} in test, the scores mean little.")
     if table["quick"][0]:
         lines.append("quick: one seed, no grid and small models; not the protocol's result.")
     if table["simulated"][0]:
@@ -132,17 +132,17 @@ def _difference(scores: Scores) -> str:
     return "" if value is None else f"{value:+.3f} ({NULL if low is None else f'{low:+.3f} to {high:+.3f}'})"
 
 
-def _inputs(scored: pl.DataFrame) -> str:
-    """Each column's input set, that of its first row, and the rows that read another."""
-    usual = scored.with_columns(usual=pl.col("inputs").first().over("column"))
-    named = [f"{name} for {_named(cells, scored)}" for (name,), cells in usual.group_by("usual", maintain_order=True)]
-    others = usual.filter(pl.col("inputs") != pl.col("usual")).group_by("inputs", maintain_order=True)
-    return (
-        ". ".join(
-            [f"Inputs: {', '.join(named)}", *(f"But {name} for {_named(cells, scored)}" for (name,), cells in others)]
-        )
-        + "."
+def _inputs(scored: pl.DataFrame) -> list[str]:
+    """Each column's input set, that of its first row, and the rows that read another. Labels may say it already."""
+    inputs, usual = pl.col("inputs"), pl.col("usual")
+    said = pl.concat_str("row", "column", separator=" ").str.contains(inputs, literal=True)
+    unsaid = scored.filter(~said).with_columns(usual=inputs.first().over("column"))
+    groups = (
+        *unsaid.group_by(usual, maintain_order=True),
+        *unsaid.filter(inputs != usual).group_by(inputs, maintain_order=True),
     )
+    named = ", ".join(f"{name} for {_named(cells, scored)}" for (name,), cells in groups)
+    return [f"Inputs: {named}."] if named else []
 
 
 def _named(cells: pl.DataFrame, table: pl.DataFrame) -> str:

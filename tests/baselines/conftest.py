@@ -1,8 +1,9 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
-from baton_models import Benchmark
+from baton_models import Benchmark, trees
 from tests.baselines.planted import build_planted
 
 
@@ -15,3 +16,13 @@ def planted(tmp_path_factory):
 @pytest.fixture
 def version(planted, tmp_path):
     return shutil.copytree(planted.folder.path, tmp_path / "copy")
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    """The quick presets, scaled to a version that is a fraction of the demo's size."""
+    from baton_models.neural import classifier
+
+    monkeypatch.setattr(classifier, "QUICK", replace(classifier.QUICK, batch=64))
+    monkeypatch.setattr(classifier, "QUICK_STRIDE", 10)
+    monkeypatch.setattr(trees, "QUICK", replace(trees.QUICK, max_trees=25))

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_models import Benchmark
+from baton_models import Benchmark, trees
+from baton_models.baselines import baton_plus
 from baton_models.feature_tables import to_frame, to_values
 from baton_models.files import read_table, write_table
 from baton_models.registry import baseline_names, find_model
@@ -17,6 +18,8 @@ from tests.baselines.planted import CARRIERS, CUES, auroc_by_carrier, examples, 
 torch = pytest.importorskip("torch")
 
 from baton_models.neural import classifier, loop, world_features  # noqa: E402
+
+pytestmark = pytest.mark.usefixtures("small_steps")
 
 ALL = "video_road,video_cabin,pose"
 VIDEO = ("video_road", "video_cabin")
@@ -35,13 +38,6 @@ READS = {
     "baton_plus": (ALL, CARRIERS),
 }
 """The features that each model is given, and the streams whose cue it must then find."""
-
-
-@pytest.fixture(autouse=True)
-def _more_steps(monkeypatch):
-    """The planted version is a fraction of the demo's size."""
-    monkeypatch.setattr(classifier, "QUICK", replace(classifier.QUICK, batch=64))
-    monkeypatch.setattr(classifier, "QUICK_STRIDE", 10)
 
 
 def test_every_baseline_is_tested():
@@ -79,7 +75,7 @@ def test_it_is_blind_to_what_follows_a_window(planted, version, model):
 
 @pytest.mark.parametrize("model", READS)
 def test_on_shuffled_labels_it_stays_at_the_base_rate_and_it_needs_no_test_route(planted, version, model, monkeypatch):
-    """The test routes' files are gone while it is fitted, so whatever reached for them would fail."""
+    """The test routes' tables are gone while it is fitted, so whatever reached for their windows would fail."""
     monkeypatch.setattr(classifier, "QUICK", replace(classifier.QUICK, epochs=2))
     held_out = planted.windows("action")["route_id"].unique()
     for route_id in held_out:
@@ -88,7 +84,7 @@ def test_on_shuffled_labels_it_stays_at_the_base_rate_and_it_needs_no_test_route
             is_feature = file.parent.parent.name == "features"
             write_table(file, read_table(file).clear()) if is_feature else file.unlink()
     one = job(Benchmark(version), model, options={"context_s": 2} if "lcat" in model else {})
-    one = replace(one, train=shuffled(one.train.at_most(600)), val=shuffled(one.val))
+    one = replace(one, train=shuffled(one.train.at_most(400)), val=shuffled(one.val))
     test = examples(planted, one.spec, "test")
     scores = predict(find_model(model).fit(one), test)
     assert average_precision_score(test.labels, scores) < test.labels.mean() + 0.2
@@ -97,9 +93,6 @@ def test_on_shuffled_labels_it_stays_at_the_base_rate_and_it_needs_no_test_route
 @pytest.mark.parametrize("model", ["gru", "latent_wm", "baton_plus"])
 def test_val_only_selects(planted, version, model, monkeypatch):
     """With one epoch or tree there is nothing to select, so other val routes must give the same files."""
-    from baton_models import trees
-    from baton_models.baselines import baton_plus
-
     for module in (classifier, world_features):
         monkeypatch.setattr(module, "QUICK", replace(module.QUICK, epochs=1))
     for module in (trees, baton_plus):
@@ -109,7 +102,8 @@ def test_val_only_selects(planted, version, model, monkeypatch):
     for route_id in planted.windows("action", "val")["route_id"].unique():
         for table in ("grid", "statistics", *(f"features/{name}" for name in other.features())):
             shutil.copy(other.folder.file(table, donor), other.folder.file(table, route_id))
-    a, b = (find_model(model).fit(job(bench, model, options={"features": ALL})) for bench in (planted, other))
+    jobs = (job(bench, model, options={"features": ALL}) for bench in (planted, other))
+    a, b = (find_model(model).fit(replace(one, train=one.train.at_most(300))) for one in jobs)
     assert a.chosen != b.chosen
     if loop.device().type == "cpu":
         assert a.files == b.files

@@ -15,6 +15,8 @@ torch = pytest.importorskip("torch")
 
 from baton_models.neural import classifier, loop  # noqa: E402
 
+pytestmark = pytest.mark.usefixtures("small_steps")
+
 STUDENTS = ("lcat", "lcat_distilled", "lcat_privileged")
 
 
