@@ -8,12 +8,14 @@ import importlib.metadata
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baton_models.channels import TASKS
 from baton_models.errors import BatonError, UsageError
+from baton_models.extras import needs_extra
 
 if TYPE_CHECKING:
     import numpy as np
@@ -79,10 +81,10 @@ def model_names() -> list[str]:
 def find_model(name: str) -> Model:
     target = _target(name)
     try:
-        model = pkgutil.resolve_name(target)
+        with needs_extra("neural") if name in baseline_names() else nullcontext():
+            model = pkgutil.resolve_name(target)
     except ModuleNotFoundError as error:
-        advice = "install Baton with its `all` extra" if name in baseline_names() else "it is not installed or here"
-        raise UsageError(f"model {name} needs the module {error.name}: {advice}") from None
+        raise UsageError(f"model {name} needs the module {error.name}: it is not installed or here") from None
     except (AttributeError, ValueError) as error:
         if isinstance(error, BatonError):
             raise

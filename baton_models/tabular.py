@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from baton_models import features, trees
-from baton_models.errors import BatonError, UsageError
+from baton_models.errors import UsageError
 from baton_models.examples import Examples
+from baton_models.extras import needs_extra
 from baton_models.feature_tables import VIDEO_KINDS, kind
 from baton_models.modalities import full_names, wanted_features
 from baton_models.registry import Fitted, Job
@@ -58,8 +59,6 @@ def _pose_block(examples: Examples, name: str) -> np.ndarray:
 
 def _world() -> Any:
     """Imported late, because the other blocks work without torch."""
-    try:
+    with needs_extra("neural"):
         from baton_models.neural import world_features
-    except ModuleNotFoundError as error:
-        raise BatonError(f"the world model needs the module {error.name}: install Baton with its `all` extra") from None
     return world_features

@@ -77,7 +77,7 @@ def waiting(bench: Benchmark, quick: bool) -> Iterator[Figure]:
         shapes = {name: stream.shape for name, stream in streams.items()}
         build = partial(model.network, layers.Layout(shapes, train.channels, 1, layers.SMALL if quick else layers.FULL))
         settings = replace(model.settings_for(reading, quick), epochs=1)
-        shares = []
+        shares: list[float] = []
         for source in (Batches(streams, fit_scaling(streams), label=train.labels), Loaded(streams, train.labels)):
             # The first epoch pays for loading kernels, which would flatter the share.
             for _ in range(1 if shares else 2):
@@ -87,7 +87,7 @@ def waiting(bench: Benchmark, quick: bool) -> Iterator[Figure]:
             shares.append(100 * timed.seconds / (_now() - start))
         size = "small preset" if quick else "full size"
         path = f"{name}, {size}, {loop.device().type}: share of an epoch spent waiting for data (simulated)"
-        yield Figure(path, "%", *shares, "collating windows as a DataLoader does", "under 10%")
+        yield Figure(path, "%", shares[0], shares[1], "collating windows as a DataLoader does", "under 10%")
 
 
 def _now() -> float:

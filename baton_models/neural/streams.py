@@ -72,7 +72,7 @@ def fit_scaling(streams: Mapping[str, Stream]) -> State:
         rows = stream.rows[:: len(stream.rows) // SCALING_ROWS + 1].astype(np.float64)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             mean, deviation = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0)
-        scaling[name] = torch.from_numpy(np.float32([mean, np.where(deviation > 1e-6, deviation, 1)]))
+        scaling[name] = torch.from_numpy(np.array([mean, np.where(deviation > 1e-6, deviation, 1)], np.float32))
     return scaling
 
 

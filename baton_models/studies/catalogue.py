@@ -43,10 +43,9 @@ def _tasks(*names: str) -> tuple[Line, ...]:
     return tuple(_line(name, task=name) for name in names)
 
 
-def _reading(label: str, streams: tuple[str, ...], features: tuple[str, ...], **choices: Any) -> Line:
-    narrowed = {} if streams == _STREAMS else {"streams": streams}
-    options = {"options": {"features": ",".join(features)}} if features else {}
-    return _line(label, model="gru", **narrowed, **options, **choices)
+def _reading(label: str, streams: tuple[str, ...], features: tuple[str, ...]) -> Line:
+    narrowed = None if streams == _STREAMS else streams
+    return _line(label, model="gru", streams=narrowed, options={"features": ",".join(features)})
 
 
 def _but(names: tuple[str, ...], name: str) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import contextlib
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from tqdm import tqdm
@@ -79,10 +80,9 @@ def _column(bench: Benchmark, study: Study, trained: list[tuple[Cell, RunSpec]])
     parts = []
     for sampling in samplings(trained[0][1]) if trained else ():
         base = _scored(bench, *reference, sampling) if reference else None
+        shared = pl.col("window_id").is_in(base[0].filter(part="test")["window_id"].implode() if base else [])
         for cell, spec in trained:
             seeds = _scored(bench, cell, spec, sampling)
-            common = base[0].filter(part="test")["window_id"].implode() if base else None
-            shared = pl.col("window_id").is_in(common) if base else pl.lit(False)
             if study.identical:
                 seeds = [scored.filter(shared | (pl.col("part") == "val")) for scored in seeds]
             table = summarise([measure_part(scored, "test") for scored in seeds])
@@ -90,8 +90,8 @@ def _column(bench: Benchmark, study: Study, trained: list[tuple[Cell, RunSpec]])
                 paired = comparison.compare(seeds, base)
                 paired = paired.select("metric", "difference", difference_low="low", difference_high="high")
                 table = table.join(paired, on="metric", maintain_order="left")
-            names = {"row": cell.row.label, "column": cell.column.label, "run": spec.key, "inputs": spec.inputs}
-            names |= {"scheme": spec.scheme, "seeds": len(spec.seeds)}
+            names: dict[str, Any] = {"row": cell.row.label, "column": cell.column.label, "run": spec.key}
+            names |= {"inputs": spec.inputs, "scheme": spec.scheme, "seeds": len(spec.seeds)}
             names |= {"sampling": None if spec.task == "action" else sampling}
             parts.append(table.with_columns(pl.lit(value).alias(key) for key, value in names.items()))
     return parts

@@ -104,8 +104,8 @@ def latex(study: Study, table: pl.DataFrame) -> str:
 
 def _rows(study: Study, own: pl.DataFrame, table: pl.DataFrame, show: Callable[[Scores], str]) -> list[list[str]]:
     texts = dict.fromkeys(table.filter(pl.col("metric").is_null()).select("row", "column").rows(), LEFT_OUT)
-    for key, rows in own.drop_nulls("metric").group_by("row", "column"):
-        texts[key] = show({row["metric"]: row for row in rows.iter_rows(named=True)})
+    for key, cell in own.drop_nulls("metric").group_by("row", "column"):
+        texts[key] = show({row["metric"]: row for row in cell.iter_rows(named=True)})
     columns = [column.label for column in study.columns if column.label in own["column"]]
     rows = [[row.label, *(texts.get((row.label, column), "") for column in columns)] for row in study.rows]
     return [["", *columns], *(row for row in rows if any(row[1:]))]
