@@ -16,6 +16,7 @@ from baton_assets.governance.versions import read_plan
 from baton_assets.home import Home
 from baton_assets.recordings import facts
 from baton_assets.recordings.source import SIMULATED_MARKER
+from baton_assets.release.composition import undated
 from baton_assets.release.contents import whole_name
 from baton_assets.release.destination import Entry, check_destination, leaving, move_into_place, scratch_beside
 from baton_assets.release.outputs import guard_of, note_copy
@@ -41,7 +42,7 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
         raise UsageError("--real-names and --signals need the home that holds the recordings: name one of its versions")
     check_destination(home, out)
     with _written(version, home, out, real_names) as (scratch, info):
-        routes = version.routes().sort("route_id")
+        routes = version.routes().sort("route_id").with_columns(undated())
         adopted = _as_published(home, info) if home else []
         who = _real_names(home, routes, adopted) if home and real_names else _pseudonyms(routes)
         published = adopted[0].adoption().files if adopted else {}
@@ -143,7 +144,7 @@ def _renamed(rows: pl.DataFrame, who: pl.DataFrame) -> pl.DataFrame:
     for column, harmless in (("op_version", facts.software), ("device_type", facts.device_type)):
         if column in columns:
             joined = joined.with_columns(pl.Series(column, list(map(harmless, joined[column])), pl.String))
-    return joined.select(columns)
+    return joined.select(undated(column) if column == "op_version" else column for column in columns)
 
 
 def _parts(version: VersionFolder, scheme: str) -> pl.DataFrame:

@@ -9,7 +9,8 @@ import typer
 
 from baton_assets.cli.options import FormatOption, HomeOption, VersionOrDir, version_folder
 from baton_assets.cli.output import print_rows
-from baton_assets.cli.results import name_version, print_metrics, say
+from baton_assets.cli.results import print_metrics, say
+from baton_models.naming import version_stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,7 +50,7 @@ def draw(
     sent = copy if copy and send_kit(kit, copy, sign_off) else None
     print((sent or kit.path) / "index.html")
     counts = ", ".join(f"{action} {len(kit.drawn.filter(label=action))}" for action in ACTIONS)
-    notes = [f"Drew {len(kit.drawn)} clips of {name_version(folder.info())}: {counts}."]
+    notes = [f"Drew {len(kit.drawn)} clips of {version_stamp(folder.info())}: {counts}."]
     if len(kit.drawn) < clips:
         having = " with road video" if video else ""
         notes.append(f"That is fewer than {clips}: too few windows{having} lie apart from each other.")
@@ -90,7 +91,7 @@ def score(
         print_rows(columns, ((*about, *pair, *row) for pair, table in tables.items() for row in table.rows()), form)
         return
     for (first, second), table in tables.items():
-        print(f"{name_version(bench.info)}: {second} against {first}, on {len(pairs[first, second])} clips\n")
+        print(f"{version_stamp(bench.info)}: {second} against {first}, on {len(pairs[first, second])} clips\n")
         _print_agreement(table, first)
     say("The draw is balanced over the rules' classes, so these are not the rates of everyday driving.")
 

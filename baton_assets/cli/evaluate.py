@@ -10,7 +10,8 @@ import typer
 
 from baton_assets.cli.options import Format, FormatOption, HomeOption, VersionOrDir, version_folder
 from baton_assets.cli.output import print_rows
-from baton_assets.cli.results import caution, describe, name_version, print_metrics, say
+from baton_assets.cli.results import caution, describe, print_metrics, say
+from baton_models.naming import version_stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -78,7 +79,7 @@ def report(
     values = dict(table.select("metric", columns[0]).rows())
     is_subset = values["windows"] < test_windows
     with redirect_stdout(sys.stdout if form == "table" else sys.stderr):
-        say(f"{name_version(info)}: scores on the test part")
+        say(f"{version_stamp(info)}: scores on the test part")
         say(describe(choice))
         for name, source in sources.items():
             say(f"{name}: {source}")

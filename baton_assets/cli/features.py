@@ -10,16 +10,31 @@ from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, 
 from baton_assets.cli.output import print_rows
 from baton_assets.media.settings import KINDS, POSE_HZ, Settings
 from baton_models.errors import BatonError, UsageError
+from baton_models.wording import counted
 
 if TYPE_CHECKING:
     from baton_assets.defs.features import Command
     from baton_assets.home import Home
+    from baton_assets.media.attaching import Attached
 
 features = typer.Typer()
 app = typer.Typer()
 app.add_typer(features, name="features")
 
 PoseRate = Annotated[int, typer.Option("--pose-rate", metavar="HZ", min=1, max=20, help="Pose rows a second.")]
+
+
+def print_feature_faults(home: "Home", version: str) -> None:
+    """Say what the audit keeps out of a version that has just been frozen."""
+    from baton_assets.media.attaching import attach
+
+    for fault in (fault for one in attach(home, version) for fault in one.faults):
+        print(f"  features: {fault}", file=sys.stderr)
+
+
+def _print_replaced(version: str, attached: "list[Attached]") -> None:
+    for one in (one for one in attached if one.replaced):
+        print(f"{version}: {one.name} has changed for {counted(one.replaced, 'route')}; train again what reads it.")
 
 
 def _run(home: "Home", command: "Command") -> None:
@@ -30,19 +45,21 @@ def _run(home: "Home", command: "Command") -> None:
     from baton_assets.media import store
 
     with launcher(home) as running:
-        run_features(running, command)
+        versions = run_features(running, command)
     with home.writing():
         routes = store.wanted_revisions(home)
         having = Counter(
             name for route, *_ in routes.values() for name, one in store.records(route).items() if one.rows
         )
     rows: list[tuple[object, ...]] = [("the corpus", name, having[name], "") for name in sorted(having)]
-    for version, attached in command.attached.items():
+    for version, attached in versions.items():
         rows += [(version, one.name, one.routes, one.audit) for one in attached]
         command.failures += [f"{version}: {fault}" for one in attached for fault in one.faults]
     print(f"{len(command.changed)} of {len(routes)} routes got new features.")
     if rows:
         print_rows(("in", "feature", "routes", "audit"), rows)
+    for version, attached in versions.items():
+        _print_replaced(version, attached)
     if command.settings.map and (off := having["road.gps"] - having["road"]) > 0:
         print(f"{off} routes with GPS lie off the map; run this again with their region's.", file=sys.stderr)
     if command.failures:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baton_models.channels import TASKS
+from baton_models.naming import run_name, version_stamp
 from baton_models.wording import counted
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def print_results(folder: Path, specs: Iterable["RunSpec"]) -> None:
                 groups.setdefault(title, []).append((spec, scores))
     if not groups:
         return
-    print(f"{name_version(info)}: scores on the test part")
+    print(f"{version_stamp(info)}: scores on the test part")
     cautions = [_print_group(title, runs, info) for title, runs in groups.items()]
     shown = [spec for runs in groups.values() for spec, _ in runs]
     print()
@@ -75,10 +76,6 @@ def print_metrics(table: "pl.DataFrame", columns: Sequence[str]) -> None:
     _print_table(["metric", *columns, "95% interval", ""], rows)
     for number, note in enumerate(notes, 1):
         say(f"({number}) {note}")
-
-
-def name_version(info: "VersionInfo") -> str:
-    return f"{info.name}, revision {info.revision}" + (", simulated" if info.simulated else "")
 
 
 def describe(choice: Mapping[str, Any]) -> str:
@@ -131,9 +128,7 @@ def _print_group(title: str, runs: list[tuple["RunSpec", "pl.DataFrame"]], info:
 
 
 def _label(spec: "RunSpec") -> str:
-    variant = spec.model_copy(update={"multilabel": False, "buffer_s": None}).variant  # the title has those two
-    marks = ("quick" if spec.quick else "", "fitted on continuous" if spec.sampling == "continuous" else "", variant)
-    return f"{spec.model} ({', '.join(filter(None, marks))})" if any(marks) else spec.model
+    return run_name(spec.model_copy(update={"multilabel": False, "buffer_s": None}))  # the title has those two
 
 
 def _note(row: Mapping[str, Any]) -> str:

@@ -15,7 +15,7 @@ class ReportConfig(dg.Config):
     """The interval widths for which it says how many more hours are needed. By default 0.2, 0.1 and 0.05."""
 
 
-@dg.asset(deps=["benchmark", "metrics"], partitions_def=VERSIONS, group_name="publication", code_version="1")
+@dg.asset(deps=["benchmark", "metrics"], partitions_def=VERSIONS, group_name="release", code_version="1")
 def report(
     context: dg.AssetExecutionContext, config: ReportConfig, home: dg.ResourceParam[Home]
 ) -> dg.MaterializeResult:

@@ -48,8 +48,8 @@ def find(path: Path, car: str | None = None) -> list[Source]:
     return sorted(_joined(sources), key=lambda source: (source.device or "", source.order, source.name))
 
 
-def merge(old: Source, new: Source) -> Source:
-    """One route that was found twice, with one file for each role and segment."""
+def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
+    """One route that was found twice, with one file for each role and segment. `decoded_as` is `old`'s car."""
     listed = [(file, as_it_is_now(file)) for file in old.files]
     if old.format != new.format:
         is_richer = _RICHEST_FIRST.index(old.format) < _RICHEST_FIRST.index(new.format)
@@ -63,11 +63,20 @@ def merge(old: Source, new: Source) -> Source:
         update={
             "files": _one_each([*files, *gone]),
             "path": old.path if any(now for _, now in listed) else new.path,
-            "car": new.car or old.car,
+            "car": new.car if new.car and not _names_its_car(old, decoded_as) else old.car,
             "folder_car": old.folder_car or new.folder_car,
             "simulated": old.simulated or new.simulated,
         }
     )
+
+
+def _names_its_car(source: Source, decoded_as: str | None) -> bool:
+    """Then `--car` changes nothing, and must not make the route look changed."""
+    if decoded_as is None:
+        return False
+    from baton_assets.recordings.facts import known_car, vehicle_model
+
+    return bool(known_car(source.folder_car)) or decoded_as != vehicle_model(source.car or source.folder_car)
 
 
 def _slot(file: SourceFile) -> tuple[int, str]:

@@ -51,7 +51,7 @@ class Survey:
         self.first_frame = _earliest(self.first_frame, piece.frames.time)
         self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
         self.maybe_retired |= piece.maybe_retired
-        for topic in ("carState", "driver"):
+        for topic in ("carState", "driver", "radarState"):
             for name, column in piece.topics.get(topic, NO_ROWS).columns.items():
                 if name not in self.filled and (np.abs(column) > 0).any():
                     self.filled.add(name)

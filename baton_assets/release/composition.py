@@ -75,11 +75,16 @@ def composition(folder: VersionFolder) -> Composition:
         vehicle_rates=_shares(routes, pl.when(rate >= 50).then(pl.lit("full rate")).otherwise(pl.lit("thinned"))),
         stacks=_shares(routes, pl.col("stack")),
         vehicle_models=_shares(routes, pl.col("vehicle_model")),
-        software=_shares(routes, pl.col("software")),
+        software=_shares(routes, undated()),
         hardware=_shares(routes, pl.col("device_type")),
         imbalance=_imbalance(routes),
         daylight=Daylight.model_validate_json(stored.read_bytes()) if stored.exists() else None,
     )
+
+
+def undated(software: str = "software") -> pl.Expr:
+    """Some forks number a build by its date, which is close to the drive's. Only the year stays."""
+    return pl.col(software).str.replace(r"^(20\d\d)\.(0?[1-9]|1[0-2])\.(0?[1-9]|[12]\d|3[01])\b.*", "${1}")
 
 
 def _totals(routes: pl.DataFrame) -> dict[str, pl.Expr]:

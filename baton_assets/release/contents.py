@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.release.composition import DAYLIGHT
+from baton_assets.release.composition import DAYLIGHT, undated
 from baton_assets.release.verification import recorded_checksums
 from baton_models.errors import BatonError
 from baton_models.features import feature_names
@@ -17,7 +17,6 @@ from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
 _REWRITTEN = ("version.json", "routes.parquet", "splits.parquet")
-_DATED = r"^(20\d\d)\.(0?[1-9]|1[0-2])\.(0?[1-9]|[12]\d|3[01])\b.*"
 
 
 def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str) -> VersionFolder:
@@ -38,9 +37,7 @@ def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str
         _require_intact(target / name, version, name, recorded)
 
     kept = pl.col("route_id").is_in(list(route_ids))
-    # Some forks number a build by its date, which is close to the drive's.
-    undated = pl.col("software").str.replace(_DATED, "${1}")
-    write_table(target / "routes.parquet", version.routes().filter(kept).with_columns(undated))
+    write_table(target / "routes.parquet", version.routes().filter(kept).with_columns(undated()))
     write_table(target / "splits.parquet", version.splits().filter(kept))
     copy.write_info(version.info() if whole else _info_of_part(version.info(), copy, suffix))
     return copy

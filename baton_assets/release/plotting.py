@@ -1,13 +1,10 @@
-"""What the report, the viewer and the annotation kit share: colours, plot style, templates and stamps."""
+"""What the report, the viewer and the annotation kit share: colours, plot style and templates."""
 
 from contextlib import AbstractContextManager
 from typing import Any
 
 import jinja2
 import matplotlib.style
-
-from baton_models.folder import VersionInfo
-from baton_models.spec import RunSpec
 
 INK, MUTED, RULE = "#1c2530", "#5a6673", "#e2e6ea"
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = COLOURS = (
@@ -59,12 +56,3 @@ def templates(package: str) -> jinja2.Environment:
 def line_style(place: int) -> dict[str, Any]:
     """Lines differ in their dashes too, so that colour is never the only sign."""
     return {"color": COLOURS[place], "linestyle": _DASHES[place]}
-
-
-def version_stamp(info: VersionInfo) -> str:
-    return f"{info.name}, revision {info.revision}" + (", simulated" if info.simulated else "")
-
-
-def run_name(spec: RunSpec) -> str:
-    marks = ("quick" if spec.quick else "", "fitted on continuous" if spec.sampling != "sampled" else "", spec.variant)
-    return f"{spec.model} ({', '.join(filter(None, marks))})" if any(marks) else spec.model

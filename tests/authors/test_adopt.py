@@ -10,7 +10,10 @@ from baton_assets.corpus.intake import Arrival, register
 from baton_assets.governance.withdrawal import withdraw_routes
 from baton_assets.recordings.source import Source
 from baton_assets.release.publishing import release
+from baton_assets.release.report.contents import labels_section
 from baton_assets.release.request import Request
+from baton_assets.release.viewer.places import in_folder
+from baton_assets.release.viewer.scene import events_of
 from baton_models import Benchmark
 from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
@@ -38,6 +41,15 @@ def _adoption(_frozen_home, tmp_path_factory):
 @pytest.fixture
 def adopted(_adoption, tmp_path):
     return Cli(shutil.copytree(_adoption.cli.path, tmp_path / "adopted"))
+
+
+def test_the_viewer_and_the_report_show_their_events(_adoption, adopted):
+    route_id, folder = adopted.route_ids(device(0))[0], VersionFolder(adopted.home.versions / "paper_v2")
+    ours = VersionFolder(adopted.home.versions / "v1").scan("events", [route_id]).collect()
+    shown = events_of(in_folder(folder, route_id))
+    assert (shown[0, "time_s"], len(shown)) == (2.0, len(ours) + 1)
+    takeovers = sum(int(row[2].text) for row in labels_section(folder).parts[0].blocks[0].rows)
+    assert takeovers == len(_adoption.made["takeover_events_or.csv"])
 
 
 def test_the_version_keeps_their_windows_and_splits(_adoption):

@@ -91,6 +91,13 @@ def test_a_receipt_lists_it_and_a_notice_purges_it(exported, frozen, tmp_path):
         assert (copy / name).read_text().splitlines() == [line for line in lines if person not in line]
 
 
+def test_software_that_is_numbered_by_date_keeps_only_its_year(exported, baton, tmp_path):
+    copy = VersionFolder(shutil.copytree(exported.version.path, tmp_path / "copy"))
+    copy.routes().with_columns(software=pl.lit("2024.06.15")).write_parquet(copy.path / "routes.parquet")
+    baton("export", copy.path, "--out", tmp_path / "tables")
+    assert set(pl.read_csv(tmp_path / "tables/routes.csv", infer_schema=False)["op_version"]) == {"2024"}
+
+
 def test_a_release_exports_too_and_the_home_takes_no_export(exported, frozen, tmp_path):
     public = release(frozen.home, "v1", Request(out=tmp_path / "public")).path
     frozen("export", public, "--out", tmp_path / "tables")

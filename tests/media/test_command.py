@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 from baton_assets.cli import main
+from baton_assets.cli.features import print_feature_faults
 from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
 from baton_assets.defs.partitions import range_tags
@@ -167,19 +168,43 @@ def test_absence_that_gives_the_label_away_keeps_a_feature_out(home):
     assert Benchmark(home.versions / "v1").features() == ["video_cabin.whole"]
 
 
-def test_a_version_gains_routes_but_never_other_rows_or_methods(home):
+def test_a_version_follows_its_routes_rows_but_never_mixes_methods(home):
     first, second, third = revisions(home)[:3]
     store.save(first, "video_road.a", np.array([5.0]), np.ones((1, 2)), "weights 1", "")
+    store.save(second, "video_road.a", np.array([9.0]), np.ones((1, 2)), "weights 1", "")
     attach(home, "v1")
     for route, method in ((first, "weights 1"), (second, "weights 1"), (third, "weights 2")):
         store.save(route, "video_road.a", np.array([9.0]), np.ones((1, 2)), method, "")
     (attached,) = attach(home, "v1")
     folder = home.versions / "v1/features/video_road.a"
     assert {file.stem: read_table(file)[0, "time_s"] for file in folder.glob("*.parquet")} == {
-        first.route_id: 5,
+        first.route_id: 9,
         second.route_id: 9,
     }
     assert "another method" in attached.faults[0] and len(read_checksums(folder)) == 3
+    assert attached.replaced == 1
+
+
+def test_rows_that_were_made_again_never_stay_in_a_version(home, capsys):
+    first, second = revisions(home)[:2]
+    folder = home.versions / "v1/features/video_road.a"
+
+    def held_after(route, time_s, method):
+        store.save(route, "video_road.a", np.array(time_s), np.ones((len(time_s), 2)), method, "")
+        attach(home, "v1")
+        files = {file.name: sha256(file) for file in folder.glob("*") if file.suffix != ".sha256"}
+        assert not files or read_checksums(folder) == files
+        return {file.stem: read_table(file)[0, "time_s"] for file in folder.glob("*.parquet")}
+
+    held_after(first, [5.0], "old")
+    assert held_after(second, [5.0], "old") == {first.route_id: 5, second.route_id: 5}
+    assert held_after(first, [6.0], "new") == {second.route_id: 5}
+    assert held_after(second, [7.0], "new") == {first.route_id: 6, second.route_id: 7}
+    assert held_after(first, [8.0, 8.0], "new") == {second.route_id: 7}
+    print_feature_faults(home, "v1")
+    assert f"{first.route_id} is left out of video_road.a: time_s" in capsys.readouterr().err
+    assert held_after(second, [], "new") == {}
+    assert Benchmark(home.versions / "v1").features() == []
 
 
 def test_day_and_night_follow_the_sun():

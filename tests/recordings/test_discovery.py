@@ -138,6 +138,15 @@ def test_a_route_grows_and_merging_again_changes_nothing(tmp_path):
     assert decode_source(merged, tmp_path).vehicle.height == 180
 
 
+def test_a_named_car_changes_only_a_route_that_needs_it(tmp_path):
+    (plain,) = find(write_route(tmp_path, segment(0)))
+    (named,), (renamed,) = find(tmp_path, "TOYOTA_RAV4"), find(tmp_path, "HONDA_CIVIC")
+    assert merge(plain, named, decoded_as="TESLA_MODEL_3") == plain
+    assert merge(named, renamed, decoded_as="TESLA_MODEL_3") == named
+    assert merge(plain, named, decoded_as=None) == named
+    assert merge(named, renamed, decoded_as="TOYOTA_RAV4") == renamed
+
+
 def test_a_file_still_being_copied_is_listed_anew(tmp_path):
     (early,) = find(write_route(tmp_path, b"".join(segment(0))[:3000]))
     (late,) = find(write_route(tmp_path, segment(0)))

@@ -129,6 +129,12 @@ def test_a_retired_pedal_is_null_and_an_unpressed_one_zero(tmp_path):
     assert drive(tmp_path / "filled", new, gasDEPRECATED=0.5).vehicle.select("gas", "brake").row(0) == (0.5, 0)
     assert drive(tmp_path / "new", new).vehicle.select("gas", "brake").row(0) == (None, 0)
     assert drive(tmp_path / "newest", new, newest).vehicle.select("gas", "brake").row(0) == (None, None)
+    assert drive(tmp_path / "unfilled", brakePressed=True).vehicle.select("gas", "brake").row(0) == (0, None)
+
+
+@pytest.mark.parametrize(("lead", "expected"), [({}, 0), ({"status": True}, None), ({"status": True, "aRel": 1}, 1)])
+def test_a_leads_acceleration_that_is_never_filled_is_null(tmp_path, lead, expected):
+    assert drive(tmp_path, event(0, radarState={"leadOne": lead}))["radar"]["leadOne_aRel"].to_list() == [expected]
 
 
 def test_old_and_new_sensor_events_agree(tmp_path):

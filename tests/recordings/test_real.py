@@ -1,5 +1,7 @@
 """The real recordings, against values read with openpilot's own tools."""
 
+import io
+
 import numpy as np
 import polars as pl
 import pytest
@@ -56,6 +58,9 @@ def test_comma2k19_matches_commas_own_decoding(real_data, tmp_path):
         rows = result.vehicle.drop_nulls(channel)
         at_rows = np.interp(rows["time_s"].to_numpy() + result.facts.origin_s, time, values)
         assert np.abs(rows[channel].to_numpy() - at_rows).mean() < tolerance
+    # This car's 0x262 has 5 bytes, as its DBC says. Its checksum fails only when padded to the array's 8.
+    steering_status = pl.read_parquet(io.BytesIO(result.files["can.parquet"])).filter(bus=0, address=0x262)
+    assert (len(steering_status[0, "times"]), len(steering_status[0, "bad_checksums"])) == (1499, 0)
     assert changes(result.vehicle) == pytest.approx([9.015], abs=0.011)
     assert result.vehicle["cc_latActive"].is_null().all()
     assert result["imu"]["accel_x"].mean() == pytest.approx(9.8, abs=0.3)

@@ -182,10 +182,13 @@ def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatc
 def test_zero_shot_scores_are_shown_with_their_marks(alone):
     about = {"revision": 1, "model": "a-vlm", "part": "test", "limit": 8, "task": "action", "inputs": "full"}
     about |= {"low": None, "high": None, "reason": None, "drawn": 8, "parsed": 5, "starred": True, "leaks": False}
-    scores = pl.DataFrame([about | {"metric": name, "value": 0.125} for name in ("macro_f1", "accuracy")])
+    scores = pl.DataFrame(
+        [about | {"metric": name, "value": 0.125, "unanswered": 1} for name in ("macro_f1", "accuracy")]
+    )
     write_table(alone / "runs/zero_shot/a-vlm/scores/action-full.parquet", scores)
     (table,) = (figure for figure in figures(report_page(VersionFolder(alone))) if "a-vlm" in figure)
     assert "5 of 8 windows scored, with --limit full 0.125 0.125 a many of its answers could not be parsed" in table
+    assert "incomplete: some questions are unanswered" in table
 
 
 def test_a_folder_that_stands_alone_needs_no_home(alone, tmp_path):

@@ -51,7 +51,7 @@ FIELDS: dict[str, dict[str, str]] = {
         "gas": "gasDEPRECATED",
         "cruiseState_enabled": "cruiseState.enabled",
     },
-    # `orientationNED` came in 0.8.14, the release that brought `latActive`, and unlike a flag it shows in the layout.
+    # `orientationNED` followed `latActive` within March 2022, so both came in 0.8.14; only a list shows in the layout.
     "carControl": {"latActive": "latActive", "has_latActive": "orientationNED?", "actuators_accel": "actuators.accel"},
     "controlsState": {"cs_longControlState": "longControlState", "active": "active"},
     "selfdriveState": _same("active"),

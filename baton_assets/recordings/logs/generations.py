@@ -39,12 +39,13 @@ def topics(events: Events) -> dict[str, Rows]:
 
 
 def maybe_retired(events: Events) -> frozenset[str]:
-    """A retired number still reads as 0. A pedal that is never pressed does too, so the generation must agree."""
+    """A retired or unfilled number reads as 0. So does an unpressed pedal or an absent lead, so the log must agree."""
     retired = set(_MODEL_OUTPUTS)
     if events["selfdriveState"] or events["carState"]["gasPressed"].any():
         retired.add("gas")
-    if events["driverMonitoringStateV2"]:
+    if events["driverMonitoringStateV2"] or events["carState"]["brakePressed"].any():
         retired.add("brake")
+    retired.update(f"{lead}_aRel" for lead in ("leadOne", "leadTwo") if events["radarState"][f"{lead}_status"].any())
     return frozenset(retired)
 
 

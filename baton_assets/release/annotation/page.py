@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from baton_assets.release.plotting import templates, version_stamp
+from baton_assets.release.plotting import templates
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.grid import end_rows
+from baton_models.naming import version_stamp
 from baton_models.recipe import Recipe
 
 UNSURE = "Unsure"

@@ -6,10 +6,10 @@ import polars as pl
 
 from baton_assets.benchmark.audit.findings import CHECKS, Finding, read_findings
 from baton_assets.release.composition import TOP, Composition
-from baton_assets.release.plotting import version_stamp
 from baton_assets.release.report import plots
 from baton_assets.release.report.blocks import Cell, Part, Plot, Section, Table, hours_text
 from baton_models.folder import VersionFolder
+from baton_models.naming import version_stamp
 from baton_models.tables import ACTIONS, KINDS, PARTS, SCHEMES, SUBTYPES
 from baton_models.wording import counted
 
@@ -35,7 +35,7 @@ def composition_section(folder: VersionFolder, made_of: Composition) -> Section:
         _shares("Coverage", stamp, made_of.coverage, len(made_of.coverage)),
         _shares("Vehicle models", stamp, made_of.vehicle_models),
         _shares("What assisted the driver", stamp, made_of.stacks),
-        _shares("Software", stamp, _undated(made_of.software)),
+        _shares("Software", stamp, made_of.software),
         _shares("Hardware", stamp, made_of.hardware),
         _shares("Rate of the vehicle log", stamp, made_of.vehicle_rates),
     ]
@@ -108,12 +108,6 @@ def _value(name: str, value: object) -> Cell:
     if isinstance(value, float):
         return Cell(f"{value:g}" if name == "horizon_s" else f"{value:.3f}")
     return Cell("–" if value is None else str(value))
-
-
-def _undated(software: pl.DataFrame) -> pl.DataFrame:
-    """Some forks number a build by its date, which is close to the drive's. Only the year stays."""
-    year = pl.col("name").str.replace(r"^(20\d\d)\.\d\d?\.\d\d?\b.*", "${1}")
-    return software.group_by(year).agg(pl.sum("routes", "hours", "share")).sort("hours", "name", descending=True)
 
 
 def _part(routes: pl.DataFrame) -> Cell:

@@ -6,7 +6,7 @@ from itertools import groupby
 import polars as pl
 
 from baton_assets.release.composition import Composition
-from baton_assets.release.plotting import MAX_LINES, run_name, version_stamp
+from baton_assets.release.plotting import MAX_LINES
 from baton_assets.release.report import plots, scores
 from baton_assets.release.report.blocks import Part, Plot, Section, Table
 from baton_assets.release.report.scores import Result, headline
@@ -15,6 +15,7 @@ from baton_models.channels import TASKS
 from baton_models.evaluation import attach
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder, VersionInfo
+from baton_models.naming import run_name, version_stamp
 from baton_models.run_folder import RunFolder, samplings, stored_specs
 from baton_models.spec import RunSpec
 from baton_models.tables import SCHEMES

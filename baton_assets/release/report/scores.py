@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton_assets.release.composition import Composition
-from baton_assets.release.plotting import run_name
 from baton_assets.release.report.blocks import Cell, Table
 from baton_assets.release.report.curves import growth_needed
 from baton_models.metrics.alarms import BUDGETS_PER_HOUR
+from baton_models.naming import run_name
 from baton_models.spec import RunSpec
 from baton_models.tables import ACTIONS, RULES, SUBTYPES
 from baton_models.wording import counted

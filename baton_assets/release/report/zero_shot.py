@@ -2,15 +2,19 @@
 
 import polars as pl
 
-from baton_assets.release.plotting import version_stamp
 from baton_assets.release.report.blocks import Cell, Part, Section, Table
 from baton_assets.release.report.scores import score_cell
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
+from baton_models.naming import version_stamp
 
 _ACTION = {"macro_f1": "macro F1", "accuracy": "accuracy"}
 _TRANSITION = {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"}
-_MARKS = {"starred": "many of its answers could not be parsed", "leaks": "its text holds signals that define the label"}
+_MARKS = {
+    "starred": "many of its answers could not be parsed",
+    "leaks": "its text holds signals that define the label",
+    "unanswered": "incomplete: some questions are unanswered",
+}
 
 
 def zero_shot_sections(folder: VersionFolder) -> list[Section]:

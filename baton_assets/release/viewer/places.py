@@ -13,11 +13,11 @@ from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Pinned, published, read_plan
 from baton_assets.home import Home
 from baton_assets.release.outputs import Guard, guard_of, home_around
-from baton_assets.release.plotting import version_stamp
 from baton_models.errors import BatonError, UsageError
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.inputs import route_file
+from baton_models.naming import version_stamp
 from baton_models.recipe import Recipe
 
 

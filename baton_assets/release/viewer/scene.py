@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from baton_assets.benchmark.resampling import grid_times
-from baton_assets.release.plotting import BLUE, GREEN, ORANGE, PURPLE, RULE, SKY, VERMILION, YELLOW, run_name
+from baton_assets.release.plotting import BLUE, GREEN, ORANGE, PURPLE, RULE, SKY, VERMILION, YELLOW
 from baton_assets.release.viewer.places import Place, is_window
 from baton_models.errors import UsageError
 from baton_models.files import read_table
+from baton_models.naming import run_name
 from baton_models.run_folder import RunFolder, stored_specs
 from baton_models.tables import TRANSITION_TASKS
 
