@@ -3,8 +3,9 @@
 from baton_assets.recordings.tables import ROUTE_TABLES
 from baton_models.feature_tables import POSE, ROAD
 from baton_models.metrics.table import METRICS
+from baton_models.studies.table import STUDY
 from baton_models.tables import TABLES, Table
 
 
 def all_tables() -> dict[str, Table]:
-    return TABLES | ROUTE_TABLES | {table.name: table for table in (POSE, ROAD, METRICS)}
+    return TABLES | ROUTE_TABLES | {table.name: table for table in (POSE, ROAD, METRICS, STUDY)}

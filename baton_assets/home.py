@@ -40,10 +40,6 @@ class Home:
     def open(cls, path: Path) -> "Home":
         if path.is_file():
             raise UsageError(f"the home {path} is a file, not a folder")
-        if odd := set("?%").intersection(str(path)):
-            raise UsageError(
-                f"Dagster's storage can't lie in a path that holds {min(odd)!r}: choose another than {path}"
-            )
         home = cls(path)
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (home.inbox, home.requests, home.versions, path / "locks"):

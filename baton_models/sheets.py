@@ -31,11 +31,15 @@ def column_key(name: str) -> str:
 
 
 def read_sheet(
-    source: Path | BinaryIO, wanted: Sequence[str], optional: Sequence[str] = (), name: str | None = None
+    source: Path | BinaryIO,
+    wanted: Sequence[str],
+    optional: Sequence[str] = (),
+    name: str | None = None,
+    others: bool = False,
 ) -> pl.DataFrame:
     """The `wanted` columns and those of `optional` that are there, as stripped text; an empty cell is null.
 
-    `name` is what an error calls the file.
+    `name` is what an error calls the file. With `others`, its other columns come too, under their own names.
     """
     name = name or str(source if isinstance(source, Path) else getattr(source, "name", "the file"))
     try:
@@ -50,6 +54,8 @@ def read_sheet(
     lines = io.TextIOWrapper(io.BytesIO(str(text).encode()), "utf-8")
     separator, header = _find_header(lines, wanted, name)
     places = _places(header, [*wanted, *optional], name)
+    if others:
+        places |= {cell.strip(): at for at, cell in enumerate(header) if at not in places.values() and cell.strip()}
     cells = _cells(lines, separator, len(header), places, name)
     sheet = cells.select(pl.all().str.strip_chars().replace("", None))
     is_empty = pl.all_horizontal(pl.all().is_null())

@@ -11,6 +11,9 @@ from baton_assets.benchmark.stretches import FLAGS, HAS_FLAG, Stretch, last_rows
 from baton_models.channels import CHANNELS
 from baton_models.recipe import TOLERANCE_S, Quality
 
+_LONGEST_CLOCK_S = 2**32
+"""Beyond this, a Float64 no longer tells microseconds apart."""
+
 
 class Assessment(BaseModel):
     faults: list[str]
@@ -37,6 +40,10 @@ def assess(
         )
     if duration_s < rules.min_duration_s - TOLERANCE_S or not stretches:
         faults.append(f"too short: {duration_s:.2f} s of usable vehicle rows ({rules.min_duration_s:g} s needed)")
+        if len(stretches) > max(len(vehicle) / 2, 10):
+            faults.append("a gap follows most rows: time_s must be in seconds")
+    if stretches and max(-stretches[0].start_s, stretches[-1].end_s) > _LONGEST_CLOCK_S:
+        faults.append(f"time_s spans {stretches[0].start_s:g} to {stretches[-1].end_s:g}, which can't be seconds")
     if (vehicle_model or "").upper() == "MOCK":
         faults.append("its car is MOCK: openpilot did not recognise it")
     return Assessment(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from baton_assets.cli.features import print_feature_faults
 from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, VersionOrDir, open_home, version_folder
 from baton_assets.cli.output import print_rows
 from baton_assets.home import Home
@@ -47,17 +48,18 @@ def freeze_version(home: Home, version: str, parent: str | None = None, recipe: 
         launch.freeze(version, parent, recipe.model_dump_json() if recipe else None)
     print(f"{version} {'was already' if existed else 'is'} published in {home.versions / version}")
     _describe(home.versions / version)
+    print_feature_faults(home, version)
 
 
 def _describe(path: Path) -> None:
     from baton_assets.benchmark.audit.findings import TOO_FEW, read_findings
-    from baton_assets.versions.changes import recipe_changes, totals
+    from baton_assets.versions.changes import in_words, recipe_changes, totals
     from baton_models.features import feature_names
     from baton_models.folder import VersionFolder
     from baton_models.recipe import Recipe
 
     info, findings = VersionFolder(path).info(), read_findings(path)
-    held = ", ".join(f"{count:,} {what}" for what, count in totals(VersionFolder(path)).items())
+    held = in_words(totals(VersionFolder(path)))
     print(f"  {held}{' (simulated)' if info.simulated else ''}; parent: {info.parent or 'none'}")
     unjudged = [finding.check for finding in findings if finding.status == TOO_FEW]
     print(

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.corpus.duplicates import copies
 from baton_assets.home import Home
 from baton_models.errors import UsageError
 from baton_models.wording import counted
@@ -41,7 +42,8 @@ def ingest_paths(
 ) -> bool:
     """Whether every route that was found could be read."""
     from baton_assets.corpus import inbox
-    from baton_assets.corpus.intake import arrival, register
+    from baton_assets.corpus.identity import Arrival
+    from baton_assets.corpus.intake import register
     from baton_assets.corpus.staleness import outstanding
     from baton_assets.recordings.discovery import find
 
@@ -49,9 +51,10 @@ def ingest_paths(
     for path in paths:
         if not (found := find(path, car)):
             raise UsageError(f"{path}: no recording found: no openpilot log, CSV bundle, comma2k19 segment or candump")
-        arrivals += [arrival(source, path.resolve(), contributor) for source in found]
+        arrivals += [Arrival(source, path.resolve(), contributor) for source in found]
     intake = register(home, arrivals, consent)
-    inbox.erase_barred(home, intake.barred)
+    if intake.barred:
+        inbox.clear_withdrawn(home)
     before = _revisions(home)
     if outstanding(home, retry_failed=True):
         from baton_assets.defs.launch import launcher
@@ -59,7 +62,10 @@ def ingest_paths(
         with launcher(home) as launch:
             launch.ingest(retry_failed=True)
     changed = {route_id for route_id, _ in _revisions(home) - before}
-    return _report(home, {*intake.route_ids, *changed}, len(changed), len(intake.barred))
+    readable = _report(home, {*intake.route_ids, *changed}, len(changed), intake.barred)
+    for shorter, longer in intake.passed_over:
+        print(f"  not read: {shorter}, since {longer} has the same device and route name and is longer")
+    return readable
 
 
 def _revisions(home: Home) -> set[tuple[str, str]]:
@@ -82,10 +88,11 @@ def _report(home: Home, route_ids: set[str], decoded: int, barred: int) -> bool:
         if route["status"] in ("failed", "rejected"):
             where = "" if route["status"] == "failed" else f"{route['source_path']}: "
             print(f"  {route['status']} {route['route_id']}: {where}{route['reason']}")
-    if copies := len(known) - len(routes):
-        print(f"{copies} more were copies of a drive that is already here.")
+    for copy, kept in copies(home):
+        if copy["route_id"] in route_ids:
+            print(f"  copy: {copy['source_path']} is the same drive as {kept}")
     if barred := barred + len(route_ids) - len(known):
-        print(f"{barred} more were withdrawn before, and stay out.")
+        print(f"Left out, as withdrawn: {counted(barred, 'route')}.")
     if counts["held"]:
         print("Held routes wait for consent: give --consent TEXT, or use `baton consent add`.")
     return not counts["failed"]

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.corpus.duplicates import copies
 from baton_assets.home import Home
 from baton_models.errors import BatonError
 from baton_models.wording import counted
@@ -29,6 +30,10 @@ def status(
     routes = opened.ledger.rows("SELECT * FROM corpus ORDER BY source_path, name")
     print(f"Home: {opened.path}{' (simulated drives)' if opened.simulated else ''}")
     _corpus(routes, None if everything else LISTED)
+    if set_aside := copies(opened):
+        print(f"\n{len(set_aside)} set aside as a copy:")
+        for copy, kept in set_aside[: None if everything else LISTED]:
+            print(f"  {copy['source_path']}\n    the same drive as {kept}")
     _versions(opened, routes)
     _stale(opened)
 

@@ -11,7 +11,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.cli.results import print_results
-from baton_models.errors import UsageError
+from baton_models.errors import BatonError, UsageError
 
 if TYPE_CHECKING:
     from baton_models.spec import RunSpec
@@ -44,6 +44,7 @@ def train(
 ) -> None:
     """Train and score baselines. Finished runs are not trained again."""
     from baton_assets.versions.training import DEFAULT_MODELS, default_tasks
+    from baton_models.folder import VersionFolder
     from baton_models.spec import RunSpec
 
     folder = version_folder(version, home)
@@ -54,6 +55,12 @@ def train(
         for name in model or DEFAULT_MODELS
         for one in task or (["action"] if multilabel else ["anticipation"] if buffer else default_tasks(name))
     ]
+    info = VersionFolder(folder).info()
+    if horizon not in info.recipe.windows.horizons_s and any(spec.task != "action" for spec in specs):
+        known = ", ".join(f"{seconds:g}" for seconds in info.recipe.windows.horizons_s)
+        raise UsageError(f"{info.name} has no horizon of {horizon:g} s: give --horizon with one of {known}")
+    if scheme in info.unusable_schemes:
+        raise BatonError(f"{scheme} can't be used in {info.name}: {info.unusable_schemes[scheme]}")
     if not train_specs(folder, specs):
         raise typer.Exit(1)
 

@@ -33,7 +33,7 @@ def withdraw(
     else:
         # The receipt comes first: if the erasure is cut off, the next command finishes it and can't print one.
         print(f"Withdrawal receipt. It is not stored, so keep it if you need it.\n{receipt(scope)}", flush=True)
-        begin_withdrawal(opened, scope.devices, scope.route_ids)
+        begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
         finish_withdrawals(opened)
         print("Erased from the home.", flush=True)
     if yes:

@@ -6,18 +6,37 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from baton_assets.recordings.archives import FAULTS, list_archive, open_member
 from baton_models.files import atomic
 
 
 def drop_members(archive: Path, dropped: Callable[[str], bool]) -> None:
+    """Write it again without those, if it has any: a zip as a zip, and a tar as a plain tar."""
+    members = list_archive(str(archive)).members
+    if not any(map(dropped, members)):
+        return
+    kept = [name for name in members if not dropped(name) and _is_readable(archive, name)]
     with atomic(archive) as scratch:
-        if zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as old_zip, zipfile.ZipFile(scratch, "w") as new_zip:
-                for entry in (entry for entry in old_zip.infolist() if not dropped(entry.filename)):
-                    with old_zip.open(entry) as content, new_zip.open(entry, "w", force_zip64=True) as copy:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(scratch, "w") as new_zip:
+                for name in kept:
+                    with open_member(str(archive), name) as content, new_zip.open(name, "w", force_zip64=True) as copy:
                         shutil.copyfileobj(content, copy)
         else:
-            # Left uncompressed: the readers go by content, and recordings are compressed already.
-            with tarfile.open(archive) as old_tar, tarfile.open(scratch, "w") as new_tar:
-                for member in (member for member in old_tar if not dropped(member.name)):
-                    new_tar.addfile(member, old_tar.extractfile(member) if member.isfile() else None)
+            with tarfile.open(scratch, "w") as new_tar:
+                for name in kept:
+                    header = tarfile.TarInfo(name)
+                    header.size = members[name].size
+                    with open_member(str(archive), name) as content:
+                        new_tar.addfile(header, content)
+
+
+def _is_readable(archive: Path, name: str) -> bool:
+    """A damaged member is of no use to anyone, and must not hold up a withdrawal."""
+    try:
+        with open_member(str(archive), name) as content:
+            while content.read(1 << 20):
+                pass
+    except FAULTS:
+        return False
+    return True

@@ -2,8 +2,8 @@
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Mapping
 
-from baton_assets.governance.versions import seniority
 from baton_assets.home import Home
 
 
@@ -16,9 +16,8 @@ def same_drives(db: sqlite3.Connection) -> list[set[str]]:
     return list({id(group): group for group in groups.values()}.values())
 
 
-def mark_duplicates(home: Home) -> None:
+def mark_duplicates(home: Home, published: Mapping[str, int]) -> None:
     """Keep the copy that is published, else the best. The order of arrival plays no part."""
-    published = seniority(home)
 
     def rank(route: sqlite3.Row) -> tuple[object, ...]:
         unusable = bool(route["failure"] or route["faults"])
@@ -28,8 +27,17 @@ def mark_duplicates(home: Home) -> None:
     with home.ledger.transaction() as db:
         db.execute("UPDATE routes SET duplicate_of = NULL WHERE duplicate_of IS NOT NULL")
         for group in same_drives(db):
-            copies = [db.execute("SELECT * FROM routes WHERE route_id = ?", (one,)).fetchone() for one in group]
-            kept = min(copies, key=rank)["route_id"]
+            rows = [db.execute("SELECT * FROM routes WHERE route_id = ?", (one,)).fetchone() for one in group]
+            kept = min(rows, key=rank)["route_id"]
             db.executemany(
                 "UPDATE routes SET duplicate_of = ? WHERE route_id = ?", [(kept, one) for one in group - {kept}]
             )
+
+
+def copies(home: Home) -> list[tuple[sqlite3.Row, str]]:
+    """Each recording that is set aside, and the path of the one that stands for it."""
+    query = "SELECT copy.*, kept.source_path AS kept FROM routes AS copy JOIN routes AS kept"
+    return [
+        (row, row["kept"])
+        for row in home.ledger.rows(f"{query} ON kept.route_id = copy.duplicate_of ORDER BY copy.source_path")
+    ]

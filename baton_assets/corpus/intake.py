@@ -4,55 +4,38 @@ import shutil
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import xxhash
 
-from baton_assets.governance.consent import add_consent, add_device, device_id, is_barred
+from baton_assets.corpus.identity import Arrival, has_moved, is_withdrawn, route_id_of, shape
+from baton_assets.governance.consent import add_consent, add_device, normal
 from baton_assets.home import Home
 from baton_assets.recordings.discovery import merge
 from baton_assets.recordings.source import Source
 from baton_models.errors import UsageError
 
 
-@dataclass(frozen=True)
-class Arrival:
-    source: Source
-    owner: str
-    """Its device or, where it names none, the contributor or the folder that stands in."""
-    named: bool = False
-    """The maintainer named the contributor."""
-
-
 @dataclass
 class Intake:
     route_ids: list[str] = field(default_factory=list)
-    barred: list[Source] = field(default_factory=list)
-
-
-def arrival(source: Source, folder: Path, contributor: str | None = None) -> Arrival:
-    return Arrival(source, source.device or contributor or str(folder), named=bool(contributor))
-
-
-def route_id_of(home: Home, source: Source) -> str:
-    # Without a device, a name such as candump.log says nothing: only the place tells two recordings apart.
-    return home.pseudonym("r", source.device or source.path, source.name)
+    barred: int = 0
+    passed_over: list[tuple[str, str]] = field(default_factory=list)
+    """A bundle's vehicle table that is not read, and the longer one of the same device and name that is."""
 
 
 def register(home: Home, arrivals: Sequence[Arrival], consent: str | None = None) -> Intake:
     """Add new routes, and the new files of known ones. What was withdrawn leaves no trace."""
     intake = Intake()
-    ids = [(route_id_of(home, new.source), device_id(home, new.owner)) for new in arrivals]
     with home.writing(), home.ledger.transaction() as db:
-        for new, (route_id, device) in zip(arrivals, ids, strict=True):
-            if is_barred(db, route_id) or is_barred(db, device):
-                intake.barred.append(new.source)
+        for new in arrivals:
+            if is_withdrawn(db, home, new):
+                intake.barred += 1
                 continue
             if not new.source.fault:
                 claim_kind(db, new.source.simulated, new.source.path)
-            known = db.execute("SELECT device_id FROM routes WHERE route_id = ?", (route_id,)).fetchone()
-            device = known[0] if known and not new.named else add_device(db, home, new.owner)
-            _store(db, route_id, device, new.source)
+            route_id = route_id_of(db, home, new.source)
+            device = _device(db, home, route_id, new)
+            intake.passed_over += _passed_over(_store(db, home, route_id, device, new.source))
             if consent is not None:
                 add_consent(db, device, consent)
             home.route(route_id).mkdir(parents=True, exist_ok=True)
@@ -61,21 +44,37 @@ def register(home: Home, arrivals: Sequence[Arrival], consent: str | None = None
     return intake
 
 
-def _store(db: sqlite3.Connection, route_id: str, device: str, found: Source) -> None:
-    known = db.execute("SELECT source FROM sources WHERE route_id = ?", (route_id,)).fetchone()
-    copies = [Source.model_validate_json(known[0]), found] if known else [found]
-    source = merge(*copies) if known else found
+def _device(db: sqlite3.Connection, home: Home, route_id: str, new: Arrival) -> str:
+    """A route keeps its contributor, unless one is named, or that was only a wider folder which never consented."""
+    query = "SELECT device_id, devices.name, consented FROM route_states JOIN devices USING (device_id)"
+    known, owner = db.execute(f"{query} WHERE route_id = ?", (route_id,)).fetchone(), new.owner(home)
+    narrowed = known and not known["consented"] and normal(owner).startswith(f"{known['name']}/")
+    return known["device_id"] if known and not new.contributor and not narrowed else add_device(db, home, owner)
+
+
+def _store(db: sqlite3.Connection, home: Home, route_id: str, device: str, source: Source) -> Source:
+    query = "SELECT source, vehicle_model FROM sources JOIN routes USING (route_id) WHERE route_id = ?"
+    if known := db.execute(query, (route_id,)).fetchone():
+        old = Source.model_validate_json(known["source"])
+        moved = has_moved(home, old, source)
+        source = source.model_copy(update={"car": source.car or old.car}) if moved else merge(old, source, known[1])
     text = source.model_dump_json()
-    db.execute(
-        "INSERT INTO routes (route_id, device_id, name, sort_key, source_path, source_digest) VALUES (?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET (device_id, source_path, source_digest)"
-        " = (excluded.device_id, excluded.source_path, excluded.source_digest)",
-        (route_id, device, source.name, source.order, source.path, xxhash.xxh3_64_hexdigest(text.encode())),
-    )
-    if not known or known[0] != text:
-        db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (route_id, text))
-    spare = {file.path for copy in copies for file in copy.files} - {file.path for file in source.files}
-    db.executemany("INSERT OR IGNORE INTO spare_files VALUES (?, ?)", [(route_id, path) for path in sorted(spare)])
+    if not known or known["source"] != text:
+        db.execute(
+            "INSERT INTO routes (route_id, device_id, name, sort_key, source_path, source_digest)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT"
+            " DO UPDATE SET (source_path, source_digest) = (excluded.source_path, excluded.source_digest)",
+            (route_id, device, source.name, source.order, source.path, xxhash.xxh3_64_hexdigest(text.encode())),
+        )
+        db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (route_id, text, source.files[0].label, shape(source)))
+    db.execute("UPDATE routes SET device_id = ? WHERE route_id = ? AND device_id != ?", (device, route_id, device))
+    db.executemany("INSERT OR IGNORE INTO spare_files VALUES (?, ?)", [(route_id, one.path) for one in source.spares])
+    return source
+
+
+def _passed_over(source: Source) -> list[tuple[str, str]]:
+    tables = [file for file in source.copies if file.role == "vehicle_dynamics"]
+    return [(file.label, tables[0].label) for file in tables[1:] if file.size != tables[0].size]
 
 
 def _forget_mended_archives(db: sqlite3.Connection, home: Home, arrivals: Sequence[Arrival]) -> None:

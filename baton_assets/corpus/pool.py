@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -39,9 +39,7 @@ def _executor(address: str | None) -> Iterator[Executor]:
         with ThreadPoolExecutor(cores()) as threads:
             yield threads
         return
-    try:
+    with needs_extra("cluster"):
         from distributed import Client
-    except ImportError:
-        raise BatonError("BATON_DASK_ADDRESS needs the cluster extra: pip install '.[cluster]'") from None
     with Client(address, set_as_default=False) as client:
         yield client.get_executor(pure=False)

@@ -11,7 +11,7 @@ from baton_assets.corpus.duplicates import mark_duplicates
 from baton_assets.corpus.pool import cores, spread
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
 from baton_assets.governance.consent import is_barred
-from baton_assets.governance.versions import corrections_in_force
+from baton_assets.governance.versions import corrections_in_force, seniority
 from baton_assets.governance.withdrawal import withdraw_routes
 from baton_assets.home import Home
 
@@ -55,7 +55,7 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
             results[result.route_id] = result
         else:
             withdraw_routes(home, [result.route_id])
-    mark_duplicates(home)
+    mark_duplicates(home, seniority(home))
     return [
         Outcome(route, results.get(route_id), stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
         for route_id, route in routes.items()

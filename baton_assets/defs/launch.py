@@ -1,7 +1,10 @@
 """Running jobs from a command, in the home's Dagster instance, so that they show in the UI."""
 
+import atexit
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +22,7 @@ from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
 from baton_assets.home import Home, shipped
 from baton_models.errors import BatonError
+from baton_models.extras import needs_extra
 from baton_models.files import PARTIAL, write_text
 
 # Lists a command's run on its job's page, beside those launched there.
@@ -47,6 +51,8 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     """With BATON_POSTGRES_URL set, its storage is PostgreSQL. DAGSTER_HOME names it from here on."""
     folder, storage = dagster_home(home), _SQLITE
     if url := os.environ.get("BATON_POSTGRES_URL"):
+        with needs_extra("cluster"):
+            import dagster_postgres  # noqa: F401
         os.environ["BATON_POSTGRES_URL"], storage = "postgresql+psycopg2://" + url.partition("://")[2], _POSTGRES
     with home.lock("dagster"):
         if not (folder / "dagster.yaml").exists():
@@ -64,7 +70,13 @@ def open_instance(home: Home) -> dg.DagsterInstance:
 
 
 def _instance_in(folder: Path) -> dg.DagsterInstance:
-    os.environ["DAGSTER_HOME"] = str(folder)
+    if re.search(r"[][*?%]", str(folder)):
+        # Dagster reads its folder's path as a pattern and as a URL. It would miss its settings, and send telemetry.
+        alias = Path(tempfile.mkdtemp(prefix="baton-"), "dagster")
+        atexit.register(shutil.rmtree, alias.parent, ignore_errors=True)
+        alias.symlink_to(folder)
+        folder = alias
+    os.environ.update(DAGSTER_HOME=str(folder), DAGSTER_DISABLE_TELEMETRY="1")
     return dg.DagsterInstance.from_config(str(folder))
 
 

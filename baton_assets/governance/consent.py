@@ -1,6 +1,7 @@
 """Consent records, and which devices belong to one person."""
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -20,7 +21,7 @@ class Consent:
 
 def normal(name: str) -> str:
     """A device id or a person's name, however it was typed."""
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def device_id(home: Home, name: str) -> str:

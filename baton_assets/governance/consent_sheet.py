@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dateutil import parser
 
-from baton_assets.governance.consent import Consent
+from baton_assets.governance.consent import Consent, normal
 from baton_models.errors import BatonError
 from baton_models.sheets import read_sheet
 
@@ -15,44 +15,65 @@ _SPELLINGS = {
     "basis": ("basis",),
     "contributor": ("contributor", "person", "name"),
     "date": ("date", "given_on", "consent_date"),
-    "consent": ("consent", "consented"),
 }
 _YES = {"yes", "y", "true", "1", "x", "given", "granted", "agreed"}
-_NO = {"no", "n", "false", "0", "none", "n/a", "-", "declined", "refused", "withdrawn", "revoked", "pending"}
+_REFUSALS = {"no", "declined", "refused", "withdrawn", "revoked", "pending"}
+_NO = {*_REFUSALS, "n", "false", "0", "none", "n/a", "-"}
+_NOBODY = {"", "-", "--", "?", "n/a", "na", "none", "null", "unknown", "anonymous", "anon", "tbd"}
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 def read_consents(file: Path) -> tuple[list[Consent], int]:
-    """The consents, and the number of rows that decline."""
+    """The consents, and the number of rows that decline. Whatever could be read as a refusal is not a consent."""
     rows = _rows(file)
     day_first = _day_first(file, [row["date"] for row in rows if row.get("date")])
-    consents = []
+    consents, declined = [], set()
     for row in rows:
-        device, basis, answer = row["device"], row.get("basis"), (row.get("consent", "yes") or "no").casefold()
-        if answer in _NO or (basis or "").casefold() in _NO:
+        device = (row["device"] or "").lstrip("'")
+        if _declines(file, row):
+            declined.add(normal(device))
             continue
-        if not device or re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", device):
-            raise BatonError(
-                f"{file}: a row's device is {device or 'empty'}; format that column as text, and fill it in"
-            )
-        if answer not in _YES or not basis:
-            raise BatonError(
-                f"{file}: {device} has " + (f"consent {answer!r}: write yes or no" if basis else "no basis")
-            )
+        if not device or re.search(r"[,;]|^\d([.]\d+)?[eE]\+\d+$", device):
+            raise BatonError(f"{file}: a row's device is {device or 'empty'}; give one id, in a column of text")
+        if not row["basis"]:
+            raise BatonError(f"{file}: {device} has no basis")
         given_on = _day(file, row["date"], day_first) if row.get("date") else None
-        consents.append(Consent(device, basis, given_on, row.get("contributor")))
+        person = row.get("contributor") or ""
+        consents.append(Consent(device, row["basis"], given_on, None if normal(person) in _NOBODY else person))
+    _check_agreement(file, consents, declined)
     return consents, len(rows) - len(consents)
 
 
 def _rows(file: Path) -> list[dict[str, str]]:
     spellings = [spelling for known in _SPELLINGS.values() for spelling in known]
-    sheet = read_sheet(file, ["basis"], [spelling for spelling in spellings if spelling != "basis"])
-    names = {
-        name: found[0] for name, known in _SPELLINGS.items() if (found := [s for s in known if s in sheet.columns])
-    }
-    if "device" not in names:
+    sheet = read_sheet(file, ["basis"], spellings, others=True)
+    names = {found[0]: name for name, known in _SPELLINGS.items() if (found := [s for s in known if s in sheet])}
+    if "device" not in names.values():
         raise BatonError(f"{file}: it has no column called {' or '.join(_SPELLINGS['device'])}")
-    return sheet.select(**names).to_dicts()
+    return sheet.rename(names).to_dicts()
+
+
+def _declines(file: Path, row: dict[str, str]) -> bool:
+    cells = {column: normal(cell or "") for column, cell in row.items()}
+    answers = {column: cell for column, cell in cells.items() if re.search("(?i)consent|agree|permission", column)}
+    if cells["basis"] in _NO or any(cell in _NO or not cell for cell in answers.values()):
+        return True
+    for column, cell in cells.items():
+        unclear = cell not in _YES if column in answers else cell in _REFUSALS and column not in _SPELLINGS
+        if unclear:
+            advice = "write yes or no" if column in answers else "put yes or no in a column called consent instead"
+            raise BatonError(f"{file}: {row['device']} has {cell!r} under {column}: {advice}")
+    return False
+
+
+def _check_agreement(file: Path, consents: list[Consent], declined: set[str]) -> None:
+    people: dict[str, str] = {}
+    for consent in consents:
+        device, person = normal(consent.device), normal(consent.person or "")
+        if device in declined:
+            raise BatonError(f"{file}: {consent.device} consents in one row and declines in another")
+        if person and people.setdefault(device, person) != person:
+            raise BatonError(f"{file}: {consent.device} stands under two contributors, who would become one")
 
 
 def _day_first(file: Path, texts: list[str]) -> bool:

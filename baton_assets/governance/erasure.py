@@ -1,15 +1,13 @@
 """Erasing withdrawn routes from a home. Every step can be run again, and the ledger's rows go last."""
 
 import json
+import re
 import shutil
 from collections.abc import Sequence
 
-from baton_assets.corpus import inbox
-from baton_assets.corpus.intake import route_id_of
-from baton_assets.governance.consent import device_id
+from baton_assets.corpus.inbox import clear_withdrawn
 from baton_assets.governance.scope import folders_holding, routes_reached, sources_of
 from baton_assets.home import Home
-from baton_assets.recordings.source import Source
 from baton_assets.release.notice import issue_notice
 from baton_assets.release.refreshing import purge_whole
 from baton_models.folder import VersionFolder
@@ -33,7 +31,9 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
     for doomed in (home.drafts, *map(home.route, route_ids)):
         if doomed.exists():
             shutil.rmtree(doomed)
-    _clear_inbox(home, devices, route_ids)
+    # A person's name could stand in anyone's file name; a device id could not.
+    names = home.ledger.column(f"SELECT name FROM devices WHERE device_id {_LISTED}", people)
+    clear_withdrawn(home, sources_of(home, route_ids), [name for name in names if re.fullmatch("[0-9a-f]{16}", name)])
     with home.ledger.transaction() as db:
         db.execute(f"DELETE FROM routes WHERE route_id {_LISTED}", (routes,))
         db.execute(f"DELETE FROM devices WHERE device_id {_LISTED}", (people,))
@@ -47,17 +47,3 @@ def _note_rebuild(home: Home, version: VersionFolder) -> None:
         for (earlier,) in db.execute("SELECT specs FROM rebuilds WHERE version = ?", (version.path.name,)).fetchall():
             specs += [spec for spec in json.loads(earlier) if spec not in specs]
         db.execute("INSERT OR REPLACE INTO rebuilds VALUES (?, ?, 0)", (version.path.name, json.dumps(specs)))
-
-
-def _clear_inbox(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> None:
-    """Also of their files that have not been taken in yet."""
-    gone, routes = sources_of(home, route_ids), set(route_ids)
-    kept: list[Source] = []
-    with home.lock("inbox"):
-        for new in inbox.arrivals(home):
-            theirs = route_id_of(home, new.source) in routes or device_id(home, new.owner) in devices
-            (gone if theirs else kept).append(new.source)
-        names = {source.device for source in gone if source.device and device_id(home, source.device) in devices}
-        known = home.ledger.column(f"SELECT name FROM devices WHERE device_id {_LISTED}", json.dumps(list(devices)))
-        # A person's name could stand in anyone's file name; a device id could not.
-        inbox.erase(home, gone, kept, names | {name for name in known if inbox.DEVICE_ID.fullmatch(name)})

@@ -35,7 +35,15 @@ CREATE TABLE routes (
 );
 CREATE INDEX routes_by_device ON routes (device_id);
 
-CREATE TABLE sources (route_id TEXT PRIMARY KEY REFERENCES routes ON DELETE CASCADE, source TEXT NOT NULL);
+-- first_file and shape find a route again whose name comes from where it lies.
+CREATE TABLE sources (
+    route_id TEXT PRIMARY KEY REFERENCES routes ON DELETE CASCADE,
+    source TEXT NOT NULL,
+    first_file TEXT NOT NULL,
+    shape TEXT NOT NULL
+);
+CREATE INDEX sources_by_file ON sources (first_file);
+CREATE INDEX sources_by_shape ON sources (shape);
 
 -- Further copies of a route's files, which are not read. A withdrawal's receipt lists them too.
 CREATE TABLE spare_files (

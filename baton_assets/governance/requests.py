@@ -50,7 +50,7 @@ def accept_requests(home: Home) -> int:
             refused += 1
             continue
         for scope in scopes:
-            begin_withdrawal(home, scope.devices, scope.route_ids)
+            begin_withdrawal(home, scope.devices, scope.route_ids, scope.drives)
             print(receipt(scope), file=sys.stderr, flush=True)
         file.unlink()
     return refused

@@ -2,12 +2,15 @@
 
 import json
 import os
+import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from baton_assets.corpus import inbox
 from baton_assets.corpus.duplicates import same_drives
+from baton_assets.corpus.identity import drive_id, folder_name
+from baton_assets.corpus.inbox_erasure import holds
 from baton_assets.corpus.intake import register
 from baton_assets.governance.consent import device_id, find_device, is_barred, normal
 from baton_assets.home import Home
@@ -17,12 +20,16 @@ from baton_models.errors import UsageError
 from baton_models.folder import VersionFolder
 from baton_models.wording import counted
 
+_SAME_PERSON = "contributor_id = (SELECT contributor_id FROM devices WHERE device_id = ?)"
+
 
 @dataclass(frozen=True)
 class Scope:
     devices: list[str]
     """Empty where only a route is withdrawn."""
     route_ids: list[str]
+    drives: list[str]
+    """Pseudonyms that bar a drive's further bundles."""
     versions: list[str]
     source_files: list[str]
     """Outside the home, so the maintainer's to deal with; as are `copies`."""
@@ -30,38 +37,46 @@ class Scope:
 
 
 def find_scope(home: Home, who: str, route: str | None = None) -> Scope | None:
-    """None if they have been withdrawn already."""
-    register(home, [new for new in inbox.arrivals(home) if normal(new.owner) == normal(who)])
+    """None if they have been withdrawn already. A route's pseudonym as `who` stands for that route alone."""
+    if "/" in who:
+        who = folder_name(home, Path(who).resolve()) if Path(who).exists() else who.rstrip("/")
+    register(home, [new for new in inbox.arrivals(home) if normal(new.owner(home)) == normal(who)])
+    if owner := home.ledger.column("SELECT device_id FROM routes WHERE route_id = ?", who):
+        who, route = owner[0], who
     with home.ledger.transaction() as db:
         device = find_device(db, home, who)
         if device is None and any(is_barred(db, name) for name in (normal(who), device_id(home, who))):
             return None
-        if route and device and any(is_barred(db, name) for name in (route, home.pseudonym("r", normal(who), route))):
-            return None
     if device is None:
         raise UsageError(f"{who} is no device id or contributor that this home knows; see `baton consent list`")
-    person = (
-        "SELECT device_id FROM devices WHERE contributor_id = (SELECT contributor_id FROM devices WHERE device_id = ?)"
-    )
-    devices = home.ledger.column(person, device)
+    devices, drives = home.ledger.column(f"SELECT device_id FROM devices WHERE {_SAME_PERSON}", device), []
     if route is None:
         route_ids = routes_reached(home, devices, [])
-    else:
-        theirs = home.ledger.rows(f"SELECT route_id, name, device_id FROM routes WHERE device_id IN ({person})", device)
-        # A drive that came as several bundles, ROUTE/route_0-9 and so on, is named by ROUTE alone.
-        named = [row for row in theirs if route in (row["route_id"], row["name"], row["name"].partition("/")[0])]
-        named = [row for row in named if row["device_id"] == device] or named
-        if not named:
-            raise UsageError(
-                f"{who} has no route {route}; theirs: {', '.join(row['name'] for row in theirs) or 'none'}"
-            )
+    elif named := _named_routes(home, device, route):
         devices, route_ids = [], routes_reached(home, [], [row["route_id"] for row in named])
+        drives = [drive_id(home, row["device"], route) for row in named if row["name"].startswith(f"{route}/")]
+    else:
+        return None
     versions = [folder.path.name for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
     spare = "SELECT path FROM spare_files WHERE route_id IN (SELECT value FROM json_each(?))"
     files |= {path for path in home.ledger.column(spare, json.dumps(route_ids)) if Path(path).exists()}
     copies = _copies(home, versions, route_ids)
-    return Scope(devices, route_ids, versions, sorted(file for file in files if not inbox.holds(home, file)), copies)
+    outside = sorted(file for file in files if not holds(home, file))
+    return Scope(devices, route_ids, drives, versions, outside, copies)
+
+
+def _named_routes(home: Home, device: str, route: str) -> list[sqlite3.Row]:
+    """The person's routes of that name, this device's first; none if they have been withdrawn already."""
+    query = "SELECT route_id, routes.name, device_id, devices.name AS device FROM routes JOIN devices USING (device_id)"
+    theirs = home.ledger.rows(f"{query} WHERE {_SAME_PERSON}", device)
+    # A drive that came as several bundles, ROUTE/route_0-9 and so on, is named by ROUTE alone.
+    named = [row for row in theirs if route in (row["route_id"], row["name"], row["name"].partition("/")[0])]
+    names = home.ledger.column(f"SELECT name FROM devices WHERE {_SAME_PERSON}", device)
+    with home.ledger.transaction() as db:
+        if named or any(is_barred(db, one) for one in (route, *(home.pseudonym("r", name, route) for name in names))):
+            return [row for row in named if row["device_id"] == device] or named
+    raise UsageError(f"they have no route {route}; theirs: {', '.join(row['name'] for row in theirs) or 'none'}")
 
 
 def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
@@ -69,10 +84,10 @@ def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> li
     found = set()
     for row in home.ledger.rows("SELECT * FROM releases"):
         version = row["version"].partition(" ")[0]
-        holds = set(json.loads(row["routes"])) & set(route_ids) if row["routes"] else version in versions
-        if holds and row["recipient"]:
+        has_them = set(json.loads(row["routes"])) & set(route_ids) if row["routes"] else version in versions
+        if has_them and row["recipient"]:
             found.add(f"{row['path']} ({row['tier']} tier, given to {row['recipient']})")
-        elif holds and not Path(row["path"]).is_relative_to(home.path):
+        elif has_them and not Path(row["path"]).is_relative_to(home.path):
             found.add(row["path"])
     return sorted(found)
 

@@ -50,12 +50,26 @@ def find(path: Path, car: str | None = None) -> list[Source]:
 
 def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
     """One route that was found twice, with one file for each role and segment. `decoded_as` is `old`'s car."""
+    merged = _merged(old, new, decoded_as)
+    return merged.model_copy(update={"spares": _others((*old.copies, *new.copies), merged.files)})
+
+
+def _others(found: Iterable[SourceFile], read: Iterable[SourceFile]) -> tuple[SourceFile, ...]:
+    labels = {file.label for file in read}
+    return tuple({file.label: file for file in found if file.label not in labels}.values())
+
+
+def _merged(old: Source, new: Source, decoded_as: str | None) -> Source:
     listed = [(file, as_it_is_now(file)) for file in old.files]
     if old.format != new.format:
         is_richer = _RICHEST_FIRST.index(old.format) < _RICHEST_FIRST.index(new.format)
         return old if is_richer and all(now for _, now in listed) else new
     if new.fault:
         return new
+    ours, theirs = _vehicle_file(now for _, now in listed if now), _vehicle_file(new.files)
+    if ours and theirs and ours.label != theirs.label and ours.size != theirs.size:
+        # They may be two drives under one name, so their tables are not mixed.
+        return old if ours.size > theirs.size else new
     files = _one_each([*(now for _, now in listed if now), *new.files])
     filled = {_slot(file) for file in files}
     gone = [file for file, now in listed if not now and _slot(file) not in filled]
@@ -68,6 +82,10 @@ def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
             "simulated": old.simulated or new.simulated,
         }
     )
+
+
+def _vehicle_file(files: Iterable[SourceFile]) -> SourceFile | None:
+    return next((file for file in files if file.role == "vehicle_dynamics"), None)
 
 
 def _names_its_car(source: Source, decoded_as: str | None) -> bool:
@@ -119,6 +137,7 @@ def _source(place: Place, found: list[SourceFile], car: str | None, simulated: b
         name=name,
         path=_location(place, files[0]),
         files=files,
+        spares=_others(found, files),
         car=car,
         folder_car=place.folder_car,
         simulated=simulated,

@@ -115,6 +115,10 @@ def _bundle_place(folder: tuple[str, ...]) -> Place:
             continue
         route = folder[at] if not match else match["route"] + (f"--{match['segment']}" if match["segment"] else "")
         return Place("bundle", folder, "/".join((route, *folder[at + 1 :])), device, car)
+    # Names of other forms count only below a CAR folder.
+    depth = 3 if folder[-2:-1] == ("ACM_MM",) else 2 if re.fullmatch(r"route_\d+-\d+", folder[-1]) else 1
+    if car := _car(folder[: -depth - 1]):
+        return Place("bundle", folder, "/".join(folder[-depth:]), folder[-depth - 1].lower(), car)
     return Place("bundle", folder, made_up_name(folder), _device(folder), named=False)
 
 

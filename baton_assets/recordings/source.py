@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from baton_models.errors import BatonError
 
@@ -58,6 +58,8 @@ class Source(Frozen):
     path: str
     """Where a maintainer would look for it."""
     files: tuple[SourceFile, ...]
+    spares: tuple[SourceFile, ...] = Field(default=(), exclude=True)
+    """Further copies of those files, which are not read. They are no part of what is stored."""
     car: str | None = None
     """The car that the maintainer named, for a recording that doesn't."""
     folder_car: str | None = None
@@ -65,6 +67,10 @@ class Source(Frozen):
     simulated: bool = False
     fault: str | None = None
     """Why its files can't even be listed. Decoding raises it."""
+
+    @property
+    def copies(self) -> tuple[SourceFile, ...]:
+        return (*self.files, *self.spares)
 
     @property
     def order(self) -> str:

@@ -34,6 +34,10 @@ def totals(version: VersionFolder) -> dict[str, float]:
     }
 
 
+def in_words(counts: dict[str, float]) -> str:
+    return ", ".join(f"{count:,} {what.removesuffix('s') if count == 1 else what}" for what, count in counts.items())
+
+
 def recipe_changes(old: Recipe, new: Recipe) -> list[tuple[str, object, object]]:
     before = old.model_dump()
     return [
@@ -81,7 +85,7 @@ def summary(change: Difference) -> list[str]:
 def changelog(parent: VersionFolder | None, version: VersionFolder, reason: str | None) -> str:
     """It holds counts and no route's name, so a withdrawal finds nothing in it to erase."""
     info = version.info()
-    held = ", ".join(f"{count:,} {what}" for what, count in totals(version).items())
+    held = in_words(totals(version))
     lines = [f"# {info.name}", "", f"{'Simulated drives. ' if info.simulated else ''}Frozen with {held}.", ""]
     if reason:
         lines += [f"Erratum: {reason}", ""]

@@ -12,6 +12,9 @@ from baton_assets.home import Home
 from baton_models.errors import BatonError, UsageError
 from baton_models.recipe import Recipe
 
+_SHRINKAGE_S = 1
+"""A route that is shorter by more than this than its parent froze it has lost data; an rlog's span differs less."""
+
 
 def check_request(home: Home, name: str, parent: str | None, recipe: Recipe | None) -> None:
     """Refuse a request that could never succeed, before anything is made for it."""
@@ -50,7 +53,7 @@ def plan_version(home: Home, name: str, parent: str | None = None, recipe: Recip
 
 
 def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Revision]]:
-    """Per route, its present revision and then its parent's, which stays if the route has since been spoilt."""
+    """Per route, its present revision and then its parent's, which stays if the route is since spoilt or cut."""
     corrections = versions.corrections_in_force(home)
     frozen = {member.route_id: member for member in parent.members} if parent else {}
     choices = []
@@ -66,5 +69,7 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Re
 
 def _first_accepted(choice: list[Revision]) -> Pinned | None:
     with choice[0].home.writing():
-        # A copy, so that the streams which it loads are let go with it.
-        return next((one.pinned for one in choice if one.path.exists() and not replace(one).quality().faults), None)
+        # Copies, so that the streams which they load are let go with them.
+        assessed = [(one.pinned, replace(one).quality()) for one in choice if one.path.exists()]
+    accepted = [(pinned, quality.duration_s) for pinned, quality in assessed if not quality.faults]
+    return next((pinned for pinned, seconds in accepted if seconds > accepted[-1][1] - _SHRINKAGE_S), None)

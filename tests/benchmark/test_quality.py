@@ -31,12 +31,14 @@ def assessed(keep=True, car="KIA_EV6", videos=(), **columns):
         ({"cc_latActive": None, "cruiseState_enabled": None}, "only 0.0%"),
         ({"car": "MOCK"}, "MOCK"),
         ({"videos": ["it is damaged"]}, "it is damaged"),
+        ({"time_s": T * 1000}, "must be in seconds"),
+        ({"time_s": pl.when(T > 99.85).then(1e18).otherwise(T)}, "can't be seconds"),
         ({"vEgo": 900}, "vEgo reaches 900"),
     ],
 )
 def test_each_rule_of_the_filter(change, fault):
     faults = assessed(**change).faults
-    assert fault in faults[0] if fault else not faults
+    assert fault in "; ".join(faults) if fault else not faults
 
 
 @pytest.mark.parametrize(

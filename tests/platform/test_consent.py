@@ -42,7 +42,12 @@ def test_a_sheet_as_people_save_it(baton, tmp_path, content):
     [
         ("2026-01-02", "01/02/2026", "day or the month"),
         ("2026-01-02", "March", "not a whole date"),
-        (C, "1.23457E+15", "format that column as text"),
+        (C, "1.23457E+15", "a column of text"),
+        (C, f'"{C}, {A}"', "give one id"),
+        (f"{B},form 1,ada ", f"{A},form 1,Bob", "two contributors"),
+        (f"{B},form 1", f"{A},declined", "declines in another"),
+        (",date\n", ",consent?\n", "write yes or no"),
+        (f"date\n{A},form 1,Ada,2026-03-25", f"status\n{A},form 1,Ada,Withdrawn", "'withdrawn' under status"),
         ("e-mail", "", "no basis"),
         ("device,", "car,", "no column called device"),
     ],
@@ -54,7 +59,7 @@ def test_a_faulty_sheet_records_nothing(baton, tmp_path, old, new, cause):
 
 
 def test_a_row_that_declines_is_no_consent(baton, tmp_path):
-    sheet = f"device,basis,consent\n{A},form,Yes\n{B},form,No\n{C},form,\n{device(3)},declined,yes\n"
+    sheet = f"device,basis,Consent given?\n{A},form,Yes\n{B},form,No\n{C},form,\n{device(3)},declined,yes\n"
     assert list(imported(baton, tmp_path, sheet)) == [A]
 
 
@@ -62,3 +67,9 @@ def test_an_old_sheet_does_not_undo_a_withdrawal(baton, tmp_path):
     imported(baton, tmp_path, CLEAN)
     baton("withdraw", "Ada", "--yes")
     assert list(imported(baton, tmp_path, CLEAN)) == [C]
+
+
+def test_a_placeholder_ties_nobody_and_accents_are_one_spelling(baton, tmp_path):
+    sheet = f"device,basis,name\n{A},f,-\n{B},f,-\n'{C},f,Mu\u0308ller\n{device(3)},f,M\u00fcller\n"
+    people = [imported(baton, tmp_path, sheet)[name]["contributor_id"] for name in map(device, range(4))]
+    assert people[0] != people[1] != people[2] == people[3]

@@ -94,7 +94,7 @@ def test_a_route_grows_and_a_version_keeps_what_it_froze(baton, real_data, tmp_p
 def test_the_same_drive_twice_is_one_route(baton, tmp_path):
     for name in (0, 1):
         write_bundle(tmp_path / "in", device(name), route_name(name), drive(0, seconds=40))
-    assert "1 more were copies" in baton("ingest", tmp_path / "in", "--consent", "x").out
+    assert "is the same drive as" in baton("ingest", tmp_path / "in", "--consent", "x").out
     assert baton.sql("SELECT count(*), (SELECT count(*) FROM imu) FROM routes") == [(1, 400)]
 
 
@@ -154,3 +154,19 @@ def test_the_key_is_private_and_its_loss_renames_nobody(tmp_path, fleet):
 def test_a_wrong_call_exits_2_with_a_message(frozen, call):
     result = frozen(*call, code=2)
     assert result.err.strip() and "Traceback" not in result.err
+
+
+def test_two_bundles_under_one_name_are_not_mixed(baton, tmp_path):
+    short, long = (drive(seed, seconds) for seed, seconds in ((0, 40), (1, 50)))
+    write_bundle(tmp_path / "in/a", device(0), route_name(0), short | {"imu": drive(2, 90)["imu"]})
+    kept = write_bundle(tmp_path / "in/b", device(0), route_name(0), long)
+    assert f"not read: {tmp_path / 'in/a'}" in baton("ingest", tmp_path / "in", "--consent", "x").out
+    assert baton.sql("SELECT source_path, (SELECT count(*) FROM imu) FROM routes") == [(str(kept), 500)]
+
+
+def test_any_names_below_a_car_are_a_device_and_a_route(baton, tmp_path):
+    for seed, (who, route) in enumerate([("devA", "r1"), ("devA", "r2/route_0-3"), ("devB", "r1/ACM_MM/route_1")]):
+        (write_bundle(tmp_path / "in", who, route, drive(seed, seconds=40), "KIA_EV6") / "metadata.json").unlink()
+    baton("ingest", tmp_path / "in", "--consent", "x")
+    assert [len(baton.route_ids(who)) for who in ("deva", "devb")] == [2, 1]
+    assert baton.sql("SELECT DISTINCT vehicle_model FROM routes") == [("KIA_EV6",)]

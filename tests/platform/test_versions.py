@@ -59,6 +59,7 @@ def test_a_route_that_is_spoilt_later_stays_as_it_was_frozen(baton, tmp_path):
     baton("ingest", tmp_path / "in", "--consent", "x")
     baton("freeze", "v1")
     write_bundle(tmp_path / "in", device(0), route_name(0), drive(0, seconds=10), CARS[0])
+    write_bundle(tmp_path / "in", device(2), route_name(0), drive(2000, seconds=45), CARS[2])
     next((tmp_path / "in" / CARS[1]).rglob("vehicle_dynamics.csv")).write_text("nothing")
     baton("ingest", tmp_path / "in", code=1)
     baton("freeze", "v2")

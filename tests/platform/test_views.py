@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from baton_assets.defs.launch import open_instance
 from baton_assets.views import view_definitions
 from tests.homes import Cli
 
@@ -43,13 +44,15 @@ def test_a_query_can_neither_write_nor_read_other_files(frozen, query):
 
 
 def test_a_homes_name_stays_text(frozen, tmp_path):
-    odd = Cli(shutil.move(frozen.path, tmp_path / "it's [a] h*me #é=1"))
+    odd = Cli(shutil.move(frozen.path, tmp_path / "it's [a] h*me? 5%20 #é=1"))
     assert odd.sql("SELECT count(DISTINCT route_id), min(version) FROM imu JOIN splits USING (route_id)") == [
         (18, "v1")
     ]
     odd("freeze", "v2")
     assert odd.one("SELECT count(*) FROM coverage") == 36
-    assert "holds '?'" in Cli(tmp_path / "what?")("status", code=2).err
+    with open_instance(odd.home) as instance:
+        assert not instance.telemetry_enabled and len(instance.get_runs()) == 4
+    assert sorted(path.name for path in tmp_path.iterdir()) == [odd.path.name]
 
 
 def test_csv_keeps_text_from_running_as_a_formula(baton):

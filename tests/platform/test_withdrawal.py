@@ -11,7 +11,7 @@ from baton_models.checksums import read_checksums
 from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
-from tests.homes import contents, files_holding
+from tests.homes import Cli, contents, files_holding
 from tests.platform.owners import unowned
 
 
@@ -74,7 +74,7 @@ def test_withdrawn_drives_stay_out_under_any_name(frozen, fleet, tmp_path):
     frozen("withdraw", device(0), "--yes")
     write_bundle(tmp_path / "in", device(9), route_name(9), drive(0, seconds=120))
     write_fleet(tmp_path / "in", [0], [5], seconds=40)
-    assert "5 more were withdrawn" in frozen("ingest", fleet, tmp_path / "in", "--consent", "again").out
+    assert "as withdrawn: 5 routes" in frozen("ingest", fleet, tmp_path / "in", "--consent", "again").out
     assert frozen.one("SELECT count(*) FROM routes") == 15 and not files_holding(frozen.path, device(0))
     frozen("consent", "add", device(0), "--basis", "a new form")
     frozen("ingest", fleet, tmp_path / "in")
@@ -168,3 +168,68 @@ def test_a_reader_refuses_a_version_in_mid_withdrawal(frozen, monkeypatch):
     assert frozen.one("SELECT count(*) FROM coverage") == 15
     assert Benchmark(frozen.path / "versions/v1").info.revision == 2
     assert "baton rebuild" in frozen("status").out
+
+
+def test_every_copy_of_a_route_is_erased_or_on_the_receipt(baton, tmp_path):
+    for root in (baton.path / "inbox", tmp_path / "outside"):
+        for name in ("first", "second"):
+            write_fleet(root / name, [1, 2], [0], seconds=40)
+        (root / "first" / CARS[1] / device(1) / "notes.txt").write_text("called twice")
+        for kind in ("zip", "tar"):
+            shutil.make_archive(root / kind, kind, root / "first")
+    cut = baton.path / "inbox/tar.tar"
+    cut.write_bytes(cut.read_bytes()[:-20_000])
+    baton("ingest", baton.path / "inbox", tmp_path / "outside", "--consent", "x", code=None)
+
+    receipt = baton("withdraw", device(1), "--yes").out
+
+    assert files_holding(baton.path, device(1)) == [] != files_holding(baton.path / "inbox", device(2))
+    assert all(str(tmp_path / "outside" / name) in receipt for name in ("first", "second", "zip.zip", "tar.tar"))
+
+
+def bundle_without_device(folder, seed):
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(write_bundle(folder.parent / "scratch", "d", "r", drive(seed, seconds=40)), folder)
+    shutil.rmtree(folder.parent / "scratch")
+    (folder / "metadata.json").unlink()
+
+
+def test_a_folder_stands_for_one_person_in_consent_and_withdrawal(baton, tmp_path):
+    for seed, name in enumerate(("bob", "carol")):
+        bundle_without_device(tmp_path / "all" / name / "drive", seed)
+    baton("ingest", tmp_path / "all")
+    baton("ingest", tmp_path / "all/bob", "--consent", "Bob's form")
+    assert baton.sql("SELECT status FROM routes ORDER BY source_path") == [("accepted",), ("held",)]
+
+    baton("withdraw", f"{tmp_path / 'all/bob'}/", "--yes")
+    bundle_without_device(tmp_path / "all/bob/later", 5)
+    baton("ingest", tmp_path / "all", "--consent", "Carol's form")
+    assert baton.sql("SELECT source_path FROM routes") == [(str(tmp_path / "all/carol/drive"),)]
+
+
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+def test_a_home_in_a_new_place_knows_its_inbox(baton, tmp_path, transfer):
+    for seed, name in enumerate(("ann", "bob")):
+        bundle_without_device(baton.path / "inbox" / name / "drive", seed)
+    baton("ingest", "--consent", "x")
+    (ann, person), (bob, _) = baton.sql("SELECT route_id, contributor_id FROM routes ORDER BY source_path")
+    moved = Cli(transfer(baton.path, tmp_path / "moved"))
+    moved("withdraw", person, "--yes")
+    moved("ingest")
+    assert [path.name for path in (moved.path / "inbox").iterdir()] == ["bob"] and not moved.home.route(ann).exists()
+    assert moved.sql("SELECT route_id, source_path, status FROM routes") == [
+        (bob, str(moved.path / "inbox/bob/drive"), "accepted")
+    ]
+
+
+def test_a_withdrawn_drive_bars_its_later_bundles(baton, tmp_path):
+    write_bundle(tmp_path / "in", device(0), f"{route_name(0)}/route_0-9", drive(0, seconds=40))
+    other = write_bundle(tmp_path / "in", device(0), route_name(1), drive(1, seconds=40))
+    baton("ingest", tmp_path / "in")
+    person = baton.one("SELECT DISTINCT contributor_id FROM routes")
+    for said in ("Erased", "Already withdrawn"):
+        assert said in baton("withdraw", person, "--route", route_name(0), "--yes").out
+    write_bundle(tmp_path / "in", device(0), f"{route_name(0)}/route_10-19", drive(2, seconds=40))
+    baton("ingest", tmp_path / "in")
+    assert baton.sql("SELECT source_path FROM routes") == [(str(other),)]
+    assert "the contributor stays" in baton("withdraw", baton.one("SELECT route_id FROM routes"), "--yes").out
