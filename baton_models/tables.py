@@ -1,6 +1,7 @@
 """Every stored table, each declared once. Writers, checks, views and the data dictionary derive from this."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -36,7 +37,7 @@ class Table:
     meaning: str
     columns: tuple[Column, ...]
 
-    @property
+    @cached_property
     def schema(self) -> pl.Schema:
         return pl.Schema({column.name: column.dtype for column in self.columns})
 

@@ -11,8 +11,8 @@ import av
 import numpy as np
 import psutil
 
+from baton_assets.corpus.pool import cores
 from baton_assets.media.extraction import Extractor, extract
-from baton_assets.media.threads import cores
 from benchmarks.figures import Figure, wall_seconds
 from benchmarks.media_gpu import repeated
 from tests.media.videos import moving_texture, write_video

@@ -129,7 +129,7 @@ def _store_all(
         for their_id, share in shares.items():
             share[file] = by_route.get((their_id,), numbered.clear())
     jobs = [(their_id, route, shares[their_id]) for their_id, route in routes.items()]
-    outcomes = dict(spread(partial(_store, adoption), jobs, "adopt", local=True))
+    outcomes = dict(spread(partial(_store, adoption), jobs, "adopt", on="here"))
     lost = sum((outcome for outcome in outcomes.values() if isinstance(outcome, Counter)), Counter[str]())
     return lost, {their_id: outcome for their_id, outcome in outcomes.items() if isinstance(outcome, str)}
 

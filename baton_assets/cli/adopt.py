@@ -58,7 +58,7 @@ def _report_differences(home: Home, name: str) -> None:
 
     guard, plan = write_guard(home, name), read_plan(home, name)
     assert plan is not None
-    routes = spread(compare_route, adopted_routes(home, plan), "compare", local=True)
+    routes = spread(compare_route, adopted_routes(home, plan), "compare", on="here")
     compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
     file, rows = home.versions / name / "runs" / "adoption" / "differences.csv", differing(compared)
     with guard():

@@ -50,7 +50,7 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
         for route in consented
     ]
     results: dict[str, Processed | Failed] = {}
-    for result in filter(None, spread(process, jobs, "decoding")):
+    for result in filter(None, spread(process, jobs, "decoding", on="processes")):
         if _enter(home, routes[result.route_id], result):
             results[result.route_id] = result
         else:

@@ -30,6 +30,10 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
         with self._engine.begin() as connection:
             yield connection
 
+    def has_table(self, table_name: str) -> bool:
+        with self._connect() as connection:
+            return self._engine.dialect.has_table(connection, table_name)
+
     # The UI's live view can't wait for the file to change, as an open database changes only its write-ahead log.
     @cached_property
     def _watcher(self) -> SqlPollingEventWatcher:

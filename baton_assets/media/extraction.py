@@ -16,8 +16,9 @@ import numpy as np
 import xxhash
 from av.video.reformatter import VideoReformatter
 
+from baton_assets.corpus.pool import cores
 from baton_assets.media.sampling import Segment, sample
-from baton_assets.media.threads import cores, ordered_map, read_ahead
+from baton_assets.media.threads import ordered_map, read_ahead
 from baton_assets.media.video import open_video
 from baton_models.files import atomic
 

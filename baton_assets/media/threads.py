@@ -1,6 +1,5 @@
 """Overlapping decoding with a model, in order and in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,10 +11,6 @@ from typing import Any, TypeVar
 In = TypeVar("In")
 Out = TypeVar("Out")
 _END = object()
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ordered_map(work: Callable[[In], Out], items: Iterable[In], threads: int) -> Generator[Out, None, None]:

@@ -51,7 +51,8 @@ def find(path: Path, car: str | None = None) -> list[Source]:
 def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
     """One route that was found twice, with one file for each role and segment. `decoded_as` is `old`'s car."""
     merged = _merged(old, new, decoded_as)
-    return merged.model_copy(update={"spares": _others((*old.copies, *new.copies), merged.files)})
+    unread = _others((*old.copies, *new.copies), merged.files)
+    return merged.model_copy(update={"spares": tuple(filter(as_it_is_now, unread))})
 
 
 def _others(found: Iterable[SourceFile], read: Iterable[SourceFile]) -> tuple[SourceFile, ...]:

@@ -61,7 +61,7 @@ def scan(folder: Path, forbidden: Forbidden) -> list[str]:
         path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()
     ]
     members = set(VersionFolder(folder).routes()["route_id"])
-    found = spread(partial(_scan_file, folder, forbidden, members), names, "scan", local=True)
+    found = spread(partial(_scan_file, folder, forbidden, members), names, "scan", on="here")
     features = sorted(path.name for path in folder.glob("features/*"))
     named = [f"features/{name}: {what}" for name in features for what in forbidden.in_text(name, free=True)]
     return sorted({*named, *(finding for findings in found for finding in findings)})

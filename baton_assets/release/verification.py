@@ -66,7 +66,7 @@ def verify(folder: Path) -> Verdict:
 
 
 def _sums(folder: Path, names: list[str]) -> dict[str, str]:
-    return dict(spread(lambda name: (name, sha256(folder / name)), names, "checksums", local=True))
+    return dict(spread(lambda name: (name, sha256(folder / name)), names, "checksums", on="here"))
 
 
 def _read(file: Path) -> dict[str, str]:

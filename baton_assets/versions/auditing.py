@@ -36,7 +36,7 @@ def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
     own = [sha256(draft.path / name) for name in ("routes.parquet", "splits.parquet", "version.json")]
     audited, state = draft.path.with_name("audited"), digest(stamps, own)
     if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
-        profiles = dict(sorted(spread(partial(_profile, home, plan, draft), plan.members, "audit", local=True)))
+        profiles = dict(sorted(spread(partial(_profile, home, plan, draft), plan.members, "audit", on="here")))
         found = {finding.check: finding for finding in validate(_evidence(home, plan, draft, profiles))}
         broken = "not run: the tables are not whole"
         findings = [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
@@ -70,7 +70,7 @@ def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, 
     drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
     yield from probes(*_probed(draft, routes, drawn, profiles), event_counts(profiles), rules)
     draws = Counter(drawn[index % len(drawn)] for index in range(rules.causality_windows))
-    rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", local=True)
+    rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", on="here")
     yield causality(comparison for comparisons in rebuilt for comparison in comparisons)
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from baton_assets.corpus.pool import cores
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import read_plan
 from baton_assets.home import Home
 from baton_assets.media.routes import camera_segments
 from baton_assets.media.store import wanted_revisions
-from baton_assets.media.threads import cores, ordered_map
+from baton_assets.media.threads import ordered_map
 from baton_assets.zero_shot.answers import Message, Model, NoAnswer
 from baton_assets.zero_shot.frames import frames_at
 from baton_assets.zero_shot.prompts import Shot

@@ -6,9 +6,10 @@ import pytest
 
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.reading import read_published
-from baton_assets.corpus.intake import Arrival, register
+from baton_assets.corpus.identity import Arrival
+from baton_assets.corpus.intake import register
 from baton_assets.governance.withdrawal import withdraw_routes
-from baton_assets.recordings.source import Source
+from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.release.publishing import release
 from baton_assets.release.report.contents import labels_section
 from baton_assets.release.request import Request
@@ -199,10 +200,10 @@ def test_which_bundle_an_id_stands_for(baton):
         "d",
         "e/route_0-9",
     ]
-    sources = [Source(format="bundle", device="dev", name=name, path=f"/x/{name}", files=()) for name in names]
-    sources.append(Source(format="bundle", device="driver_7", name="route_3", path="/y", files=()))
-    sources.append(Source(format="log", device="dev", name="f", path="/z", files=()))
-    ids = register(baton.home, [Arrival(source, source.device) for source in sources]).route_ids
+    routes = [*(("bundle", "dev", name) for name in names), ("bundle", "driver_7", "route_3"), ("log", "dev", "f")]
+    file = SourceFile(path="/x/file", role="vehicle_dynamics", size=0, mtime_ns=0)
+    sources = [Source(format=form, device=who, name=name, path="/x", files=(file,)) for form, who, name in routes]
+    ids = register(baton.home, [Arrival(source, baton.path) for source in sources]).route_ids
     found = {"CAR/dev/a/route_10-19": 1, "CAR/DEV/b/route_0-4": 2, "driver_7/route_3": 7}
     missed = [
         "CAR/dev/c/route_0-4",

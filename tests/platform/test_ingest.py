@@ -112,8 +112,12 @@ def test_a_mended_archive_replaces_its_failure(baton, tmp_path):
 
 
 def test_the_bytes_do_not_depend_on_the_order_of_arrival_or_the_workers(frozen, baton, fleet, monkeypatch):
+    with monkeypatch.context() as in_processes:
+        in_processes.setenv("BATON_WORKERS", "2")
+        in_processes.setattr("baton_assets.corpus.pool._WORTH_PROCESSES", 1)
+        in_processes.setattr(decoding, "decode", None)
+        baton("ingest", *(fleet / car for car in CARS[:1:-1]), "--consent", "x")
     monkeypatch.setenv("BATON_WORKERS", "1")
-    baton("ingest", *(fleet / car for car in CARS[:1:-1]), "--consent", "x")
     baton("ingest", *(fleet / car for car in CARS[1::-1]), "--consent", "x")
     baton("freeze", "v1")
     assert contents(baton.path / "versions/v1") == contents(frozen.path / "versions/v1")

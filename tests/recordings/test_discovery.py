@@ -158,7 +158,8 @@ def test_a_vanished_file_stays_listed_until_a_copy_replaces_it(tmp_path):
     (tmp_path / "a").rename(tmp_path / "moved")
     (part,) = find(write_route(tmp_path / "b", segment(0)[:9]))
     assert merge(old, part).files == (part.files[0], old.files[1])
-    assert merge(old, moved := find(tmp_path / "moved")[0]) == moved
+    (moved,) = find(tmp_path / "moved")
+    assert merge(old, moved) == moved
 
 
 def test_finding_loads_no_heavy_package(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from baton_assets.benchmark.actions import label_actions, rule_inputs
 from baton_assets.benchmark.events import find_events
-from baton_assets.benchmark.stretches import find_stretches
+from baton_assets.benchmark.stretches import find_stretches, stretch_table
 from baton_assets.recordings.simulator import DEMO, plan_fleet, simulate_drive
 from baton_models.recipe import Recipe
 from baton_models.tables import ACTIONS, KINDS, SUBTYPES
@@ -45,6 +45,7 @@ def test_events_are_as_varied_as_real_ones(events):
 
 
 def test_every_action_is_common(drives):
-    inputs = [rule_inputs(drive.streams, stretches(drive), RECIPE.signals) for drive in drives]
+    signals = RECIPE.signals
+    inputs = [rule_inputs(drive.streams, stretch_table(stretches(drive), signals), signals) for drive in drives]
     actions = pl.concat(label_actions("route", each, RECIPE) for each in inputs)["action"]
     assert all(0.02 < (actions == action).mean() < 0.5 for action in ACTIONS)
