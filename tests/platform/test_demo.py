@@ -1,3 +1,5 @@
+import re
+
 from baton_assets.home import shipped
 from baton_assets.recordings.simulator import DEMO, plan_fleet
 from tests.homes import Cli, files_holding
@@ -6,8 +8,8 @@ from tests.platform.owners import unowned
 SPLITS = "SELECT scheme, route_id, part FROM splits ORDER BY ALL"
 
 
-def test_the_demo_from_simulation_to_withdrawal(tmp_path):
-    cli = Cli(tmp_path / "demo")
+def test_the_demo_from_simulation_to_withdrawal(tmp_path, monkeypatch, capsys):
+    cli = Cli(tmp_path / "baton-demo")
     shown = cli("demo").out
     assert "simulated" in shown and "xgboost (quick)" in shown
     assert dict(cli.sql("SELECT status, count(*) FROM routes GROUP BY 1")) == {"accepted": 64, "rejected": 4}
@@ -17,6 +19,10 @@ def test_the_demo_from_simulation_to_withdrawal(tmp_path):
         " WHERE metric = 'auprc' AND part = 'test' AND sampling = 'sampled' GROUP BY task"
     )
     assert len(scores) == 2 and all(1.3 * base_rate < learnt < 0.9 for base_rate, learnt in scores)
+
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", shipped("README.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
+    assert "event_auprc" in capsys.readouterr().out
 
     cli("report", "benchmark_v2")
     assert unowned(cli.path) == []
