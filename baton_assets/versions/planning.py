@@ -61,9 +61,8 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Re
         route_id = route["route_id"]
         present = [] if route["failure"] else [Pinned(route_id, route["revision"])]
         pins = [*present, *([frozen[route_id]] if route_id in frozen else [])]
-        choices.append(
-            [Revision(home, replace(pin, corrections=corrections.get(route_id, ())), recipe) for pin in pins]
-        )
+        distinct = dict.fromkeys(replace(pin, corrections=corrections.get(route_id, ())) for pin in pins)
+        choices.append([Revision(home, pin, recipe) for pin in distinct])
     return [choice for choice in choices if choice]
 
 
