@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from baton_assets.home import Home
 
@@ -27,6 +28,15 @@ def finish_withdrawals(home: Home) -> None:
         with home.erasing():
             for row in home.ledger.rows("SELECT * FROM withdrawals ORDER BY id"):
                 erase(home, row["id"], json.loads(row["devices"]), json.loads(row["routes"]))
+
+
+def served_version(home: Home, name: str) -> Path:
+    """A published version's folder, once no withdrawal is left half done."""
+    from baton_assets.governance.versions import require_published
+
+    finish_withdrawals(home)
+    require_published(home, name)
+    return home.versions / name
 
 
 def withdraw_routes(home: Home, route_ids: Sequence[str]) -> None:
