@@ -25,6 +25,15 @@ class Figure:
         return self.reference / self.baton if self.lower_is_better else self.baton / self.reference
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """A figure that this machine can't give."""
+
+    path: str
+    why: str
+    target: str = ""
+
+
 def wall_seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
