@@ -3,6 +3,7 @@
 from typing import Literal
 
 import polars as pl
+from scipy.special import stdtrit
 
 from baton_models.transfer.plan import Rule
 
@@ -10,7 +11,11 @@ Verdict = Literal["transfer", "no transfer", "too little data to judge"]
 
 
 def call_cells(comparison: pl.DataFrame, rule: Rule) -> pl.DataFrame:
-    """Per cell, rival and metric: the means over seeds, and BEATS, WORSE or INCONCLUSIVE."""
+    """Per cell, rival and metric: the means over seeds, and BEATS, WORSE or INCONCLUSIVE.
+
+    A seed's interval covers the choice of test drivers alone. `least_gain` covers the luck of training: it is
+    Student's lower bound on the mean of the seeds' gains.
+    """
 
     def on_enough_seeds(holds: pl.Expr) -> pl.Expr:
         return holds.sum() >= rule.min_seeds
@@ -22,28 +27,39 @@ def call_cells(comparison: pl.DataFrame, rule: Rule) -> pl.DataFrame:
         .then(pl.lit("WORSE"))
         .otherwise(pl.lit("INCONCLUSIVE"))
     )
+    gain, seeds = pl.col("gain"), comparison["seed"].n_unique()
     return comparison.group_by("rival", "metric", "mode", "event", maintain_order=True).agg(
         pl.col("pretrained", "other", "gain").mean(),
+        least_gain=gain.mean() - stdtrit(seeds - 1, rule.seed_confidence) * gain.std() / seeds**0.5,
         call=call,
-        seed_spread=pl.col("other").max() - pl.col("other").min(),
-        gaining_seeds=(pl.col("gain") >= rule.min_gain).sum(),
+        gaining_seeds=(gain >= rule.min_gain).sum(),
         judged=on_enough_seeds(pl.col("low").is_not_null()),
     )
 
 
 def conditions(cells: pl.DataFrame, rule: Rule) -> pl.DataFrame:
-    """condition, found, met. `met` is null where an engaged cell has too few events or contributors to tell."""
+    """condition, rule (`published` or `Baton's`), found, met. `met` is null where a cell has too little to tell."""
     rows = []
     for cell in cells.filter(rival="scratch", metric="pr_auc").iter_rows(named=True):
-        name, call = f"{cell['mode']} {cell['event']}", cell["call"] if cell["judged"] else "no interval"
+        name, call, least = f"{cell['mode']} {cell['event']}", cell["call"], cell["least_gain"]
+        called = call if cell["judged"] else None
         if cell["mode"] == "manual":
-            rows.append((f"{name} is not WORSE", call, call != "WORSE"))
+            rows.append((f"{name} is not WORSE", "published", called, call != "WORSE"))
         elif cell["event"] in rule.engaged_events:
             gains = f"{name} gains {rule.min_gain:g} or more on {rule.min_seeds} seeds"
-            met = cell["gaining_seeds"] >= rule.min_seeds
-            rows.append((gains, f"on {cell['gaining_seeds']}", None if cell["gain"] is None else met))
-            rows.append((f"{name} BEATS scratch", call, call == "BEATS" if cell["judged"] else None))
-    return pl.DataFrame(rows, {"condition": pl.String, "found": pl.String, "met": pl.Boolean}, orient="row")
+            gaining = None if cell["gain"] is None else f"on {cell['gaining_seeds']}"
+            steady = f"{name} gains beyond the luck of training"
+            bound = None if least is None else f"at least {least:+.3f}"
+            rows += [
+                (gains, "published", gaining, cell["gaining_seeds"] >= rule.min_seeds),
+                (f"{name} BEATS scratch", "published", called, call == "BEATS"),
+                (steady, "Baton's", bound, least is not None and least > 0),
+            ]
+    schema = {"condition": pl.String, "rule": pl.String, "found": pl.String, "met": pl.Boolean}
+    found = pl.col("found")
+    return pl.DataFrame(rows, schema, orient="row").with_columns(
+        found.fill_null("too little data"), met=pl.when(found.is_not_null()).then("met")
+    )
 
 
 def verdict(checked: pl.DataFrame) -> Verdict:

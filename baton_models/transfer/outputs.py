@@ -4,7 +4,7 @@ plan.json                  the rule and every setting, written before anything i
 seed-N/TABLE.parquet       one seed's results; done.json comes last
 seed-N/*.safetensors       the pretrained trunk, and the two fitted models
 inputs.parquet, …          what the study read
-verdict.json, report.md
+report.md, verdict.json    the latter comes last
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from pathlib import Path
 import polars as pl
 
 from baton_models.files import read_table
+from baton_models.folder import VersionFolder
 from baton_models.transfer import acceptance, identity
 from baton_models.transfer.plan import Plan
 
@@ -52,6 +53,11 @@ class Outputs:
     def verdict(self) -> acceptance.Verdict:
         return acceptance.verdict(self.conditions)
 
+    @property
+    def published_verdict(self) -> acceptance.Verdict:
+        """By the published rule alone, which one run's luck can pass."""
+        return acceptance.verdict(self.conditions.filter(rule="published"))
+
     @cached_property
     def twins(self) -> pl.DataFrame:
         return identity.flag_twins(self.by_seed("twins"), self.plan.checks)
@@ -66,3 +72,8 @@ class Outputs:
         twins = self.twins.filter("flagged", model="pretrained")
         device = ["device probe"] if self.device_probe["flagged"][0] else []
         return [*(f"twins of {mode} {event}" for mode, event in twins.select("mode", "event").rows()), *device]
+
+
+def stored_studies(version: Path) -> list[Outputs]:
+    """A version's finished studies, the full ones first."""
+    return [Outputs(file.parent) for file in sorted(VersionFolder(version).runs.glob("transfer/*/verdict.json"))]

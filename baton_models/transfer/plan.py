@@ -26,6 +26,8 @@ class Rule(Section):
     engaged_events: tuple[str, ...] = ("hand_leave", "head_turn_onset")
     min_gain: float = 0.02
     min_seeds: int = 2
+    seed_confidence: float = 0.95
+    """Beyond the published rule: how sure it must be that the mean gain over all possible seeds is above 0."""
 
 
 class Thresholds(Section):

@@ -35,6 +35,7 @@ def _verdict(outputs: Outputs) -> Blocks:
     return [
         f"# Driver-trunk transfer study: {', '.join([plan.version, f'revision {plan.revision}', *marks])}",
         f"**Verdict: {outputs.verdict}.** Identity flags: {'; '.join(outputs.flags) or 'none'}.",
+        f"By the published rule alone, which ignores the luck of training: {outputs.published_verdict}.",
         "The conditions, as stored in plan.json before any model was fitted:",
         outputs.conditions,
         *_cautions(outputs),
@@ -45,8 +46,6 @@ def _cautions(outputs: Outputs) -> list[str]:
     plan, fewest = outputs.plan, min(outputs.table("cells")["contributors"])
     unchecked = outputs.twins.filter(model="pretrained")["flagged"].null_count()
     unfinished = len(outputs.by_seed("fits").filter(model="scratch", best_epoch=plan.size.epochs))
-    beating = outputs.cells.filter(rival="scratch", metric="pr_auc", call="BEATS")
-    unsteady = ", ".join(map(" ".join, beating.filter(pl.col("gain") < pl.col("seed_spread"))["mode", "event"].rows()))
     cautions = {
         "The drives are simulated: these results say nothing about real driving.": plan.simulated_drives,
         "The second corpus is simulated, and is not AIDE.": plan.simulated_corpus,
@@ -56,7 +55,6 @@ def _cautions(outputs: Outputs) -> list[str]:
         f"In {unfinished} of the fits from scratch the last epoch was the best: a gain may be a mere head start.": (
             unfinished
         ),
-        f"Scratch varies between seeds by more than the gain, which may be luck, in: {unsteady}.": unsteady,
     }
     return list(filter(cautions.get, cautions))
 
@@ -72,14 +70,15 @@ def _comparison(outputs: Outputs) -> Blocks:
         "## Comparison",
         f"Events within {BIN * BINS / HZ:g} s, on the test part of {SCHEME}. Scores are means over seeds. Under each "
         "seed stands the gain from pretraining, with its interval over paired draws of contributors. A call needs "
-        f"{outputs.plan.rule.min_seeds} seeds whose interval lies on one side of zero.",
+        f"{outputs.plan.rule.min_seeds} seeds whose interval lies on one side of zero. The least gain is a "
+        f"{outputs.plan.rule.seed_confidence:.0%} lower bound on the mean gain, from its variation between seeds.",
     ]
     for rival, described in _RIVALS.items():
         for metric, name in _METRICS.items():
-            own = cells.filter(rival=rival, metric=metric).rename({"other": rival})
+            own = cells.filter(rival=rival, metric=metric).rename({"other": rival, "least_gain": "least gain"})
             blocks += [
                 f"### {name} against {described}",
-                own.select("mode", "event", "pretrained", rival, "call", "^seed .*$"),
+                own.select("mode", "event", "pretrained", rival, "call", "least gain", "^seed .*$"),
             ]
     return [*blocks, *(f"null: {reason}" for reason in seeds["reason"].drop_nulls().unique(maintain_order=True))]
 

@@ -48,9 +48,9 @@ def run_study(folder: Path, plan: Plan, rows: Rows, corpus: Corpus, guard: Guard
             _write(outputs.seed(seed), files | {"done.json": b"{}\n"})
     with guard():
         about = {"version": plan.version, "revision": plan.revision, "simulated": plan.simulated, "quick": plan.quick}
-        judged = about | {"verdict": outputs.verdict, "flags": outputs.flags}
-        write_text(outputs.path / "verdict.json", json.dumps(judged, indent=2) + "\n")
+        judged = {"verdict": outputs.verdict, "published_verdict": outputs.published_verdict, "flags": outputs.flags}
         write_text(outputs.path / "report.md", render(outputs))
+        write_text(outputs.path / "verdict.json", json.dumps(about | judged, indent=2) + "\n")
     return outputs
 
 

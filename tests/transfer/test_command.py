@@ -18,6 +18,7 @@ from baton_models.feature_tables import to_frame
 from baton_models.files import read_table, sha256, write_table
 from baton_models.kinematics import pose_channels
 from baton_models.transfer import study
+from baton_models.transfer.outputs import stored_studies
 from baton_models.transfer.plan import Size, Thresholds
 from baton_models.transfer.rows import build_rows
 from baton_models.transfer.tracks import CHANNELS, read_tracks
@@ -60,6 +61,7 @@ def test_a_simulated_home_runs_resumes_and_forgets(frozen, simulated, monkeypatc
     assert out == (folder / "report.md").read_text() and "v1, revision 1, simulated, quick" in out
     assert f"**Verdict: {json.loads((folder / 'verdict.json').read_text())['verdict']}.**" in out
     assert all(sha256(folder / f"seed-{seed}" / "trunk.safetensors") in out for seed in range(3))
+    assert [outputs.path for outputs in stored_studies(simulated.folder.path)] == [folder]
 
     before = contents(folder)
     (folder / "seed-1" / "done.json").unlink()

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from scipy.stats import ttest_1samp
 from sklearn.metrics import average_precision_score
 
 from baton_models.transfer import identity, report
@@ -16,16 +17,17 @@ from baton_models.transfer.comparison import compare_cells
 from baton_models.transfer.plan import CELLS, EVENTS, Checks, Rule
 
 
-def judge(changed, margin=0.001):
+def judge(changed, margin=0.001, rules=("published",)):
     """Every cell gains 0.05 on every seed, but for those `changed`. An interval reaches `margin` to either side."""
     rows = [
         {"rival": "scratch", "metric": "pr_auc", "mode": mode, "event": event, "other": 0.1, "gain": gain}
+        | {"seed": seed}
         for mode, event in CELLS
-        for gain in changed.get(f"{mode} {event}", [0.05] * 3)
+        for seed, gain in enumerate(changed.get(f"{mode} {event}", [0.05] * 3))
     ]
     gain, reach = pl.col("gain"), pl.lit(margin, pl.Float64)
     table = pl.DataFrame(rows).with_columns(pretrained=0.1 + gain, low=gain - reach, high=gain + reach)
-    return verdict(conditions(call_cells(table, Rule()), Rule()))
+    return verdict(conditions(call_cells(table, Rule()), Rule()).filter(pl.col("rule").is_in(rules)))
 
 
 def test_the_published_gains_are_no_transfer_however_well_the_rest_does():
@@ -39,6 +41,23 @@ def test_each_condition_decides():
     assert judge({"manual hand_return": [-0.01, -0.01, 0.5]}) == "no transfer"
     assert judge({}, margin=0.05) == "no transfer"
     assert judge({}, margin=None) == judge({"engaged hand_leave": [None] * 3}) == "too little data to judge"
+    assert judge({"manual hand_return": [None] * 3}) == "too little data to judge"
+
+
+def test_a_gain_that_the_seeds_luck_explains_is_no_transfer():
+    both, lucky = ("published", "Baton's"), {"engaged hand_leave": [0.06, 0.05, -0.04]}
+    assert (judge(lucky), judge(lucky, rules=both)) == ("transfer", "no transfer")
+    assert judge({"engaged hand_leave": [0.06, 0.05, 0.03]}, rules=both) == "transfer"
+
+
+def test_without_a_true_gain_a_cell_passes_once_in_twenty_however_much_training_varies():
+    gains = np.random.default_rng(0).normal(0, 0.1, (4000, 3))
+    table = pl.DataFrame({"event": np.repeat(np.arange(4000), 3), "seed": [0, 1, 2] * 4000, "gain": gains.ravel()})
+    table = table.with_columns(rival=0, metric=0, mode=0, pretrained=0, other=0, low="gain", high="gain")
+    cells = call_cells(table, Rule())
+    expected = ttest_1samp(gains, 0, axis=1, alternative="greater").confidence_interval().low
+    np.testing.assert_allclose(cells["least_gain"], expected, atol=1e-9)
+    assert (cells["least_gain"] > 0).mean() < 0.06 and (cells["call"] == "BEATS").mean() > 0.45
 
 
 def test_a_cell_is_measured_as_scikit_learn_and_the_hazards_product_would():
