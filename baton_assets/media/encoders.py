@@ -116,6 +116,9 @@ def load_encoder(encoder: str) -> Extractor:
         if isinstance(error, BatonError):
             raise
         raise BatonError(f"{source} is no readable checkpoint: {error!r}") from None
+    # Its tiles are cut for AVX2; wider registers make float32 as fast.
+    if not gpu and torch.backends.cpu.get_cpu_capability() == "AVX2":
+        model = vit.in_fixed_point(model)
     shape = (CLIP_FRAMES, config["crop_size"], config["crop_size"], 3) if clips else (1, *LIGHT_SIZE[::-1], 3)
     return Extractor(
         method=f"{name} {sha256(file)[:16]}",

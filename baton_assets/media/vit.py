@@ -5,9 +5,10 @@ a compiler fuses all that lies between two matrix products. The tests hold it ag
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from baton_assets.media import fixed_point
 from baton_models.extras import needs_extra
 
 with needs_extra("media"):
@@ -16,6 +17,7 @@ with needs_extra("media"):
     from torch import Tensor
 
 Affine = tuple[Tensor, Tensor]
+Linear = Affine | fixed_point.Layer
 Read = Callable[[str], Tensor]
 _MEAN = (0.485, 0.456, 0.406)
 _STD = (0.229, 0.224, 0.225)
@@ -23,11 +25,11 @@ _STD = (0.229, 0.224, 0.225)
 
 class Block(NamedTuple):
     norm1: Affine
-    qkv: Affine
-    out: Affine
+    qkv: Linear
+    out: Linear
     norm2: Affine
-    up: Affine
-    down: Affine
+    up: Linear
+    down: Linear
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,34 @@ def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     return (x * cos + x.unflatten(-1, (-1, 2)).flip(-1).flatten(-2) * sin).to(x.dtype)
 
 
+def _linear(x: Tensor, layer: Linear) -> Tensor:
+    if isinstance(layer, fixed_point.Layer):
+        rows = x.flatten(0, -2).contiguous().numpy()
+        return torch.from_numpy(fixed_point.linear(rows, *layer)).unflatten(0, x.shape[:-1])
+    return F.linear(x.to(layer[0].dtype), *layer)
+
+
+def in_fixed_point(vit: Vit) -> Vit:
+    """A float32 model on the CPU, with its blocks' matrix products in 16-bit integers."""
+
+    def packed(weight: Tensor, bias: Tensor) -> Linear:
+        is_matrix = weight.ndim == 2 and fixed_point.fits(weight.numpy())
+        return fixed_point.pack(weight.numpy(), bias.numpy()) if is_matrix else (weight, bias)
+
+    return replace(vit, blocks=[Block._make(packed(*layer) for layer in block) for block in vit.blocks])
+
+
 def run_block(x: Tensor, block: Block, heads: int, eps: float, rotation: Affine | None) -> Tensor:
     """The residual stream `x` stays float32; matrix products run in the type of the weights."""
-    dtype, width = block.qkv[0].dtype, x.shape[-1:]
-    qkv = F.linear(F.layer_norm(x, width, *block.norm1, eps).to(dtype), *block.qkv)
+    width = x.shape[-1:]
+    qkv = _linear(F.layer_norm(x, width, *block.norm1, eps), block.qkv)
     query, key, value = qkv.unflatten(-1, (3, heads, -1)).unbind(2)
     if rotation is not None:
         query, key = _rotate(query, *rotation), _rotate(key, *rotation)
     attended = F.scaled_dot_product_attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2))
-    x = x + F.linear(attended.transpose(1, 2).flatten(2), *block.out)
-    hidden = F.gelu(F.linear(F.layer_norm(x, width, *block.norm2, eps).to(dtype), *block.up))
-    return x + F.linear(hidden, *block.down)
+    x = x + _linear(attended.transpose(1, 2).flatten(2), block.out)
+    hidden = F.gelu(_linear(F.layer_norm(x, width, *block.norm2, eps), block.up))
+    return x + _linear(hidden, block.down)
 
 
 def embed(vit: Vit, clips: Tensor) -> Tensor:

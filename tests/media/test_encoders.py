@@ -10,6 +10,7 @@ transformers = pytest.importorskip("transformers")
 
 from PIL import Image  # noqa: E402
 
+from baton_assets.media import fixed_point  # noqa: E402
 from baton_assets.media.encoders import ENCODERS, LIGHT, LIGHT_SIZE, encoder_name, load_encoder  # noqa: E402
 from baton_assets.media.extraction import extract  # noqa: E402
 from baton_assets.media.sampling import Segment  # noqa: E402
@@ -69,7 +70,21 @@ def test_the_light_encoder_equals_the_stock_model():
     picture = next(moving_texture(1, LIGHT_SIZE))
     with torch.no_grad():
         stock = transformers.Dinov2Model.from_pretrained(ENCODERS[LIGHT])(normalised([picture]))
-    np.testing.assert_allclose(load_encoder(LIGHT).encode([[picture]]), stock.last_hidden_state.mean(dim=1), atol=5e-3)
+    (own,), (exact,) = load_encoder(LIGHT).encode([[picture]]), stock.last_hidden_state.mean(dim=1).numpy()
+    np.testing.assert_allclose(own, exact, atol=0.02)
+    assert cosine(own, exact) > 0.99999
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 2, 16), (7, 30, 48), (161, 4096, 32)])
+def test_fixed_point_products_are_near_exact_and_never_overflow(rows, inputs, outputs):
+    random = np.random.default_rng(0)
+    x, weight, bias = (random.standard_cauchy(shape) for shape in ((rows, inputs), (outputs, inputs), outputs))
+    # The largest sum, the largest element, and nothing.
+    x[0], weight[0], weight[1], weight[2] = 3, 5, -7 * np.eye(inputs)[0], 0
+    layer = fixed_point.pack(weight.astype(np.float32), bias.astype(np.float32))
+    error = fixed_point.linear(x.astype(np.float32), *layer) - (x @ weight.T + bias)
+    lengths = np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
+    assert (np.abs(error) <= lengths * inputs**0.5 / 32_767 + 1e-5).all()
 
 
 def test_what_is_no_encoder_is_refused(tmp_path):
