@@ -25,6 +25,7 @@ from baton_models.files import atomic
 REVISION = 1
 """Raised whenever the same video and weights would give other rows."""
 _MAX_DECODERS = 24
+_SEGMENT_S = 64
 
 Clip = list[np.ndarray]
 Guard = Callable[[], AbstractContextManager[object]]
@@ -82,8 +83,9 @@ def _decoders(segment: Segment) -> int:
 def _clips(segments: Sequence[Segment], missing: set[int], extractor: Extractor) -> Generator[_Row, None, None]:
     needed = sorted(missing | {position - 1 for position in missing if position and extractor.clip_frames > 1})
     sources = (_pictures(position, segments[position], extractor) for position in needed)
-    # A GPU outruns one decoder, so there whole segments are decoded ahead.
-    depth = 512 if extractor.batch > 1 else 16
+    # A decoder that can't put away its whole segment waits for the one before, and then only one runs at a time.
+    # At over 2 frames a second, a model on the CPU is the slower side anyway.
+    depth = _SEGMENT_S * (extractor.frame_hz if extractor.batch > 1 else 2)
     recent: dict[int, tuple[int, np.ndarray]] = {}
     with closing(read_ahead(sources, _decoders(segments[needed[0]]), depth)) as pictures:
         for position, ticks, picture in pictures:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from baton_models.errors import UsageError
 from baton_models.sheets import SheetError, numbers, read_sheet
 
+REVISION = 2
+"""Raised whenever the same video and patches would be blurred otherwise, so that no earlier result is reused."""
+
 
 class Patch(NamedTuple):
     """Times are seconds into the video, and edges are shares of the frame."""

@@ -1,7 +1,7 @@
 """Opening a recording's video, and checking that it decodes. Needs PyAV alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -15,6 +15,9 @@ from baton_models.errors import BatonError
 MAX_PIXELS = 4096 * 4096
 _BLANKED = re.compile(rb"\x00\x00\x00[^\x00\x01]")
 """Never occurs in a whole H.264 or HEVC byte stream, and ends nearly every run of bytes that a disk has zeroed."""
+_START_CODES = (b"\0\0\1", b"\0\0\0\1")
+_STARTS = {"hevc": _START_CODES, "h264": _START_CODES, "mpegts": (b"G",)}
+"""FFmpeg reads these formats from wherever they begin to make sense."""
 
 # Playlists and reference files name other files and URLs. Neither their demuxers nor any protocol is allowed, and
 # with video decoders alone allowed, probing a file can't decode its sound.
@@ -26,6 +29,9 @@ _OPEN_OPTIONS = {
 }
 # Stop at the first fault instead of concealing it.
 _STRICT = {"err_detect": "crccheck+bitstream+buffer+explode", "max_pixels": str(MAX_PIXELS)}
+# Nobody looks at the frames of a check, and faults show in parsing, so the filters that smooth them are skipped. Then
+# no picture hash, which some encoders add, could match.
+_QUICK = {**_STRICT, "err_detect": "bitstream+buffer+explode", "skip_loop_filter": "all"}
 
 
 class VideoError(BatonError):
@@ -60,13 +66,23 @@ class _Nameless:
         self.read, self.seek, self.tell = file.read, file.seek, file.tell
 
 
-def decode(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+def is_raw(container: InputContainer) -> bool:
+    """A bare byte stream, which has no clock."""
+    return container.format.name in ("hevc", "h264")
+
+
+def decode(
+    container: InputContainer, stream: VideoStream, chosen: Iterable[av.Packet] | None = None
+) -> Iterator[av.VideoFrame]:
     """Every frame once, in display order. Damage is an error, except in a last frame that the power cut short."""
-    byte_stream = container.format.name in ("hevc", "h264")
+    byte_stream = is_raw(container)
     frames, packets, damaged = 0, 0, False
-    for packet in container.demux(stream):
+    for packet in container.demux(stream) if chosen is None else chosen:
         if damaged and packet.size:
             raise VideoError(f"it is damaged after frame {frames}")
+        # FFmpeg would pass over the frames before the first key frame, and all others would get their times.
+        if packets == 0 and packet.size and not packet.is_keyframe:
+            raise VideoError("its start is missing")
         packets += packet.size > 0
         damaged |= packet.is_corrupt or (byte_stream and _BLANKED.search(bytes(packet)) is not None)
         try:
@@ -83,6 +99,29 @@ def decode(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoF
         raise VideoError("it holds no whole frame")
     if packets < stream.frames - 1:
         raise VideoError(f"it ends after {packets} of the {stream.frames} frames that it lists")
+
+
+def numbered_frames(
+    container: InputContainer, stream: VideoStream, wanted: Container[int] | None = None
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Frames with their place in the file. Of raw HEVC, those that no `wanted` frame is built on may be left out."""
+    if wanted is None or container.format.name != "hevc" or stream.codec_context.has_b_frames:
+        return enumerate(decode(container, stream))
+
+    def needed() -> Iterator[av.Packet]:
+        waiting: list[av.Packet] = []
+        for index, packet in enumerate(container.demux(stream)):
+            if packet.is_keyframe and waiting:
+                waiting.clear()
+                stream.codec_context.flush_buffers()
+            packet.pts = index
+            waiting.append(packet)
+            # The first frame shows that the start is whole, and the last may be held beyond its own time.
+            if index in wanted or index == 0 or not packet.size:
+                yield from waiting
+                waiting.clear()
+
+    return ((frame.pts or 0, frame) for frame in decode(container, stream, needed()))
 
 
 def _refuse_unfinished(frames: Iterator[av.VideoFrame]) -> None:
@@ -108,11 +147,14 @@ def _refuse_unfinished(frames: Iterator[av.VideoFrame]) -> None:
 
 def video_fault(file: BinaryIO, role: str) -> str | None:
     """Why the video does not decode whole, or None if it does. `file` must be seekable."""
+    head = file.read(4)
+    file.seek(0)
     try:
         with open_video(file) as (container, stream):
+            if not head.startswith(_STARTS.get(container.format.name, b"")):
+                raise VideoError("its start is missing")
             codec = stream.codec_context
-            # Nobody looks at these frames, and faults show in parsing, so the filters that smooth them are skipped.
-            codec.options = {**_STRICT, "skip_loop_filter": "all"}
+            codec.options = dict(_QUICK)
             # Where frames are reordered, a mark could be copied into a frame that has not come out yet.
             if codec.name == "hevc" and codec.pix_fmt in ("yuv420p", "yuvj420p") and not codec.has_b_frames:
                 _refuse_unfinished(decode(container, stream))

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from baton_assets.media.extraction import Extractor, extract
-from baton_assets.media.sampling import Segment, picture
-from baton_assets.media.video import VideoError
-from tests.media.videos import numbered, read_number, write_video
+from baton_assets.media.sampling import Segment, picture, sample
+from baton_assets.media.video import VideoError, numbered_frames, open_video
+from tests.media.videos import moving_texture, numbered, read_frames, read_number, write_video
 
 START_S = -0.32
 DROPPED = {30, 31, 32, *range(125, 145)}
@@ -64,6 +64,22 @@ def test_rows_read_the_right_frames_across_drops_and_a_missing_segment(tmp_path,
         got = rows(segments, reader(clips), tmp_path / str(clips))
         assert got == expected(np.concatenate(SEGMENTS), clips)
         assert 4.0 in got and 10.0 not in got
+
+
+@pytest.mark.parametrize("x265", ["open-gop=0", "open-gop=1"])
+def test_skipping_unused_hevc_frames_changes_no_pixel(tmp_path, x265):
+    file = write_video(tmp_path / "a.hevc", moving_texture(75, (96, 64)), key_step=30, x265=x265)
+    frames, random = read_frames(file), np.random.default_rng(0)
+    with file.open("rb") as content, open_video(content) as video:
+        assert [index for index, _ in numbered_frames(*video, {3, 31})] == [0, 1, 2, 3, 30, 31, *range(60, 75)]
+    for logged in (50, 75, 90):
+        times = np.cumsum(random.choice([0.051, 0.7, -0.1], logged, p=[0.9, 0.05, 0.05]))
+        segment = Segment(partial(file.open, "rb"), dict(enumerate(times)))
+        got = {tick: frame.to_ndarray(format="rgb24") for ticks, frame in sample(segment, 2) for tick in ticks}
+        ages = {tick: tick / 2 + 1e-6 - times[:75] for tick in range(-5, 40)}
+        rising = times[:75] > np.maximum.accumulate(np.r_[-np.inf, times[:75]])[:-1] + 1e-9
+        fresh = {tick: np.flatnonzero(rising & (age >= 0) & (age < 0.5)) for tick, age in ages.items()}
+        np.testing.assert_equal(got, {tick: frames[own[-1]] for tick, own in fresh.items() if len(own)})
 
 
 def test_a_video_without_a_log_starts_at_zero(tmp_path):

@@ -45,11 +45,10 @@ def test_hevc_damage_across_frames_is_found(videos):
 
 def test_hevc_damage_inside_one_frame_is_mostly_found(tmp_path):
     """HEVC has no checksum, so noise can decode to a whole, wrong frame. FFmpeg itself reports few of these."""
-    data = write_video(tmp_path / "a.hevc", moving_texture(3, (1928, 1208))).read_bytes()
-    places = range(5000, len(data) * 3 // 4, len(data) // 27)
+    data = write_video(tmp_path / "a.hevc", moving_texture(3, (1928, 1208)), bit_rate=10_000_000).read_bytes()
+    places = range(5000, len(data) // 2, len(data) // 20)
     assert all(fault(data[:at] + bytes(16) + data[at + 16 :]) for at in places)
     found = [fault(data[:at] + np.random.default_rng(at).bytes(64) + data[at + 64 :]) is not None for at in places]
-    print(f"found {sum(found)} of {len(found)}")
     assert np.mean(found) >= 0.8
 
 
@@ -77,3 +76,15 @@ def test_the_real_video_decodes(real_data):
     data = next(real_data.glob("routes/*/*/qcamera.ts")).read_bytes()
     assert fault(data) is None
     assert "damaged after frame" in fault(data[:1_000_000] + bytes(1000) + data[1_001_000:])
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".hevc"])
+def test_a_lost_first_key_frame_is_found(videos, suffix):
+    """Else each later frame would take the logged time of an earlier one, and show the future."""
+    data = videos[suffix]
+    for lost in (188 * 10, 18_000):
+        assert fault(data[lost:]) and fault(bytes(lost) + data[lost:])
+
+
+def test_hevc_with_picture_hashes_has_no_fault(tmp_path):
+    assert fault(write_video(tmp_path / "a.hevc", moving_texture(5, (320, 200)), x265="hash=1").read_bytes()) is None

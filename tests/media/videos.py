@@ -9,13 +9,13 @@ import numpy as np
 FORMATS = {".ts": ("mpegts", "libx264"), ".hevc": ("hevc", "libx265"), ".mp4": ("mp4", "libx264")}
 
 
-def write_video(path, frames, pts=None, bit_rate=None, sound=False, metadata=None):
-    """20 frames a second; as from a comma device, a key frame each second and, except in MP4, none reordered."""
+def write_video(path, frames, pts=None, bit_rate=None, sound=False, metadata=None, key_step=20, x265=""):
+    """20 frames a second; as from a comma device, none is reordered, except in MP4."""
     container_format, codec = FORMATS[path.suffix]
     frames = iter(frames)
     first = next(frames)
-    options = {"preset": "veryfast" if codec == "libx264" else "ultrafast", "g": "20"}
-    options["x265-params"] = "log-level=none:bframes=0:wpp=0:keyint=20"
+    options = {"preset": "veryfast" if codec == "libx264" else "ultrafast", "g": str(key_step)}
+    options["x265-params"] = f"log-level=none:bframes=0:wpp=0:keyint={key_step}:{x265}"
     options |= {} if path.suffix == ".mp4" else {"bf": "0"}
     options |= {"b": str(bit_rate)} if bit_rate else {"crf": "16"}
     path.parent.mkdir(parents=True, exist_ok=True)
