@@ -1,14 +1,22 @@
 """Timing whole commands, as a user runs them."""
 
+import os
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+BATON = (sys.executable, "-m", "baton_assets.cli")
+
+
+class Failed(Exception):
+    """A step failed or did no work, so its time means nothing."""
 
 
 @dataclass(frozen=True)
@@ -16,9 +24,16 @@ class Cost:
     seconds: float
     peak_mib: float
     """Of the command and its workers together, read five times a second."""
+    output: str
 
 
-def baton(*arguments: object) -> Cost:
+def isolate() -> None:
+    """No benchmark may reach the home, cluster, database or service of whoever runs it."""
+    for name in ("HOME", "DASK_ADDRESS", "POSTGRES_URL", "MAP", "CORPUS", "API_KEY"):
+        os.environ.pop(f"BATON_{name}", None)
+
+
+def run(command: Sequence[object]) -> Cost:
     readings, done = [0], threading.Event()
 
     def watch(process: psutil.Process) -> None:
@@ -26,14 +41,18 @@ def baton(*arguments: object) -> Cost:
             with suppress(psutil.Error):
                 readings.append(sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
 
-    start, command = time.perf_counter(), [sys.executable, "-m", "baton_assets.cli", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    start, words = time.perf_counter(), list(map(str, command))
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         threading.Thread(target=watch, args=[psutil.Process(process.pid)], daemon=True).start()
-        _, errors = process.communicate()
+        output, _ = process.communicate()
     done.set()
     if process.returncode:
-        raise RuntimeError(f"baton {arguments[0]} failed: {errors}")
-    return Cost(time.perf_counter() - start, max(readings) / 2**20)
+        raise Failed(f"`{' '.join(words)}` exited with {process.returncode}:\n{output[-3000:]}")
+    return Cost(time.perf_counter() - start, max(readings) / 2**20, output)
+
+
+def baton(*arguments: object) -> Cost:
+    return run([*BATON, *arguments])
 
 
 def disk_gib(folder: Path) -> float:

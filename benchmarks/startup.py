@@ -1,19 +1,77 @@
-"""The commands that must feel instant, and the demo."""
+"""The commands that must feel instant, the demo, and the UI."""
 
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.commands import baton
-from benchmarks.figures import Figure
+import requests
+
+from benchmarks.commands import BATON, Failed, baton
+from benchmarks.figures import Figure, wall_seconds
+
+_PATIENCE_S = 300
+_LOCATIONS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { name } } } }"
+_LAUNCH = """mutation { launchRun(executionParams: {
+    selector: {
+        repositoryLocationName: "baton_assets.defs.location", repositoryName: "__repository__", jobName: "write_report"
+    },
+    executionMetadata: {tags: [{key: "dagster/partition", value: "benchmark_v2"}]}
+}) { ... on LaunchRunSuccess { run { id } } } }"""
 
 
-def measure(scratch: Path, large: bool) -> list[Figure]:
+def measure(scratch: Path, large: bool) -> Iterator[Figure]:
     home = ("--home", scratch / "demo")
-    figures = [Figure("`baton demo`", "s", baton("demo", *home).seconds, target="under 90 s")]
+    yield Figure("`baton demo`", "s", baton("demo", *home).seconds, target="under 90 s")
     for name, call in {
         "--help": ["--help"],
         "status": ["status", *home],
         "sql": ["sql", "SELECT kind, count(*) FROM events GROUP BY 1", *home],
     }.items():
         median = sorted(baton(*call).seconds for _ in range(5))[2]
-        figures.append(Figure(f"`baton {name}`", "s", median, target="under 1 s"))
-    return figures
+        yield Figure(f"`baton {name}`", "s", median, target="under 1 s")
+    yield from ui(scratch / "demo")
+
+
+def ui(home: Path) -> Iterator[Figure]:
+    """A run from the real UI waits for the daemon's queue and for a worker, which `interfaces` leaves out."""
+    command = baton("report", "benchmark_v2", "--home", home).seconds
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    ask = partial(_ask, port)
+
+    def report() -> None:
+        run = ask(_LAUNCH)["launchRun"]["run"]["id"]
+        query = f'{{ runOrError(runId: "{run}") {{ ... on Run {{ status endTime }} }} }}'
+        _wait(lambda: ask(query)["runOrError"]["endTime"])
+        if ask(query)["runOrError"]["status"] != "SUCCESS":
+            raise Failed("the report failed when the UI launched it")
+
+    with subprocess.Popen([*BATON, "ui", "--port", str(port), "--home", home], stdout=subprocess.DEVNULL) as server:
+        try:
+            loaded = wall_seconds(lambda: _wait(lambda: ask(_LOCATIONS).get("repositoriesOrError", {}).get("nodes")))
+            yield Figure("`baton ui`, until it serves the jobs", "s", loaded)
+            yield Figure("the demo's report, launched in the UI", "s", wall_seconds(report), command, "`baton report`")
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def _ask(port: int, query: str) -> dict:
+    """Empty while the server is not up yet."""
+    with requests.Session() as session:
+        session.trust_env = False  # A proxy can't reach loopback.
+        try:
+            return session.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}).json()["data"]
+        except requests.ConnectionError:
+            return {}
+
+
+def _wait(ready: Callable[[], object]) -> None:
+    end = time.monotonic() + _PATIENCE_S
+    while not ready():
+        if time.monotonic() > end:
+            raise Failed(f"the UI was not done within {_PATIENCE_S} s")
+        time.sleep(0.2)

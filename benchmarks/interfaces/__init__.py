@@ -1,0 +1,1 @@
+"""Each feature through the command line, Dagster and Python, on a small and a large input."""
