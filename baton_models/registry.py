@@ -51,7 +51,7 @@ class Job:
     save_checkpoint: Callable[[bytes], None] = lambda _: None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     fit: Callable[[Job], Fitted]
     predict: Callable[[Fitted, "Examples"], "np.ndarray"]
@@ -67,6 +67,8 @@ class Model:
     """False if the seed changes nothing, so that one fit serves every seed."""
     learns: bool = True
     """False if it needs no training window."""
+    abstains: bool = False
+    """True if it scores NaN where it has nothing to read. Those windows are left out of its runs."""
 
 
 def baseline_names() -> list[str]:
@@ -94,12 +96,8 @@ def find_model(name: str) -> Model:
     return model
 
 
-def outside_source(name: str) -> bytes:
-    """The file that defines a model from outside Baton. Its author edits it, and then old fits must not be reused."""
-    if name in baseline_names():
-        return b""
-    file = getattr(pkgutil.resolve_name(_target(name).partition(":")[0]), "__file__", None)
-    return Path(file).read_bytes() if file and Path(file).is_file() else b""
+def model_module(name: str) -> str:
+    return _target(name).partition(":")[0]
 
 
 def _target(name: str) -> str:

@@ -19,7 +19,8 @@ from typing import Any
 import polars as pl
 
 from baton_models.errors import BatonError
-from baton_models.files import PARTIAL, atomic, write_table, write_text
+from baton_models.feature_digest import changed_features
+from baton_models.files import PARTIAL, atomic, read_table, write_table, write_text
 from baton_models.folder import VersionFolder
 from baton_models.registry import Fitted
 from baton_models.spec import RunSpec
@@ -32,9 +33,25 @@ def samplings(spec: RunSpec) -> tuple[str, ...]:
 
 
 def stored_specs(folder: Path) -> list[RunSpec]:
-    """The finished runs of a version."""
-    files = sorted(VersionFolder(folder).runs.glob("*/run.json"))
-    return [RunSpec.stored(_read_json(file)["spec"]) for file in files]
+    """The finished runs of a version, outdated ones too."""
+    files = sorted(VersionFolder(Path(folder).expanduser()).runs.glob("*/run.json"))
+    return [RunSpec.stored(record["spec"]) for record in map(_read_json, files) if record]
+
+
+def current_specs(folder: Path) -> list[RunSpec]:
+    """The finished runs whose scores may be shown."""
+    return [spec for spec in stored_specs(folder) if not RunFolder(folder, spec).outdated()]
+
+
+def drop_outdated_scores(folder: Path) -> None:
+    """For readers that take the files as they lie, such as SQL. The fits stay until they are trained again."""
+    runs = [run for spec in stored_specs(folder) if (run := RunFolder(folder, spec)).outdated()]
+    for run in runs:
+        run.metrics.unlink(missing_ok=True)
+    for table in sorted(VersionFolder(folder).runs.glob("studies/*.parquet")):
+        if {run.spec.key for run in runs} & set(read_table(table, ["run"])["run"]):
+            for suffix in (".tex", ".md", ".parquet"):
+                table.with_suffix(suffix).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -54,16 +71,26 @@ class RunFolder:
         """run.json, or nothing if the run is not finished."""
         return _read_json(self.path / "run.json")
 
+    def outdated(self) -> str | None:
+        """Why the run can't be used as the version now is, or None."""
+        return self._fault(self.record())
+
     def finished(self) -> dict[str, Any]:
         """run.json of a run that is fit to use."""
-        record, info = self.record(), VersionFolder(self.version).info()
-        if not record:
-            raise BatonError(f"{info.name} has no finished run {self.spec.key}: train it first")
-        if record["revision"] != info.revision:
-            raise BatonError(
-                f"{self.spec.key} was fitted before {info.name}'s revision {info.revision}: train it again"
-            )
+        if fault := self._fault(record := self.record()):
+            raise BatonError(fault)
         return record
+
+    def _fault(self, record: dict[str, Any]) -> str | None:
+        folder, key = VersionFolder(self.version), self.spec.key
+        info = folder.info()
+        if not record:
+            return f"{info.name} has no finished run {key}: train it first"
+        if record["revision"] != info.revision:
+            return f"{key} was fitted before {info.name}'s revision {info.revision}: train it again"
+        if changed := changed_features(folder, record):
+            return f"{key} was fitted before {info.name}'s {' or '.join(changed)} changed: train it again"
+        return None
 
     def write_record(self, record: dict[str, Any]) -> None:
         _write_json(self.path / "run.json", record)
@@ -76,7 +103,7 @@ class RunFolder:
         return Fitted(files, self.fit_record(seed)["chosen"])
 
     def predictions(self, seed: int, sampling: str) -> pl.DataFrame:
-        return pl.read_parquet(self._seed(seed) / f"{sampling}.parquet", glob=False)
+        return read_table(self._seed(seed) / f"{sampling}.parquet")
 
     def write_seed(self, seed: int, stamp: str, fitted: Fitted, predictions: dict[str, pl.DataFrame]) -> None:
         """Store a fit, unless another process was first. One with another stamp is replaced."""

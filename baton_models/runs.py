@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -15,14 +16,16 @@ import polars as pl
 from tqdm import tqdm
 
 from baton_models.benchmark import Benchmark
+from baton_models.code_digest import code_digest
 from baton_models.errors import BatonError, UsageError
 from baton_models.evaluation import PredictionError, as_predictions, attach, measure_part
 from baton_models.examples import Examples, run_benchmark, run_windows
+from baton_models.feature_digest import feature_digest, features_read
 from baton_models.features import feature_name
-from baton_models.files import sha256, write_table
+from baton_models.files import read_table, write_table
 from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.table import METRICS
-from baton_models.registry import Fitted, Job, find_model, outside_source
+from baton_models.registry import Fitted, Job, find_model
 from baton_models.run_folder import RunFolder, samplings, stored_specs
 from baton_models.spec import RunSpec
 
@@ -34,12 +37,17 @@ HELD_OUT = ("val", "test")
 
 def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> None:
     """Fit each seed that is not there yet, and store it with its predictions for val and test."""
-    bench, run, model = run_benchmark(Benchmark(folder), spec), RunFolder(Path(folder), spec), find_model(spec.model)
-    stamp = _stamp(bench, spec)
+    bench, run, model = run_benchmark(Benchmark(folder), spec), _run(folder, spec), find_model(spec.model)
+    routes = bench.routes["route_id"].to_list()
+    names = [feature_name(bench.folder, need) for need in model.needs(spec) if need != "forecast"]
+    features = {name: feature_digest(bench.folder, name, routes) for name in names}
+    # It changes when a fit would: with a withdrawal, with other features or more of them, and with other code.
+    basis = json.dumps([bench.info.revision, routes, features, code_digest(spec.model)])
+    stamp = hashlib.sha256(basis.encode()).hexdigest()[:16]
     missing = [seed for seed in spec.seeds if run.fit_record(seed).get("stamp") != stamp]
     if not missing and run.record().get("stamp") == stamp:
         return
-    if not os.access(folder, os.W_OK):
+    if not os.access(run.version, os.W_OK):
         raise BatonError(f"{folder} is read-only, and runs are stored in it: train on a copy")
     fitting, tuning = (
         Examples(bench, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val")
@@ -48,6 +56,8 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
         fault = "windows of one class only" if len(fitting) else "no window"
         part = f"the train part of {bench.info.name} under {spec.scheme}"
         raise BatonError(f"nothing can be fitted for {spec.task}: {part} has {fault}")
+    if not set(routes) & set(bench.folder.splits().filter(scheme=spec.scheme, part="test")["route_id"]):
+        raise BatonError(f"nothing can be scored: no test route under {spec.scheme} has what {spec.model} reads")
     held_out = {
         name: Examples(bench, spec, run_windows(bench, spec, name, *HELD_OUT)).blind() for name in samplings(spec)
     }
@@ -62,7 +72,7 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
             fitted = model.fit(
                 Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed))
             )
-            predictions = {name: _predictions(fitted, examples) for name, examples in held_out.items()}
+            predictions = {name: _predictions(fitted, examples).drop_nans() for name, examples in held_out.items()}
         with guard():
             run.write_seed(seed, stamp, fitted, predictions)
 
@@ -73,7 +83,8 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
         "simulated": bench.info.simulated,
         "stamp": stamp,
         "channels": spec.channels,
-        "routes": bench.routes["route_id"].to_list(),
+        "features": features,
+        "routes": routes,
         "contributors": sorted({*fitting.windows["contributor_id"], *tuning.windows["contributor_id"]}),
         "recipe": bench.info.recipe.model_dump(mode="json"),
     }
@@ -83,10 +94,10 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
 
 def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> pl.DataFrame:
     """Every metric of a trained run, on val and test under each sampling. It is stored as the run's metrics table."""
-    run = RunFolder(Path(folder), spec)
+    run = _run(folder, spec)
     record, transition = run.finished(), spec.task != "action"
     if run.metrics.is_file():
-        return pl.read_parquet(run.metrics, glob=False)
+        return read_table(run.metrics)
     tables = []
     for sampling in samplings(spec):
         seeds = scored_seeds(folder, spec, sampling)
@@ -108,26 +119,34 @@ def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
         pl.concat(tables).with_columns(pl.lit(value).alias(name) for name, value in about.items())
     )
     with guard():
+        if run.finished()["stamp"] != record["stamp"]:
+            raise BatonError(f"{spec.key} was fitted anew while it was being scored: score it again")
         write_table(run.metrics, metrics)
     return metrics
 
 
 def scored_seeds(folder: Path, spec: RunSpec, sampling: str) -> list[pl.DataFrame]:
-    """Per seed, the run's val and test windows with their stored scores."""
-    run = RunFolder(Path(folder), spec)
+    """Per seed, the val and test windows that the run scored, with their stored scores."""
+    run = _run(folder, spec)
     windows = run_windows(Benchmark(folder, run.finished()["routes"]), spec, sampling, *HELD_OUT)
-    return [attach(windows, run.predictions(seed, sampling)) for seed in spec.seeds]
+    seeds = (run.predictions(seed, sampling) for seed in spec.seeds)
+    return [attach(windows.join(one, on="window_id", how="semi", maintain_order="left"), one) for one in seeds]
 
 
 @dataclass(frozen=True)
 class StoredModel:
     spec: RunSpec
     fitted: Fitted
+    features: tuple[str, ...] = ()
+    """The full names of those that it was fitted on."""
 
     def predict(self, bench: Benchmark, windows: pl.DataFrame, hidden: tuple[str, ...] = ()) -> np.ndarray:
         """Scores in the windows' order. They may be of another version. A network takes `hidden` streams as absent."""
         if other := set(windows["task"].unique()) - {self.spec.task}:
             raise UsageError(f"{self.spec.key} predicts {self.spec.task}, not {min(other)}")
+        # Elsewhere `pose` would stand for a version's only variant of it, such as `pose.yolo`.
+        if absent := [name for name in self.features if name not in bench.features()]:
+            raise UsageError(f"{bench.info.name} has no feature {absent[0]!r}, on which {self.spec.key} was fitted")
         if unread := [name for name in hidden if name not in self.fitted.chosen.get("shapes", ())]:
             raise UsageError(f"{self.spec.key} is no network with a stream {unread[0]!r} to hide")
         examples = Examples(bench, self.spec, windows, hidden).blind()
@@ -137,28 +156,25 @@ class StoredModel:
 
 def load_model(folder: Path, spec: RunSpec, seed: int | None = None) -> StoredModel:
     """One seed's fit of a trained run, the first by default."""
-    run = RunFolder(Path(folder), spec)
-    run.finished()
+    run = _run(folder, spec)
+    features = tuple(features_read(run.finished()))
     if seed is not None and seed not in spec.seeds:
         raise UsageError(f"{spec.key} has no seed {seed}; it has {', '.join(map(str, spec.seeds))}")
-    return StoredModel(spec, run.fitted(spec.seeds[0] if seed is None else seed))
+    return StoredModel(spec, run.fitted(spec.seeds[0] if seed is None else seed), features)
+
+
+def _run(folder: Path, spec: RunSpec) -> RunFolder:
+    return RunFolder(Path(folder).expanduser(), spec)
 
 
 def _predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
-    model = examples.spec.model
-    scores = find_model(model).predict(fitted, examples) if len(examples) else np.empty((0, examples.outputs))
+    model = find_model(examples.spec.model)
+    scores = model.predict(fitted, examples) if len(examples) else np.empty((0, examples.outputs))
     try:
         predictions = as_predictions(examples.windows, scores)
-        if not np.isfinite(scores).all():
+        values = predictions.drop("window_id").to_numpy()
+        if not (np.isfinite(values) | (np.isnan(values) & model.abstains)).all():
             raise PredictionError("some are not finite")
     except PredictionError as error:
-        raise BatonError(f"{model} gave unusable scores: {error}") from None
+        raise BatonError(f"{examples.spec.model} gave unusable scores: {error}") from None
     return predictions
-
-
-def _stamp(bench: Benchmark, spec: RunSpec) -> str:
-    """Changes when a fit would: with a withdrawal, with other features or more of them, with its author's edit."""
-    names = [feature_name(bench.folder, need) for need in find_model(spec.model).needs(spec) if need != "forecast"]
-    sums = [sha256(file) for name in names for file in (bench.folder.path / "features" / name).glob("*.sha256")]
-    data = "\n".join([str(bench.info.revision), *bench.routes["route_id"], *names, *sums])
-    return hashlib.sha256(data.encode() + outside_source(spec.model)).hexdigest()[:16]

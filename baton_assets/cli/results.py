@@ -31,18 +31,15 @@ def print_results(folder: Path, specs: Iterable["RunSpec"]) -> None:
     """The test scores of those of the runs that have been scored, a table for each task."""
     import polars as pl
 
+    from baton_models.files import read_table
     from baton_models.folder import VersionFolder
     from baton_models.run_folder import RunFolder
 
     info, groups = VersionFolder(folder).info(), dict[str, list[tuple["RunSpec", pl.DataFrame]]]()
     for spec in sorted(dict.fromkeys(specs), key=lambda spec: list(TASKS).index(spec.task)):
-        if (file := RunFolder(folder, spec).metrics).is_file():
-            scores = pl.read_parquet(file, glob=False).filter(
-                pl.col("seed").is_null(), part="test", revision=info.revision
-            )
-            if len(scores):
-                title = f"{describe(spec.window_choice)}, inputs {spec.inputs}"
-                groups.setdefault(title, []).append((spec, scores))
+        if (run := RunFolder(folder, spec)).metrics.is_file() and not run.outdated():
+            scores = read_table(run.metrics).filter(pl.col("seed").is_null(), part="test")
+            groups.setdefault(f"{describe(spec.window_choice)}, inputs {spec.inputs}", []).append((spec, scores))
     if not groups:
         return
     print(f"{version_stamp(info)}: scores on the test part")
@@ -118,6 +115,8 @@ def _print_group(title: str, runs: list[tuple["RunSpec", "pl.DataFrame"]], info:
             rows.append([_label(spec), means[0], _interval(found[headline]) or NULL, *means[1:]])
             notes += [_note(found[name]) for name in columns if found[name]["reason"]]
             sizes.append({name: row["value"] for name, row in found.items()})
+        if len({size["windows"] for size in sizes[-len(runs) :]}) > 1:
+            notes.append("These runs could score different windows; `baton compare` takes those that two share.")
         print()
         _print_table([f"{sampling} windows" if sampling else "model", first, "95% interval", *others], rows, _LABEL)
     for note in dict.fromkeys(notes):

@@ -50,10 +50,11 @@ def train(
     folder = version_folder(version, home)
     shared = {"quick": quick, "horizon_s": horizon, "scheme": scheme, "sampling": sampling, "inputs": inputs}
     options = dict(map(_option, option or ()))
+    implied = ["action"] if multilabel else [] if buffer is None else ["anticipation"]
     specs = [
         RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, options=options, **shared)
         for name in model or DEFAULT_MODELS
-        for one in task or (["action"] if multilabel else ["anticipation"] if buffer else default_tasks(name))
+        for one in task or implied or default_tasks(name)
     ]
     info = VersionFolder(folder).info()
     if horizon not in info.recipe.windows.horizons_s and any(spec.task != "action" for spec in specs):
@@ -85,11 +86,11 @@ def train_specs(folder: Path, specs: Sequence["RunSpec"]) -> bool:
             faults = launch.train(folder.name, [spec.model_dump(mode="json", exclude_none=True) for spec in specs])
     else:
         from baton_assets.versions.training import train_each
-        from baton_models.run_folder import stored_specs
+        from baton_models.run_folder import current_specs
         from baton_models.runs import score
 
         faults = train_each(folder, specs, contextlib.nullcontext)
-        for spec in set(specs).intersection(stored_specs(folder)):
+        for spec in set(specs).intersection(current_specs(folder)):
             score(folder, spec)
     print_results(folder, specs)
     for fault in faults:

@@ -17,6 +17,7 @@ from sqlalchemy.exc import DBAPIError
 
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs import QUIET, build_definitions
+from baton_assets.defs.calls import call
 from baton_assets.defs.dead_runs import fail_dead_runs
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
@@ -121,9 +122,7 @@ class Launcher:
 
     def train(self, version: str, runs: Sequence[Mapping[str, Any]] = ()) -> list[str]:
         """Give the reason for each run that could not be trained."""
-        result = self.run("train", version, {"ops": {"models": {"config": {"runs": list(runs)}}}})
-        faults = result.asset_materializations_for_node("models")[0].metadata["not_trained"].value
-        return list(faults) if isinstance(faults, list) else []
+        return call(self, "train", version, runs)
 
 
 @contextmanager

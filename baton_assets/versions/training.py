@@ -14,7 +14,7 @@ from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
 from baton_models.metrics.table import METRICS
 from baton_models.registry import find_model
-from baton_models.run_folder import stored_specs
+from baton_models.run_folder import current_specs, drop_outdated_scores, stored_specs
 from baton_models.spec import RunSpec
 
 DEFAULT_MODELS = ("base_rate", "lr", "xgboost")
@@ -85,7 +85,9 @@ def score_version(home: Home, version: str) -> pl.DataFrame:
 
     with watched(home, version) as guard:
         folder = home.versions / version
-        return pl.concat([METRICS.empty(), *(score(folder, spec, guard) for spec in stored_specs(folder))])
+        with guard():
+            drop_outdated_scores(folder)
+        return pl.concat([METRICS.empty(), *(score(folder, spec, guard) for spec in current_specs(folder))])
 
 
 @contextmanager

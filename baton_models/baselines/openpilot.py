@@ -1,7 +1,6 @@
 """openpilot's own forecast of a disengagement within 4 s, at its highest in the window. Nothing is fitted."""
 
 import numpy as np
-import polars as pl
 
 from baton_models.examples import Examples
 from baton_models.files import read_table
@@ -13,16 +12,15 @@ CAUSES = ("brake_prob", "gas_prob", "steer_prob")
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
-    """A window without a forecast raises no alarm, so it ranks last."""
-    scores, length_s = np.zeros(len(examples)), examples.bench.info.recipe.windows.length_s
-    none_occurs = pl.fold(pl.lit(1.0), lambda a, b: a * b, [1 - pl.col(name).fill_null(0) for name in CAUSES])
+    """NaN for a window without a forecast. A row that lacks one of the causes is no forecast."""
+    scores, length_s = np.empty(len(examples)), examples.bench.info.recipe.windows.length_s
     for route_id, places, end_s in by_route(examples.windows):
         rows = read_table(route_file(examples.bench.folder, "forecast", route_id)).sort("time_s")
-        combined = 1 - rows.select(none_occurs).to_series().to_numpy()
+        combined = 1 - (1 - rows.select(CAUSES).to_numpy().astype(float)).prod(axis=1)
         starts, stops = (
             np.searchsorted(rows["time_s"].to_numpy(), at - TOLERANCE_S) for at in (end_s - length_s, end_s)
         )
-        scores[places] = [combined[start:stop].max(initial=0) for start, stop in zip(starts, stops, strict=True)]
+        scores[places] = [np.fmax.reduce(combined[a:b], initial=np.nan) for a, b in zip(starts, stops, strict=True)]
     return scores
 
 
@@ -33,4 +31,5 @@ MODEL = Model(
     needs=lambda _: ("forecast",),
     seeded=False,
     learns=False,
+    abstains=True,
 )

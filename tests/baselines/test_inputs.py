@@ -10,7 +10,7 @@ import pytest
 from baton_models import Benchmark, Examples, Fitted, RunSpec, context, runs
 from baton_models.baselines import baton_plus
 from baton_models.errors import UsageError
-from baton_models.files import read_table, write_table
+from baton_models.files import read_table
 from baton_models.tables import TABLES
 from tests.baselines.planted import job
 from tests.drives import drive
@@ -84,20 +84,6 @@ def test_baton_plus_adds_negatives_from_its_own_part_alone(planted):
     )
     added = baton_plus.with_more_negatives(sampled, "train").windows.filter(sampling="continuous")
     assert added.select("part", "label").unique().rows() == [("train", 0)]
-
-
-def test_openpilot_is_the_windows_highest_combined_forecast_and_needs_no_training_route(version):
-    bench = Benchmark(version)
-    route_id = bench.windows("takeover")["route_id"][0]
-    rows = {"time_s": [14.9, 15, 20], "brake_prob": [0.9, 0.5, 1], "gas_prob": [0, 0.2, 0], "steer_prob": [0, None, 0]}
-    write_table(bench.folder.file("forecast", route_id), TABLES["forecast"].conform(pl.DataFrame(rows, strict=False)))
-    write_table(version / "routes.parquet", bench.routes.with_columns(has_forecast=pl.col("route_id") == route_id))
-    spec = RunSpec(model="openpilot", task="takeover")
-    runs.train(version, spec)
-    scored = runs.scored_seeds(version, spec, "continuous")[0]
-    assert set(scored["route_id"]) == {route_id}
-    scores = dict(scored.select("end_s", "score").rows())
-    assert [scores[end_s] for end_s in (14.5, 19.5, 20, 20.5)] == pytest.approx([0, 0.9, 0.6, 1])
 
 
 def test_a_stored_model_reads_no_other_encoder(version):

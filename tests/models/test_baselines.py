@@ -14,7 +14,8 @@ from baton_models import Benchmark, Examples, Job, trees
 from baton_models.baselines import lr
 from baton_models.errors import BatonError
 from baton_models.files import write_table
-from baton_models.runs import RunSpec, load_model, score, train
+from baton_models.runs import RunSpec, load_model, score, scored_seeds, train
+from baton_models.tables import TABLES
 from tests.models.literal import looped_search
 
 FORMS = {
@@ -126,3 +127,36 @@ def test_a_thin_train_part_is_one_sentence(version, keep, reason):
     keep_windows(version, "train", keep)
     with pytest.raises(BatonError, match=f"^nothing can be fitted for takeover: the train part .*{reason}$"):
         train(version, RunSpec(model="xgboost", task="takeover"))
+
+
+def with_forecast(version, part):
+    """Give one route of the part a few rows of forecast, timed from the end of its first window."""
+    bench = Benchmark(version)
+    windows = bench.windows("takeover", part, sampling="continuous").filter(pl.col("route_id").rank("dense") == 1)
+    route_id, first_s = windows.select("route_id", "end_s").row(0)
+    rows = [(-4.6, 0.9, 0, 0), (-4.5, 0.5, 0.2, 0), (-3, 1, None, 0), (0.5, 1, 0, 0), (7, None, None, None)]
+    forecast = pl.DataFrame(rows, schema=TABLES["forecast"].schema, orient="row")
+    write_table(bench.folder.file("forecast", route_id), forecast.with_columns(pl.col("time_s") + first_s))
+    write_table(version / "routes.parquet", bench.routes.with_columns(has_forecast=pl.col("route_id") == route_id))
+    return windows
+
+
+def test_openpilot_is_the_highest_combined_forecast_and_scores_no_window_without_one(version, capsys):
+    windows, spec = with_forecast(version, "test"), RunSpec(model="openpilot", task="takeover")
+    train(version, spec)
+    scores = dict(scored_seeds(version, spec, "continuous")[0].select("end_s", "score").rows())
+    assert list(scores) == windows["end_s"][:12].to_list()
+    assert list(scores.values()) == pytest.approx([0.9, 0.6, *[1] * 10])
+    again = load_model(version, spec).predict(Benchmark(version), windows)
+    np.testing.assert_array_equal(again, [scores.get(end_s, np.nan) for end_s in windows["end_s"]])
+    prior = RunSpec(model="base_rate", task="takeover", quick=True)
+    for one in (spec, prior):
+        scored_on_test(version, one, "auprc")
+    print_results(version, [spec, prior])
+    assert "different windows" in capsys.readouterr().out
+
+
+def test_a_run_that_no_test_route_can_score_is_refused(version):
+    with_forecast(version, "train")
+    with pytest.raises(BatonError, match="no test route under cross_driver has what openpilot reads"):
+        train(version, RunSpec(model="openpilot", task="takeover"))
