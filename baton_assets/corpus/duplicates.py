@@ -17,7 +17,10 @@ def same_drives(db: sqlite3.Connection) -> list[set[str]]:
 
 
 def mark_duplicates(home: Home, published: Mapping[str, int]) -> None:
-    """Keep the copy that is published, else the best. The order of arrival plays no part."""
+    """Keep the copy that is published, else the best. The order of arrival plays no part.
+
+    Two parts of a drive that don't overlap both stay, unless a recording that overlaps them both is kept.
+    """
 
     def rank(route: sqlite3.Row) -> tuple[object, ...]:
         unusable = bool(route["failure"] or route["faults"])
@@ -28,10 +31,13 @@ def mark_duplicates(home: Home, published: Mapping[str, int]) -> None:
         db.execute("UPDATE routes SET duplicate_of = NULL WHERE duplicate_of IS NOT NULL")
         for group in same_drives(db):
             rows = [db.execute("SELECT * FROM routes WHERE route_id = ?", (one,)).fetchone() for one in group]
-            kept = min(rows, key=rank)["route_id"]
-            db.executemany(
-                "UPDATE routes SET duplicate_of = ? WHERE route_id = ?", [(kept, one) for one in group - {kept}]
-            )
+            kept: dict[str, str] = {}
+            for route_id in (row["route_id"] for row in sorted(rows, key=rank)):
+                marks = [mark for (mark,) in db.execute("SELECT mark FROM marks WHERE route_id = ?", (route_id,))]
+                if original := next((kept[mark] for mark in marks if mark in kept), None):
+                    db.execute("UPDATE routes SET duplicate_of = ? WHERE route_id = ?", (original, route_id))
+                else:
+                    kept |= dict.fromkeys(marks, route_id)
 
 
 def copies(home: Home) -> list[tuple[sqlite3.Row, str]]:

@@ -58,7 +58,7 @@ def _stamp(path: str) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ino, os.getpid()
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=4096)  # The inbox is listed every minute, and listing a compressed tar unpacks it.
 def _listing(path: str, stamp: tuple[int, ...]) -> Listing:
     members: dict[str, Member] = {}
     budget = _Budget(path, stamp[0])

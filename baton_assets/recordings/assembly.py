@@ -16,7 +16,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from baton_assets.recordings import facts, writing
+from baton_assets.recordings import facts, missing, writing
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.replay import Replay
@@ -119,13 +119,13 @@ class _Tables:
 
 def _tables(joined: Joined, survey: Survey, car: Car | None, origin: int) -> _Tables:
     segment, streams, frames = joined
-    tables, videos, retired = {}, [], survey.retired
+    tables, videos, unfilled = {}, [], survey.unfilled
     for name, rows in streams.items():
         if len(rows) and name.startswith("video:"):
             videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
         elif len(rows):
-            columns = {channel: values for channel, values in rows.columns.items() if channel not in retired}
-            tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, columns)
+            known = missing.known(rows.columns, unfilled)
+            tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, known)
     if videos:
         tables[FRAME_TIMES.name] = pa.concat_tables(videos)
     can = decode_frames(frames, car, origin)

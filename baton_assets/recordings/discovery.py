@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from baton_assets.recordings import peek
-from baton_assets.recordings.layouts import BUNDLE_TABLES, Place, made_up_name, place_of, route_in
+from baton_assets.recordings.layouts import BUNDLE_TABLES, DEVICE_ID, Place, made_up_name, place_of, route_in
 from baton_assets.recordings.listing import Unlisted, entries
 from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import as_it_is_now
@@ -157,7 +157,10 @@ def _location(place: Place, first: SourceFile) -> str:
 def _unlisted(unlisted: Unlisted) -> Source:
     entry, cause = unlisted.entry.printable, unlisted.cause.encode(errors="replace").decode()
     name, files = made_up_name(entry.parts), (entry.file("unlisted"),)
-    return Source(format="unlisted", device=None, name=name, path=entry.path, files=files, fault=cause)
+    # Only its name, or its folder's, tells whose it is, so that a withdrawal reaches it.
+    named = set(filter(DEVICE_ID.fullmatch, re.split(r"[\W_]", "/".join(entry.parts[-2:]).lower())))
+    device = named.pop() if len(named) == 1 else None
+    return Source(format="unlisted", device=device, name=name, path=entry.path, files=files, fault=cause)
 
 
 def _joined(sources: list[Source]) -> list[Source]:

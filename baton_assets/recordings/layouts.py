@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 
 BUNDLE_TABLES = ("vehicle_dynamics", "planning", "radar", "driver_state", "imu", "gps")
+BUNDLE_FILES = (*BUNDLE_TABLES, "forecast")
+"""The authors' bundles have no forecast, and that name alone makes no folder a bundle."""
 COMMA2K19_ARRAYS = {
     "processed_log/CAN/raw_can/t": "can_time",
     "processed_log/CAN/raw_can/address": "can_address",
@@ -20,7 +22,7 @@ COMMA2K19_ARRAYS = {
     "video.hevc": "fcamera",
 }
 
-_DEVICE = re.compile(r"[0-9a-f]{16}")
+DEVICE_ID = re.compile(r"[0-9a-f]{16}")
 _ROUTE = re.compile(
     r"(?:(?<![0-9a-z])(?P<device>[0-9a-f]{16})(?:[_|:｜ ]|--?|%7c))?"
     r"(?P<route>\d{4}-\d\d-\d\d--\d\d-\d\d-\d\d|[0-9a-f]{8}--[0-9a-f]{10})(?:--(?P<segment>\d{1,5})(?!\d))?"
@@ -31,7 +33,7 @@ _SEGMENT_FILE = re.compile(
     rf"(?:(?P<prefix>.*?)[-_.|]+)?(?:(?P<log>[rq]log)|(?P<video>[qfed]camera)){_COPY}"
     rf"(?(log){_PACKED}|\.(?:ts|hevc))"
 )
-_BUNDLE_FILE = re.compile(rf"({'|'.join(BUNDLE_TABLES)})\.(?:csv|tsv)|([qd]camera)\.mp4|(metadata)\.json")
+_BUNDLE_FILE = re.compile(rf"({'|'.join(BUNDLE_FILES)})\.(?:csv|tsv)|([qd]camera)\.mp4|(metadata)\.json")
 _CANDUMP_FILE = re.compile(
     rf"(?P<stem>candump.*?|.+(?=\.(?:log|candump|dump|txt)))(?:\.(?:log|candump|dump|txt))?{_PACKED}"
 )
@@ -81,7 +83,7 @@ def route_in(text: str) -> str | None:
 
 
 def _device(parts: tuple[str, ...]) -> str | None:
-    return parts[-1].lower() if parts and _DEVICE.fullmatch(parts[-1].lower()) else None
+    return parts[-1].lower() if parts and DEVICE_ID.fullmatch(parts[-1].lower()) else None
 
 
 def _segment_place(format: str, parts: tuple[str, ...]) -> tuple[Place, int | None]:

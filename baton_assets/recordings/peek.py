@@ -6,7 +6,8 @@ from itertools import islice
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.compression import head
-from baton_assets.recordings.source import RecordingError, SourceFile
+from baton_assets.recordings.layouts import DEVICE_ID
+from baton_assets.recordings.source import RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file
 
 _METADATA_KEYS = ("dongle_id", "route_id", "car_model", "initData.version", "initData.deviceType")
@@ -36,6 +37,18 @@ def log_device(file: SourceFile) -> str | None:
             if len(start) < size:
                 break
     return None
+
+
+def device_behind(source: Source) -> str | None:
+    """The device id in a bundle's metadata, where its folder gives only a name such as driver_5.
+
+    Anything but an id is ignored: a word or a row of zeros that hides everyone's would make them all one person.
+    """
+    if source.device is None or DEVICE_ID.fullmatch(source.device):
+        return None
+    named = (bundle_metadata(file) or {} for file in source.files if file.role == "metadata")
+    device = device_id(next(named, {}).get("dongle_id")) or ""
+    return device if DEVICE_ID.fullmatch(device) and len(set(device)) > 1 else None
 
 
 def is_candump(file: SourceFile) -> bool:

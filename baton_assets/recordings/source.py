@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from baton_models.errors import BatonError
 
-DECODER_VERSION = "1"
+DECODER_VERSION = "2"
 """Raised whenever the same recording would decode to other files."""
 
 CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
@@ -107,11 +107,13 @@ class Decoded(Frozen):
     """From GPS only."""
     origin_s: float = 0.0
     """The device's monotonic clock at time_s = 0."""
+    shift_s: float = 0.0
+    """What was taken off a bundle's own times. It tells the date, so no window's id may hold it."""
     right_hand_drive: bool = False
     rows: dict[str, int]
     """The rows of each table written; for `can_signals`, the values."""
     videos: tuple[Video, ...] = ()
     marks: tuple[str, ...] = ()
-    """A few hashes of the content. Two recordings that share one are the same drive."""
+    """Hashes of the content. Two recordings that share one overlap in the same drive."""
     notes: tuple[str, ...] = ()
     """What was lost, skipped or flagged, each with its count and segment."""

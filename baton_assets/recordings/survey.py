@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from baton_assets.recordings import facts
+from baton_assets.recordings import facts, missing
 from baton_assets.recordings.can.grouping import Traffic, traffic
 from baton_assets.recordings.piece import Piece
 from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS
@@ -51,10 +51,8 @@ class Survey:
         self.first_frame = _earliest(self.first_frame, piece.frames.time)
         self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
         self.maybe_retired |= piece.maybe_retired
-        for topic in ("carState", "driver", "radarState"):
-            for name, column in piece.topics.get(topic, NO_ROWS).columns.items():
-                if name not in self.filled and (np.abs(column) > 0).any():
-                    self.filled.add(name)
+        for rows in piece.topics.values():
+            self.filled |= missing.filled({name: rows[name] for name in rows.columns.keys() - self.filled})
         side = piece.topics.get("side", NO_ROWS)["isRHD"]
         self.right_hand_votes += int((side == 1).sum() - (side == 0).sum())
         for role, rows in piece.videos.items():
@@ -75,8 +73,8 @@ class Survey:
         return min(self.spans)[0] if self.spans else None
 
     @property
-    def retired(self) -> set[str]:
-        return {name for name in self.maybe_retired if not {name, f"right:{name}"} & self.filled}
+    def unfilled(self) -> set[str]:
+        return missing.unfilled({name.removeprefix("right:") for name in self.filled}, self.maybe_retired)
 
     def started_at(self, origin: int) -> datetime | None:
         device_s, unix_s = np.reshape(self.clock_pairs, (-1, 2)).T
@@ -84,8 +82,8 @@ class Survey:
 
     def notes(self) -> list[str]:
         notes = [f"segment {file.segment}: its {file.role} {_predicate(fault)}" for file, fault in self.faults]
-        if missing := sorted(set(range(min(self.segments), max(self.segments))) - self.segments):
-            notes.append(f"{len(missing)} segments have no log ({_segments(missing)})")
+        if absent := sorted(set(range(min(self.segments), max(self.segments))) - self.segments):
+            notes.append(f"{len(absent)} segments have no log ({_segments(absent)})")
         pairs = pairwise(sorted(self.spans))
         if early := sorted({b[2] for a, b in pairs if a[2] != b[2] and a[1] - b[0] > MAX_AGE_NS}):
             notes.append(f"{len(early)} segments start over 2 s before the last one ends ({_segments(early)})")

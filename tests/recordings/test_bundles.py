@@ -177,3 +177,16 @@ def test_the_fast_path_reads_numbers_exactly_as_python_does():
     columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
     assert columns["a"].tolist() == [float(cell) for cell in cells]
     assert columns["b"].tolist() == columns["a"].astype(np.float32).tolist()
+
+
+def test_a_bundle_on_unix_time_keeps_no_date_in_its_clock(tmp_path):
+    vehicle = HEADER + "0,1,a,0,0,off,0\n" + "".join(f"170000000{line}" for line in LINES)
+    gps = "time_s,lat,lon,unix_s\n1700000001,1,2,1700000001\n"
+    imu = "time_s,accel_x\n0.5,9\n"
+    result = decoded(bundle(tmp_path, vehicle, gps_csv=gps, imu_csv=imu))
+    assert rows(result) == [(time_s, *row[1:]) for time_s, row in zip((0, 0.01, 0.02), ROWS, strict=True)]
+    assert (result["gps"]["time_s"].to_list(), result["imu"].height) == ([0.5], 0)
+    assert (result.facts.origin_s, result.facts.shift_s) == (0, 1_700_000_000.5)
+    assert result.facts.started_at.timestamp() == 1_700_000_000.5
+    assert result.notes.count("1 rows on another clock") == 2
+    assert decoded(bundle(tmp_path / "mixed", radar_csv="time_s\n1700000000\n"))["radar"].height == 0

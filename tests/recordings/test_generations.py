@@ -132,7 +132,7 @@ def test_a_retired_pedal_is_null_and_an_unpressed_one_zero(tmp_path):
     assert drive(tmp_path / "unfilled", brakePressed=True).vehicle.select("gas", "brake").row(0) == (0, None)
 
 
-@pytest.mark.parametrize(("lead", "expected"), [({}, 0), ({"status": True}, None), ({"status": True, "aRel": 1}, 1)])
+@pytest.mark.parametrize(("lead", "expected"), [({}, None), ({"status": True}, None), ({"status": True, "aRel": 1}, 1)])
 def test_a_leads_acceleration_that_is_never_filled_is_null(tmp_path, lead, expected):
     assert drive(tmp_path, event(0, radarState={"leadOne": lead}))["radar"]["leadOne_aRel"].to_list() == [expected]
 

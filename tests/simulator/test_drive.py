@@ -26,7 +26,8 @@ def test_streams_keep_their_schema_range_and_rate(seed):
         np.testing.assert_allclose(np.diff(frame["time_s"]), 1 / hz, atol=0.0021)
         for channel in STREAMS[name]:
             values = frame[channel.name]
-            assert values.null_count() == (frame.height if channel.name in driver.retired else 0)
+            no_lead = name == "radar" and not channel.discrete and frame[channel.name[:8] + "status"] == 0
+            assert (values.is_null() == (no_lead | (channel.name in driver.retired))).all()
             assert values.is_between(channel.low, channel.high).all()
 
 

@@ -9,8 +9,9 @@ from baton_assets.recordings import limits
 from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
-from baton_models.channels import STREAMS, Channel
+from baton_models.channels import CHANNELS, STREAMS, Channel
 from baton_models.sheets import SheetError, numbers, read_sheet, shows_decimal_comma
+from baton_models.tables import TABLES
 
 Columns = dict[str, np.ndarray]
 
@@ -29,11 +30,11 @@ _TRUTH: dict[str, float] = {"false": 0, "true": 1, "no": 0, "yes": 1, "n": 0, "y
 
 def read_stream(file: SourceFile, notes: list[str]) -> Columns:
     """What is left out goes into `notes`."""
-    channels = STREAMS[file.role]
-    columns = _read(file, {channel.name: _words(channel) for channel in channels}, 1, notes)
-    if absent := [channel.name for channel in channels if channel.name not in columns and len(columns["time_s"])]:
+    names = [column.name for column in TABLES[file.role].columns[1:]]
+    columns = _read(file, {name: _words(CHANNELS[name]) if name in CHANNELS else {} for name in names}, 1, notes)
+    if absent := [name for name in names if name not in columns and len(columns["time_s"])]:
         notes.append(f"{file.role}.csv lacks {len(absent)} columns: {', '.join(absent)}")
-    for channel in channels:
+    for channel in STREAMS.get(file.role, ()):
         if channel.discrete and channel.name in columns:
             _check_ordinals(columns[channel.name], channel, file)
     return _in_order(columns, file.role, notes)

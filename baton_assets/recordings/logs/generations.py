@@ -13,7 +13,6 @@ _SECOND_IMU = 8
 """A comma three logs a BMX055 beside the IMU that openpilot uses."""
 _FRONT_CAMERA = 5
 """Up to 0.7, the cabin's frames were listed among the road's, under this type."""
-_MODEL_OUTPUTS = ("leftEyeProb", "rightEyeProb", "leftBlinkProb", "rightBlinkProb", "sunglassesProb", "occludedProb")
 _AS_LOGGED = (
     "carState",
     "carControl",
@@ -39,14 +38,9 @@ def topics(events: Events) -> dict[str, Rows]:
 
 
 def maybe_retired(events: Events) -> frozenset[str]:
-    """A retired or unfilled number reads as 0. So does an unpressed pedal or an absent lead, so the log must agree."""
-    retired = set(_MODEL_OUTPUTS)
-    if events["selfdriveState"] or events["carState"]["gasPressed"].any():
-        retired.add("gas")
-    if events["driverMonitoringStateV2"] or events["carState"]["brakePressed"].any():
-        retired.add("brake")
-    retired.update(f"{lead}_aRel" for lead in ("leadOne", "leadTwo") if events["radarState"][f"{lead}_status"].any())
-    return frozenset(retired)
+    """The pedals that this version may no longer fill, told by events that came before they went."""
+    signs = {"gas": "selfdriveState", "brake": "driverMonitoringStateV2"}
+    return frozenset(channel for channel, event in signs.items() if events[event])
 
 
 def videos(events: Events, segment: int) -> dict[str, Rows]:

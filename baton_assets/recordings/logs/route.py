@@ -10,7 +10,7 @@ from baton_assets.recordings.logs import generations
 from baton_assets.recordings.logs.reader import read_log
 from baton_assets.recordings.logs.schema import log as schema
 from baton_assets.recordings.piece import Piece
-from baton_assets.recordings.rows import NO_ROWS, stacked
+from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, stacked
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.threads import in_threads
 
@@ -52,7 +52,8 @@ def _read_piece(file: SourceFile) -> Piece:
     device_type = _DEVICE_TYPES.get(next(iter(events["initData"]["deviceType"]), 0))
     facts = {"car": log.texts.get("carFingerprint"), "software": log.texts.get("version"), "device_type": device_type}
     facts["device"] = peek.device_id(log.texts.get("dongleId"))
-    vehicle_marks = marks.vehicle_marks(topics.get("carState", NO_ROWS), log.texts.get("dongleId", ""))
+    vehicle = topics.get("carState", NO_ROWS)
+    own_marks = marks.segment_marks(vehicle, log.texts.get("dongleId", "")) or marks.frame_marks(frames)
     return Piece(
         file,
         topics,
@@ -60,7 +61,7 @@ def _read_piece(file: SourceFile) -> Piece:
         generations.videos(events, file.segment),
         facts={name: text for name, text in facts.items() if text},
         maybe_retired=generations.maybe_retired(events),
-        marks=vehicle_marks or marks.frame_marks(frames),
+        marks=(*own_marks, *marks.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns)),
         fault=ending and (f"{ending}; {log.messages:,} whole messages were kept" if log.messages else ending),
         counts={
             "events of a fork or an unknown kind were skipped": log.foreign,

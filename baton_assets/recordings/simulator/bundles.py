@@ -18,12 +18,16 @@ _EXTRA_COLUMNS = {
 }
 
 
-def write_bundle(drive: Drive, folder: Path) -> None:
+def write_bundle(drive: Drive, folder: Path, forecast: bool = False) -> None:
     route = drive.route
     rng = keyed("bundle", *route.seed)
     flag_type = (pl.Int8, pl.Float32, pl.Boolean)[rng.integers(3)]
-    tables = {name: _spelled(name, frame, flag_type) for name, frame in drive.streams.items()}
+    # As in openpilot, the figures of a lead that is not tracked are zero.
+    streams = drive.streams | {"radar": drive.streams["radar"].fill_null(0)}
+    tables = {name: _spelled(name, frame, flag_type) for name, frame in streams.items()}
     tables |= {"gps": drive.gps, "localization": _localization(drive.gps)}
+    if forecast:
+        tables["forecast"] = drive.forecast
     folder.mkdir(parents=True, exist_ok=True)
     for name, frame in tables.items():
         if frame.height:

@@ -112,7 +112,6 @@ def _planning(state: State, rng: np.random.Generator) -> Curves:
 
 
 def _radar(state: State, rng: np.random.Generator) -> Curves:
-    """As in openpilot, the figures of a lead that is not tracked are zero."""
     speed, road = state.speed, state.road
     curves: Curves = {}
     second = road.has_lead & (wander(rng, len(speed), 20) > 0.4)
@@ -126,7 +125,7 @@ def _radar(state: State, rng: np.random.Generator) -> Curves:
             "yRel": np.clip(road.curvature * distance**2 / 2, -8, 8) + 0.3 * wander(rng, len(speed), 4),
             "vLead": lead_speed,
         }
-        curves |= {f"{lead}_status": tracked} | {f"{lead}_{name}": tracked * curve for name, curve in figures.items()}
+        curves |= {f"{lead}_status": tracked} | {f"{lead}_{name}": curve for name, curve in figures.items()}
     return curves
 
 

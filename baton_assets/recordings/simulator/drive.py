@@ -94,7 +94,9 @@ def _stream(route: Route, name: str, times: np.ndarray, curves: Curves) -> pl.Da
             values += _NOISE[channel.name] * rng.standard_normal(len(times), np.float32)
         low = 0 if channel.name == "vEgo" else channel.low
         rounded = np.round(np.clip(values, low, channel.high), _DECIMALS.get(channel.unit, 3))
-        return pl.Series((rounded + 0.0).astype(np.float32))
+        if name == "radar":
+            rounded[~curves[channel.name.partition("_")[0] + "_status"][step]] = np.nan
+        return pl.Series((rounded + 0.0).astype(np.float32), nan_to_null=True)
 
     return pl.DataFrame({"time_s": times} | {channel.name: sample(channel) for channel in STREAMS[name]})
 

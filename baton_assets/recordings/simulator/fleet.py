@@ -34,7 +34,7 @@ class Fleet:
     faults: bool = False
     """Add four routes that the quality filter rejects, and a copy of a sound route under another name."""
     features: bool = False
-    """Write video and pose features for every route."""
+    """Write what models would say of every route: video and pose features, and a bundle's forecast."""
 
     def __post_init__(self) -> None:
         self._require("seed", 0, 2**63 - 1)

@@ -92,7 +92,7 @@ def _model(row: Row, forecast: Row) -> Row:
 
 
 def _lead(row: Row, lead: str) -> Row:
-    return {name: row[f"{lead}_{name}"] for name in _LEAD_VALUES} | {"status": bool(row[f"{lead}_status"])}
+    return {name: row[f"{lead}_{name}"] or 0.0 for name in _LEAD_VALUES} | {"status": bool(row[f"{lead}_status"])}
 
 
 def _face(row: Row) -> Row:

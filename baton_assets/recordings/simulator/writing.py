@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from filelock import FileLock
 from tqdm.contrib.concurrent import thread_map
 
+from baton_assets.home import file_lock
 from baton_assets.recordings.simulator.bundles import write_bundle
 from baton_assets.recordings.simulator.drive import simulate_drive
 from baton_assets.recordings.simulator.features import write_features
@@ -35,7 +35,7 @@ def write_fleet(fleet: Fleet, folder: Path, only: Iterable[int] | None = None) -
         raise UsageError(f"this fleet has routes 0 to {len(plan) - 1}")
     _check_folder(fleet, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / _LOCK):
+    with file_lock(folder / _LOCK):
         _check_folder(fleet, folder)
         if not (folder / SIMULATED_MARKER).exists():
             write_text(folder / SIMULATED_MARKER, _marker(fleet))
@@ -78,7 +78,7 @@ def _write_route(route: Route, folder: Path, features: bool) -> None:
     if route.raw_log:
         write_logs(drive, scratch)
     else:
-        write_bundle(drive, scratch / bundle_folder(route))
+        write_bundle(drive, scratch / bundle_folder(route), forecast=features)
     if route.video:
         write_videos(drive, scratch / bundle_folder(route))
     if features:

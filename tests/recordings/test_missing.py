@@ -1,0 +1,73 @@
+"""A zero that was never measured is null, from a log and from a bundle alike."""
+
+import json
+
+import polars as pl
+import pytest
+
+from tests.recordings.logs import decoded, event
+from tests.recordings.test_bundles import CLEAN, bundle
+from tests.recordings.test_generations import drive
+
+
+def csv(**columns):
+    rows = len(next(iter(columns.values())))
+    return pl.DataFrame({"time_s": range(rows), **columns}).write_csv()
+
+
+def test_a_lead_that_is_not_tracked_has_no_figures(tmp_path):
+    radar = csv(leadOne_status=[0, 1], leadOne_dRel=[0, 20], leadOne_vRel=[0, 0], leadOne_vLead=[0, 9])
+    leads = [{"status": False}, {"status": True, "dRel": 20, "vLead": 9}]
+    moving_apart = event(2, radarState={"leadOne": {"status": True, "dRel": 21, "vRel": 1}})
+    log = drive(
+        tmp_path / "log", *(event(at, radarState={"leadOne": one}) for at, one in enumerate(leads)), moving_apart
+    )
+    for result in (decoded(bundle(tmp_path / "bundle", radar_csv=radar + "2,1,21,1,0\n")), log):
+        rows = result["radar"].select("leadOne_status", "leadOne_dRel", "leadOne_vRel", "leadOne_vLead").rows()
+        assert rows == [(0, None, None, None), (1, 20, 0, 9), (1, 21, 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("table", "names"),
+    [
+        ("planning", ("laneLeft_prob", "laneRight_prob", "laneLeft_y", "laneRight_y")),
+        ("driver_state", ("face_yaw", "face_pitch", "face_roll", "face_pos_x", "face_pos_y")),
+        ("imu", ("accel_x", "accel_y", "accel_z")),
+    ],
+)
+def test_a_row_of_zeros_is_null_and_a_single_zero_is_not(tmp_path, table, names):
+    text = csv(**{name: [1, 0, int(at == 0)] for at, name in enumerate(names)})
+    rows = decoded(bundle(tmp_path, **{f"{table}_csv": text}))[table].select(names).rows()
+    assert rows == [(1,) * len(names), (None,) * len(names), (1, *[0] * (len(names) - 1))]
+
+
+def test_an_output_that_is_zero_throughout_is_null(tmp_path):
+    late = [0] * 99 + [1]
+    result = decoded(bundle(tmp_path, driver_state_csv=csv(occludedProb=[0] * 100, faceProb=late)))["driver_state"]
+    assert (result["occludedProb"].to_list(), result["faceProb"].to_list()) == ([None] * 100, late)
+
+
+@pytest.mark.parametrize(
+    ("channel", "others", "version", "expected"),
+    [
+        ("gas", {"gasPressed": [0, 0]}, "0.9.7", 0),
+        ("gas", {"gasPressed": [0, 1]}, "0.9.7", None),
+        ("gas", {"gasPressed": [0, 0]}, "0.10.2", None),
+        ("brake", {"brakePressed": [0, 0]}, None, 0),
+        ("brake", {"brakePressed": [0, 1]}, None, None),
+        ("steeringTorque", {"steeringPressed": [0, 1]}, None, None),
+        ("actuators_accel", {"cs_longControlState": ["off", "off"]}, None, 0),
+        ("actuators_accel", {"cs_longControlState": ["off", "pid"]}, None, None),
+        ("cc_latActive", {}, "0.8.13-release", None),
+        ("cc_latActive", {}, "0.8.14", 0),
+    ],
+)
+def test_a_channel_that_can_rest_at_zero_is_null_only_on_evidence(tmp_path, channel, others, version, expected):
+    metadata = json.dumps({"initData": {"version": version}})
+    result = decoded(bundle(tmp_path, csv(**{channel: [0, 0]}, **others), metadata_json=metadata))
+    assert result.vehicle[channel].to_list() == [expected] * 2
+
+
+def test_a_fix_without_a_time_has_no_date(tmp_path):
+    result = decoded(bundle(tmp_path, CLEAN, gps_csv=csv(lat=[1], lon=[2], unixTimestampMillis=[0])))
+    assert result["gps"]["unix_s"].to_list() == [None]

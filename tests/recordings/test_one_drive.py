@@ -1,0 +1,109 @@
+"""One drive, or one person, is known as one in whatever form it arrives."""
+
+import itertools
+import json
+
+import polars as pl
+import pytest
+
+from baton_assets.recordings import marks
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.simulator import Route, simulate_drive
+from tests.drives import device, drive, route_name, write_bundle
+from tests.homes import Cli
+from tests.recordings.logs import decode_source, decoded, event, opening, write_route
+from tests.recordings.test_bundles import bundle
+
+MOTION = ("vEgo", "aEgo", "steeringAngleDeg")
+
+
+def vehicle(seed, seconds=180):
+    return simulate_drive(Route(seed=(seed,), duration_s=seconds)).streams["vehicle_dynamics"]
+
+
+def minutes(rows, first, last):
+    return rows.filter(pl.col("time_s").is_between(60 * first, 60 * last, "left"))
+
+
+def motion_marks(rows):
+    return set(marks.motion_marks(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION}))
+
+
+def cut(rows, **saving):
+    """As a bundle has them, on a clock of its own."""
+    return rows.with_columns(pl.col("time_s") - pl.col("time_s").first() + 0.4).write_csv(**saving)
+
+
+def test_a_bundle_shares_a_mark_with_the_log_that_it_was_cut_from(tmp_path):
+    rows = vehicle(0)
+    qlog = rows.select("time_s", *MOTION).gather_every(10, offset=3)
+    segments = [
+        [*opening(), *(event(row.pop("time_s"), carState=row) for row in minutes(qlog, at, at + 1).to_dicts())]
+        for at in range(3)
+    ]
+    log = set(decoded(write_route(tmp_path / "log", *segments, name="qlog")).facts.marks)
+    for at, (first, last) in enumerate([(0, 3), (1, 2), (1, 3)]):
+        assert log & set(decoded(bundle(tmp_path / str(at), cut(minutes(rows, first, last)))).facts.marks)
+    assert not log & set(decoded(bundle(tmp_path / "other", cut(vehicle(1)))).facts.marks)
+
+
+@pytest.mark.parametrize("decimals", [3, 4, 6])
+def test_a_real_drive_is_known_in_rounded_bundles(real_data, tmp_path, decimals):
+    logs = [decode_source(source, tmp_path) for source in find(real_data / "routes")]
+    for at, log in enumerate(logs):
+        copy = decoded(bundle(tmp_path / str(at), cut(log.vehicle, float_precision=decimals)))
+        assert [bool(set(copy.facts.marks) & set(one.facts.marks)) for one in logs] == [one is log for one in logs]
+
+
+def test_landmarks_are_few_and_shared_only_where_recordings_overlap():
+    rows = vehicle(2, seconds=600)
+    whole, parts = motion_marks(rows), [motion_marks(minutes(rows, at, at + 1)) for at in range(10)]
+    assert 50 < len(whole) < 150
+    assert len(whole - set().union(*parts)) < 0.1 * len(whole)
+    assert all(whole & part for part in parts)
+    assert not any(one & other for one, other in itertools.combinations(parts, 2))
+    parked, smooth = rows.with_columns(vEgo=0.0), rows.with_columns(aEgo=pl.col("time_s").sin())
+    assert motion_marks(parked) == motion_marks(smooth) == set()
+
+
+def test_marks_of_the_first_decoder_are_still_given(tmp_path):
+    """Ledgers bar withdrawn drives by these."""
+    steady = pl.DataFrame({"time_s": [0, 1], "vEgo": [5, 5], "gas": [0, 0], "gasPressed": [1, 0]})
+    found = [decoded(bundle(tmp_path / "steady", steady.write_csv()))]
+    found.append(decoded(bundle(tmp_path / "varied", drive(0, seconds=60)["vehicle_dynamics"].write_csv())))
+    found.append(decoded(write_route(tmp_path / "log", [event(at, carState={"vEgo": at}) for at in range(3)])))
+    assert [result.facts.marks[-1] for result in found] == [
+        "9e402625e4c981ced5dab0ee00b09335",
+        "9ef8164d06d65d283e6ae8cefb86b8f2",
+        "20da95d0d02174de",
+    ]
+
+
+def test_of_overlapping_recordings_none_is_set_aside_for_one_that_it_does_not_overlap(tmp_path):
+    baton, rows = Cli.new(tmp_path / "home"), vehicle(3, seconds=360)
+    spans = {"route_0-2": (0, 3), "route_2-3": (2, 3.9), "route_3-5": (3, 5.5)}
+    for name, span in spans.items():
+        write_bundle(tmp_path / "in", device(1), f"{route_name(1)}/{name}", {"vehicle_dynamics": minutes(rows, *span)})
+    baton("ingest", tmp_path / "in", "--consent", "a form")
+    kept = baton.home.ledger.column("SELECT name FROM corpus ORDER BY name")
+    assert [name.partition("/")[2] for name in kept] == ["route_0-2", "route_3-5"]
+
+
+def sample(folder, number, dongle_id):
+    where = write_bundle(folder, f"driver_{number}", "route_1", drive(100 + number, seconds=40))
+    (where / "metadata.json").write_text(json.dumps({"dongle_id": dongle_id}))
+    return folder
+
+
+def test_a_numbered_driver_is_the_device_that_their_metadata_names(tmp_path):
+    baton = Cli.new(tmp_path / "home")
+    for number, dongle_id in enumerate([device(1), "0" * 16, "0" * 16, "hidden", "hidden"]):
+        sample(tmp_path / "in", number, dongle_id)
+    write_bundle(tmp_path / "in", device(1), route_name(1), drive(1, seconds=40))
+    baton("ingest", tmp_path / "in", "--consent", "a form")
+    people = baton.home.ledger.column("SELECT contributor_id FROM corpus")
+    assert (len(people), len(set(people)), people.count(baton.home.pseudonym("c", "driver_0"))) == (6, 5, 2)
+
+    baton("withdraw", device(1), "--yes")
+    baton("ingest", sample(tmp_path / "later", 9, device(1)), "--consent", "a form")
+    assert baton.home.ledger.column("SELECT count(*) FROM routes") == [4]
