@@ -7,6 +7,10 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+# Every event is in the UI. On the terminal they would bury the receipts of withdrawals.
+python_logs:
+  python_log_level: WARNING
+
 # One run already uses every core, so a backfill gains nothing from more. A withdrawal never waits behind one.
 concurrency:
   runs:

@@ -35,17 +35,8 @@ def ui(
     print(f"Baton's UI for {opened.path} will be at http://{LOOPBACK}:{port}", flush=True)
     # From there Dagster finds no .env or dagster.yaml that belongs to something else.
     os.chdir(dagster_home(opened))
-    command = [
-        "-W",
-        "ignore",
-        "-m",
-        "dagster",
-        "dev",
-        "-m",
-        "baton_assets.defs.location",
-        "-h",
-        LOOPBACK,
-        "-p",
-        str(port),
-    ]
-    os.execv(sys.executable, [sys.executable, *command, "--log-level", "warning"])
+    for kind in ("SCHEDULE", "SENSOR"):
+        # Dagster gives up on a tick after a minute, and the first look into large archives takes longer.
+        os.environ.setdefault(f"DAGSTER_{kind}_GRPC_TIMEOUT_SECONDS", "3600")
+    command = f"-W ignore -m dagster dev -m baton_assets.defs.location -h {LOOPBACK} -p {port} --log-level warning"
+    os.execv(sys.executable, [sys.executable, *command.split()])

@@ -16,12 +16,14 @@ from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_p
 from baton_assets.home import Home
 from baton_models.errors import BatonError
 
-_WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
+_UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+_ATTEMPTS = 3
 _SENSOR = {"minimum_interval_seconds": 10, "default_status": dg.DefaultSensorStatus.RUNNING}
 
 
-def _waiting(instance: dg.DagsterInstance, job: str) -> bool:
-    return bool(instance.get_runs(dg.RunsFilter(job_name=job, statuses=_WAITING), limit=1))
+def _under_way(instance: dg.DagsterInstance, job: str) -> bool:
+    fail_dead_runs(instance)
+    return bool(instance.get_runs(dg.RunsFilter(job_name=job, statuses=_UNDER_WAY), limit=1))
 
 
 @dg.schedule(cron_schedule="* * * * *", job_name="ingest", default_status=dg.DefaultScheduleStatus.RUNNING)
@@ -38,7 +40,7 @@ def inbox_schedule(
         print(f"baton: the inbox can't be taken in: {error}", file=sys.stderr)
     due = outstanding(home, retry_failed=False)
     partitions = mirror_partitions(home, context.instance)
-    if not due.intersection(partitions) or _waiting(context.instance, "ingest") or home.is_locked("ingest"):
+    if not due.intersection(partitions) or _under_way(context.instance, "ingest"):
         return dg.SkipReason("No route is due." if not due else "An ingest is under way.")
     tags, config = ingest_request(partitions, due, retry_failed=False)
     return dg.RunRequest(tags=tags, run_config=QUIET | config)
@@ -62,9 +64,8 @@ def withdrawal_requests(
     """Act on each request file in the home's withdrawals/ folder, and delete it."""
     from baton_assets.governance.requests import accept_requests
 
-    fail_dead_runs(context.instance)
     refused = accept_requests(home)
-    if withdrawals_pending(home) and not _waiting(context.instance, "withdraw"):
+    if withdrawals_pending(home) and not _under_way(context.instance, "withdraw"):
         return dg.RunRequest(run_config=QUIET)
     return dg.SkipReason(
         f"{refused} request files can't be acted on: see `baton status`." if refused else "No request."
@@ -79,8 +80,13 @@ def rebuild_after_withdrawal(
     from baton_assets.versions.training import next_rebuild_steps
 
     mirror_partitions(home, context.instance)
+    fail_dead_runs(context.instance)
     for version, revision, job in next_rebuild_steps(home):
-        yield dg.RunRequest(f"{job} {version} {revision}", QUIET, job_name=job, partition_key=version)
+        tags = {"baton/rebuild": f"{job} {version} {revision}"}
+        failed = context.instance.get_runs_count(dg.RunsFilter(tags=tags, statuses=[dg.DagsterRunStatus.FAILURE]))
+        # Dagster launches each key once, so a run that failed or was killed needs a new one.
+        key = f"{tags['baton/rebuild']} {min(failed + 1, _ATTEMPTS)}"
+        yield dg.RunRequest(key, QUIET, tags, job_name=job, partition_key=version)
 
 
 def definitions(home: Home) -> dg.Definitions:

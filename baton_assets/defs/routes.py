@@ -94,9 +94,7 @@ def definitions(home: Home) -> dg.Definitions:
 
         finish_withdrawals(home)
         keys = set(context.partition_keys)
-        with home.lock("ingest", shared=True):
-            due = keys & outstanding(home, config.retry_failed) if config.only_stale else keys
-            outcomes = refresh(home, sorted(due))
+        outcomes = refresh(home, sorted(keys & outstanding(home, config.retry_failed) if config.only_stale else keys))
         reports = {outcome.route["route_id"]: _reports(outcome) for outcome in outcomes}
         for spec in (spec for spec in specs if spec.key in context.selected_asset_keys):
             name = spec.key.to_user_string()

@@ -1,19 +1,23 @@
 """The asset graph, what it marks stale, and what the daemon does by itself."""
 
 import os
+import subprocess
 import time
 
 import dagster as dg
 import pytest
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
+from dagster._core.test_utils import create_run_for_test
 
 from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import stale_routes
 from baton_assets.defs import automation, build_definitions
+from baton_assets.defs.dead_runs import fail_dead_runs
 from baton_assets.defs.launch import launcher, open_instance
 from baton_assets.defs.partitions import range_tags
+from baton_assets.governance.withdrawal import begin_withdrawal, finish_withdrawals
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.source import SIMULATED_MARKER
 from tests.drives import device, route_name, write_fleet
@@ -163,3 +167,45 @@ def test_a_faulty_request_erases_nothing_and_stays(frozen, text):
     age(frozen.path / "withdrawals")
     assert tick(frozen, automation.withdrawal_requests) == 0
     assert "is not acted on" in frozen("status").out and len(frozen.route_ids(device(0))) == 3
+
+
+def test_the_daemon_tries_a_failed_rebuild_again_but_not_for_ever(frozen):
+    begin_withdrawal(frozen.home, [], frozen.route_ids(device(0))[:1])
+    finish_withdrawals(frozen.home)
+    keys = []
+    with open_instance(frozen.home) as instance:
+        repository = build_definitions(frozen.home).get_repository_def()
+        context = dg.build_sensor_context(instance, resources={"home": frozen.home}, repository_def=repository)
+        for _ in range(5):
+            (request,) = automation.rebuild_after_withdrawal(context)
+            keys.append(request.run_key)
+            create_run_for_test(instance, tags=request.tags, status=dg.DagsterRunStatus.FAILURE)
+    assert len(set(keys[:3])) == len(set(keys)) == 3
+
+
+def test_a_run_is_failed_once_its_process_is_gone_however_it_went(baton, monkeypatch):
+    with open_instance(baton.home) as instance, subprocess.Popen(["sleep", "60"]) as other:
+
+        def started(pid, at):
+            run = create_run_for_test(instance, status=dg.DagsterRunStatus.STARTING)
+            if pid:
+                event = dg.DagsterEvent("PIPELINE_START", run.job_name, pid=pid)
+                instance.handle_new_event(dg.EventLogEntry(None, 10, "", run.run_id, at, dagster_event=event))
+            return run.run_id
+
+        def failed():
+            fail_dead_runs(instance)
+            return {name for name, run_id in runs.items() if instance.get_run_by_id(run_id).is_failure}
+
+        runs = {
+            "alive": started(os.getpid(), time.time()),
+            "pid given to another": started(other.pid, time.time() - 60),
+            "killed": started(other.pid, time.time()),
+            "never started": started(None, 0),
+        }
+        assert failed() == {"pid given to another"}
+        other.kill()
+        os.waitid(os.P_PID, other.pid, os.WEXITED | os.WNOWAIT)
+        assert failed() == {"pid given to another", "killed"}
+        monkeypatch.setattr(dg.DagsterInstance, "run_monitoring_start_timeout_seconds", -5)
+        assert failed() == set(runs) - {"alive"}
