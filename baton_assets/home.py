@@ -1,5 +1,6 @@
 """The home: the one folder that holds all state, and the locks that let several processes share it."""
 
+import ctypes
 import fcntl
 import hashlib
 import hmac
@@ -114,13 +115,11 @@ class Home:
         with file_lock(self.path / "locks" / name, shared):
             yield
 
-    def is_locked(self, name: str) -> bool:
-        with (self.path / "locks" / name).open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-            return False
+    def flush(self) -> None:
+        """Put all that has been written on the disk. One call costs far less than an fsync of each file."""
+        with (self.path / "locks" / "flush").open("a") as file:
+            if ctypes.CDLL(None, use_errno=True).syncfs(file.fileno()):
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(self.path))
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from baton_assets.cli.erratum import untie_versions
 from baton_assets.cli.features import print_feature_faults
 from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, VersionOrDir, open_home, version_folder
 from baton_assets.cli.output import print_rows
@@ -32,7 +33,9 @@ def freeze(
     """Build, audit and publish a version. Freezing a published version again changes nothing."""
     from baton_models.recipe import read_recipe
 
-    freeze_version(open_home(home), version, parent, read_recipe(recipe) if recipe else None)
+    opened = open_home(home)
+    freeze_version(opened, version, parent, read_recipe(recipe) if recipe else None)
+    untie_versions(opened)
 
 
 def freeze_version(home: Home, version: str, parent: str | None = None, recipe: "Recipe | None" = None) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from baton_assets.cli.erratum import untie_versions
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.duplicates import copies
 from baton_assets.home import Home
@@ -33,7 +34,10 @@ def ingest(
     home: HomeOption = None,
 ) -> None:
     """Find routes, read them in place, and decode the new or changed ones. Without consent a route is held."""
-    if not ingest_paths(open_home(home), paths or [], consent, contributor, car):
+    opened = open_home(home)
+    readable = ingest_paths(opened, paths or [], consent, contributor, car)
+    untie_versions(opened)
+    if not readable:
         raise typer.Exit(1)
 
 

@@ -22,10 +22,12 @@ def withdraw(
     home: HomeOption = None,
 ) -> None:
     """Erase a contributor, or one route, from the home and every version, and train the affected models again."""
+    from baton_assets.governance.naming import find_named
     from baton_assets.governance.scope import find_scope, receipt
 
     opened = open_home(home)
-    scope = find_scope(opened, who, route)
+    named = find_named(opened, who, route)
+    scope = named and find_scope(opened, named)
     if scope is None:
         print("Already withdrawn.")
     elif not yes:

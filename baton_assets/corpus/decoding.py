@@ -2,7 +2,9 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import xxhash
@@ -10,12 +12,12 @@ import xxhash
 from baton_assets.benchmark.correction import Correction
 from baton_assets.benchmark.quality import Assessment
 from baton_assets.corpus.profiles import profile_files
-from baton_assets.corpus.revision import Facts, Revision
+from baton_assets.corpus.revision import Facts, Revision, is_written
 from baton_assets.governance.versions import Pinned
 from baton_assets.home import Home, file_lock
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import Decoded, RecordingError, Source
-from baton_assets.recordings.storage import open_file
+from baton_assets.recordings.storage import as_it_is_now, open_file
 from baton_models.files import PARTIAL, write_text
 from baton_models.folder import ROUTE_TABLES
 from baton_models.recipe import Recipe
@@ -28,7 +30,9 @@ class RouteJob:
     source: str
     """As JSON, parsed by the worker: a corpus's file lists are large."""
     revision: str | None
-    """Null if the source must be decoded."""
+    """Its present one, if it was ever decoded."""
+    current: bool
+    """That revision comes from this source and this decoder."""
     recipe: Recipe
     corrections: tuple[Correction, ...]
     threads: int
@@ -42,6 +46,8 @@ class Processed:
     quality: Assessment
     files: dict[str, str]
     rows: dict[str, int]
+    outdated: bool
+    """A new decoder could not replace the revision, because the source files are gone."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +66,54 @@ def process(job: RouteJob) -> Processed | Failed | None:
             return None
         try:
             with file_lock(folder / "lock"):
-                revision = job.revision if job.revision and (folder / job.revision).exists() else None
-                pinned = Pinned(job.route_id, revision or _decode(source, folder, job.threads), job.corrections)
-                return _derive(Revision(job.home, pinned, job.recipe))
+                revision, outdated = _revision(job, source, folder)
+                return _derive(
+                    Revision(job.home, Pinned(job.route_id, revision, job.corrections), job.recipe), outdated
+                )
         except RecordingError as error:
             return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
         except Exception as error:
             return Failed(job.route_id, f"{source.path}: {type(error).__name__}: {error}", passing=True)
 
 
-def _derive(route: Revision) -> Processed:
+def _revision(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
+    """Its name, and whether it is outdated."""
+    if not job.revision or not (folder / job.revision).exists():
+        return _decode(source, folder, job.threads), False
+    if job.current:
+        return job.revision, False
+    old = Revision(job.home, Pinned(job.route_id, job.revision), job.recipe)
+    same_files = _sizes(old.source) == _sizes(source)
+    try:
+        new = _decode(source, folder, job.threads)
+    except RecordingError:
+        if same_files and not all(map(as_it_is_now, source.files)):
+            return job.revision, True
+        raise
+    if same_files and new != job.revision:
+        from baton_assets.corpus.carrying import carry_features
+
+        carry_features(old, replace(old, pinned=Pinned(job.route_id, new)))
+    return new, False
+
+
+def _sizes(source: Source) -> list[tuple[str, int, int]]:
+    return [(file.role, file.segment, file.size) for file in source.files]
+
+
+def find_marks(home: Home, route: tuple[str, str]) -> tuple[str, ...]:
+    """The marks of a route, given by its id and source. Nothing else of it is kept. None if it is unreadable."""
+    route_id, source = route
+    with (
+        home.writing(),
+        suppress(RecordingError, FileNotFoundError),
+        tempfile.TemporaryDirectory(PARTIAL, dir=home.route(route_id)) as scratch,
+    ):
+        return decode(Source.model_validate_json(source), Path(scratch), 1).marks
+    return ()
+
+
+def _derive(route: Revision, outdated: bool) -> Processed:
     quality = route.quality()
     files = {name: route.file(name) for name in ("events", "actions", "grid")}
     rows = {name: len(route.table(name)) for name in ("events", "actions")}
@@ -78,7 +122,7 @@ def _derive(route: Revision) -> Processed:
         # What the next version will want costs far less now, while the route is in memory.
         profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)
     names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
-    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows)
+    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows, outdated)
 
 
 def _decode(source: Source, folder: Path, threads: int) -> str:
@@ -93,7 +137,9 @@ def _decode(source: Source, folder: Path, threads: int) -> str:
         revision = _content_digest(scratch)
         (scratch / "source.json").write_text(source.model_dump_json())
         if (folder / revision).exists():
-            (scratch / "source.json").replace(folder / revision / "source.json")
+            for file in scratch.iterdir():
+                if file.name == "source.json" or not is_written(folder / revision / file.name):
+                    file.replace(folder / revision / file.name)
         else:
             scratch.rename(folder / revision)
         return revision
@@ -116,7 +162,7 @@ def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
         return []
     from baton_assets.media.video import video_fault
 
-    known = json.loads(memo.read_text()) if memo.exists() else {}
+    known = json.loads(memo.read_text()) if is_written(memo) else {}
     files = {(file.role, file.segment): file for file in source.files}
     checked, faults = {}, []
     for video in decoded.videos:

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
+from baton_assets.corpus.aliases import has_withdrawn_alias
 from baton_assets.corpus.dependencies import digest
 from baton_assets.governance.consent import device_id, is_barred
 from baton_assets.home import Home
@@ -53,14 +54,14 @@ def has_moved(home: Home, known: Source, found: Source) -> bool:
     return old != new and shape(known) == shape(found) and (copied_home or not old.exists())
 
 
-def is_withdrawn(db: sqlite3.Connection, home: Home, new: Arrival) -> bool:
+def is_withdrawn(db: sqlite3.Connection, home: Home, new: Arrival, route_id: str) -> bool:
     source = new.source
-    barring = [route_id_of(db, home, source), device_id(home, new.owner(home))]
+    barring = [route_id, device_id(home, new.owner(home))]
     if source.device:
         barring.append(drive_id(home, source.device, source.name))
     elif not new.contributor:
         barring += [device_id(home, folder_name(home, folder)) for folder in Path(source.files[0].path).parents]
-    return any(is_barred(db, pseudonym) for pseudonym in barring)
+    return any(is_barred(db, pseudonym) for pseudonym in barring) or has_withdrawn_alias(db, home, source)
 
 
 def drive_id(home: Home, device: str, name: str) -> str:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from baton_assets.corpus.identity import Arrival, is_withdrawn
+from baton_assets.corpus.identity import Arrival, is_withdrawn, route_id_of
 from baton_assets.corpus.inbox_erasure import erase
 from baton_assets.corpus.intake import register
 from baton_assets.governance.consent import device_id, is_barred
@@ -41,7 +41,7 @@ def clear_withdrawn(home: Home, known: Collection[Source] = (), devices: Collect
     with home.lock("inbox"):
         found = arrivals(home)
         with home.ledger.transaction() as db:
-            barred = [is_withdrawn(db, home, new) for new in found]
+            barred = [is_withdrawn(db, home, new, route_id_of(db, home, new.source)) for new in found]
             names = {new.source.device for new in found if new.source.device}
             names = {name for name in names if is_barred(db, device_id(home, name))}
         gone, kept = (

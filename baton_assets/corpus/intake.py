@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import xxhash
 
+from baton_assets.corpus.aliases import tie_alias
 from baton_assets.corpus.identity import Arrival, has_moved, is_withdrawn, route_id_of, shape
 from baton_assets.governance.consent import add_consent, add_device, normal
 from baton_assets.home import Home
@@ -28,14 +29,15 @@ def register(home: Home, arrivals: Sequence[Arrival], consent: str | None = None
     intake = Intake()
     with home.writing(), home.ledger.transaction() as db:
         for new in arrivals:
-            if is_withdrawn(db, home, new):
+            route_id = route_id_of(db, home, new.source)
+            if is_withdrawn(db, home, new, route_id):
                 intake.barred += 1
                 continue
             if not new.source.fault:
                 claim_kind(db, new.source.simulated, new.source.path)
-            route_id = route_id_of(db, home, new.source)
             device = _device(db, home, route_id, new)
             intake.passed_over += _passed_over(_store(db, home, route_id, device, new.source))
+            tie_alias(db, home, device, new.source)
             if consent is not None:
                 add_consent(db, device, consent)
             home.route(route_id).mkdir(parents=True, exist_ok=True)

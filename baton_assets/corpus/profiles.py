@@ -8,7 +8,7 @@ import polars as pl
 
 from baton_assets.benchmark.audit.profile import Profile, profile_route
 from baton_assets.corpus.dependencies import PROTOCOL_VERSION, digest
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.revision import Revision, is_written
 from baton_models.files import sha256, write_text
 
 
@@ -25,7 +25,7 @@ def files_stamp(files: Mapping[str, Path]) -> str:
 def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
     """`read` gives the table that is in a file; whoever has just written it need not read it back."""
     memo = route.path / "derived" / f"profile-{files_stamp(files)}.json"
-    if memo.exists():
+    if is_written(memo):
         return Profile.model_validate_json(memo.read_bytes())
     tables: dict[str, pl.DataFrame | None] = dict.fromkeys(files)
     checksums = {}

@@ -3,17 +3,23 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from baton_assets.corpus.aliases import has_withdrawn_alias, tie_alias
 from baton_assets.corpus.decoding import Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import mark_duplicates
 from baton_assets.corpus.pool import cores, spread
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
-from baton_assets.governance.consent import is_barred
+from baton_assets.governance.ledger import LISTED
 from baton_assets.governance.versions import corrections_in_force, seniority
 from baton_assets.governance.withdrawal import withdraw_routes
 from baton_assets.home import Home
+from baton_assets.recordings.source import Source
+
+_FLUSH_S = 1
+_OUTDATED = "kept as an earlier Baton decoded it, since source files are gone"
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,8 @@ class Outcome:
 
 
 def routes_by_id(home: Home, route_ids: Sequence[str]) -> list[sqlite3.Row]:
-    return home.ledger.rows(
-        "SELECT * FROM route_states JOIN sources USING (route_id) WHERE route_id IN (SELECT value FROM json_each(?))",
-        json.dumps(list(route_ids)),
-    )
+    query = f"SELECT * FROM route_states JOIN sources USING (route_id) WHERE route_id {LISTED}"
+    return home.ledger.rows(query, json.dumps(list(route_ids)))
 
 
 def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
@@ -42,7 +46,8 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
             home,
             route["route_id"],
             route["source"],
-            route["revision"] if route["decoded_from"] == decode_stamp(route) else None,
+            route["revision"],
+            route["decoded_from"] == decode_stamp(route),
             recipe,
             corrections.get(route["route_id"], ()),
             threads=max(1, cores() // len(consented)),
@@ -50,7 +55,7 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
         for route in consented
     ]
     results: dict[str, Processed | Failed] = {}
-    for result in filter(None, spread(process, jobs, "decoding", on="processes")):
+    for result in _flushed(home, filter(None, spread(process, jobs, "decoding", on="processes"))):
         if _enter(home, routes[result.route_id], result):
             results[result.route_id] = result
         else:
@@ -63,6 +68,20 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
     ]
 
 
+def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[Processed | Failed]:
+    """Each result once its files are on the disk, so that the ledger never names what a power cut could lose."""
+    waiting, flushed_at = [], time.monotonic()
+    for result in results:
+        waiting.append(result)
+        if time.monotonic() - flushed_at > _FLUSH_S:
+            home.flush()
+            yield from waiting
+            waiting, flushed_at = [], time.monotonic()
+    if waiting:
+        home.flush()
+        yield from waiting
+
+
 def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:
     """False if the route turns out to be a withdrawn drive under another name."""
     # If another command has meanwhile found more of its files, this result is out of date.
@@ -73,23 +92,26 @@ def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:
             db.execute("UPDATE routes SET failure = :cause" + current, key | {"cause": result.cause})
             return True
         marks = [home.pseudonym("m", mark) for mark in result.decoded.marks]
-        if any(is_barred(db, mark) for mark in marks):
+        source = Source.model_validate_json(route["source"])
+        barred = db.execute(f"SELECT 1 FROM barred WHERE pseudonym {LISTED}", (json.dumps(marks),)).fetchone()
+        if barred or has_withdrawn_alias(db, home, source):
             return False
         values = {
-            "decoded_from": decode_stamp(route),
+            "decoded_from": route["decoded_from"] if result.outdated else decode_stamp(route),
             "revision": result.revision,
             "failure": None,
             "faults": "; ".join(result.quality.faults),
             "duration_s": result.quality.duration_s,
             "vehicle_rows": result.decoded.rows["vehicle_dynamics"],
             "vehicle_model": result.decoded.vehicle_model,
-            "notes": "; ".join(result.decoded.notes) or None,
+            "notes": "; ".join([*result.decoded.notes, *([_OUTDATED] if result.outdated else [])]) or None,
             "events_file": result.files["events"],
             "actions_file": result.files["actions"],
         }
         assignments = ", ".join(f"{name} = :{name}" for name in values)
         if db.execute(f"UPDATE routes SET {assignments}{current}", key | values).rowcount:
             db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", [(result.route_id, mark) for mark in marks])
+            tie_alias(db, home, route["device_id"], source)
     if route["revision"] not in (None, result.revision):
         _drop_replaced(home, result.route_id, route["revision"])
     return True

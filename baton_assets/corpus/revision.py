@@ -30,6 +30,11 @@ from baton_models.files import read_table, write_table, write_text
 from baton_models.recipe import Recipe
 
 
+def is_written(file: Path) -> bool:
+    """A power cut leaves the files of the last seconds in place, but empty."""
+    return file.exists() and file.stat().st_size > 0
+
+
 class Facts(BaseModel):
     decoded: Decoded
     video_faults: list[str]
@@ -77,7 +82,7 @@ class Revision:
 
     def quality(self) -> Assessment:
         file = self._derived("quality", ".json")
-        if not file.exists():
+        if not is_written(file):
             model, streams = self.facts.decoded.vehicle_model, self.streams
             assessment = assess(streams, self.stretches, model, self.facts.video_faults, self.recipe.quality)
             if any(fix.what == "drop_route" for fix in self.pinned.corrections):
@@ -86,14 +91,14 @@ class Revision:
         return Assessment.model_validate_json(file.read_bytes())
 
     def has(self, name: str) -> bool:
-        return name not in _BUILDERS or self._derived(name, ".parquet").exists()
+        return name not in _BUILDERS or is_written(self._derived(name, ".parquet"))
 
     def file(self, name: str) -> Path:
         """The table's file, made now if it is missing."""
         if name not in _BUILDERS:
             return self.path / f"{name}.parquet"
         file = self._derived(name, ".parquet")
-        if not file.exists():
+        if not is_written(file):
             self._tables[name] = _BUILDERS[name](self)
             write_table(file, self._tables[name])
         return file
@@ -103,6 +108,11 @@ class Revision:
         if name not in self._tables:
             self._tables[name] = read_table(file)
         return self._tables[name]
+
+    @property
+    def recorded_origin_s(self) -> float:
+        """The recording's own clock at time_s = 0. Errata are on that clock, so that they fit every revision."""
+        return self.facts.decoded.origin_s + self.facts.decoded.shift_s
 
     @property
     def clock(self) -> Clock:
@@ -116,13 +126,13 @@ def _grid(route: Revision) -> pl.DataFrame:
 def _events(route: Revision) -> pl.DataFrame:
     rules, corrections = route.recipe.events, route.pinned.corrections
     events = find_events(route.route_id, route.stretches, rules)
-    return correct_events(route.route_id, events, route.stretches, corrections, route.clock.origin_s, rules)
+    return correct_events(route.route_id, events, route.stretches, corrections, route.recorded_origin_s, rules)
 
 
 def _actions(route: Revision) -> pl.DataFrame:
     inputs = rule_inputs(route.streams, route.table("stretches"), route.recipe.signals)
     actions = label_actions(route.route_id, inputs, route.recipe)
-    return correct_actions(actions, route.pinned.corrections, route.clock.origin_s)
+    return correct_actions(actions, route.pinned.corrections, route.recorded_origin_s)
 
 
 def _transition_windows(route: Revision) -> pl.DataFrame:

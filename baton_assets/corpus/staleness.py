@@ -1,5 +1,6 @@
 """Which routes have work outstanding, and why."""
 
+import os
 import sqlite3
 from collections.abc import Sequence
 
@@ -46,5 +47,12 @@ def stale_routes(home: Home) -> dict[str, tuple[str, ...]]:
 
 
 def outstanding(home: Home, retry_failed: bool) -> set[str]:
-    failed = home.ledger.column("SELECT route_id FROM corpus WHERE status = 'failed'") if retry_failed else []
-    return {*stale_routes(home), *failed}
+    """With `retry_failed`, also those that failed, and those that a new decoder passed over if their files are back."""
+    query = "SELECT route_id, status, source_path, source_digest, decoded_from FROM corpus WHERE consented"
+    again = (
+        route["route_id"]
+        for route in (home.ledger.rows(query) if retry_failed else ())
+        if route["status"] == "failed"
+        or (route["decoded_from"] != decode_stamp(route) and os.path.exists(route["source_path"]))  # noqa: PTH110
+    )
+    return {*stale_routes(home), *again}

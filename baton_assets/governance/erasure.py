@@ -6,14 +6,13 @@ import shutil
 from collections.abc import Sequence
 
 from baton_assets.corpus.inbox import clear_withdrawn
+from baton_assets.governance.ledger import LISTED
 from baton_assets.governance.scope import folders_holding, routes_reached, sources_of
 from baton_assets.home import Home
 from baton_assets.release.notice import issue_notice
 from baton_assets.release.refreshing import purge_whole
 from baton_models.folder import VersionFolder
 from baton_models.run_folder import stored_specs
-
-_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequence[str]) -> None:
@@ -22,7 +21,7 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
     routes, people = json.dumps(route_ids), json.dumps(list(devices))
     with home.ledger.transaction() as db:
         db.execute("INSERT OR IGNORE INTO barred SELECT value FROM json_each(?)", (routes,))
-        db.execute(f"INSERT OR IGNORE INTO barred SELECT mark FROM marks WHERE route_id {_LISTED}", (routes,))
+        db.execute(f"INSERT OR IGNORE INTO barred SELECT mark FROM marks WHERE route_id {LISTED}", (routes,))
     for folder in folders_holding(home, route_ids):
         if folder.path.parent == home.versions:
             _note_rebuild(home, folder)
@@ -32,11 +31,12 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
         if doomed.exists():
             shutil.rmtree(doomed)
     # A person's name could stand in anyone's file name; a device id could not.
-    names = home.ledger.column(f"SELECT name FROM devices WHERE device_id {_LISTED}", people)
+    names = home.ledger.column(f"SELECT name FROM devices WHERE device_id {LISTED}", people)
     clear_withdrawn(home, sources_of(home, route_ids), [name for name in names if re.fullmatch("[0-9a-f]{16}", name)])
+    home.flush()
     with home.ledger.transaction() as db:
-        db.execute(f"DELETE FROM routes WHERE route_id {_LISTED}", (routes,))
-        db.execute(f"DELETE FROM devices WHERE device_id {_LISTED}", (people,))
+        db.execute(f"DELETE FROM routes WHERE route_id {LISTED}", (routes,))
+        db.execute(f"DELETE FROM devices WHERE device_id {LISTED}", (people,))
         db.execute("DELETE FROM withdrawals WHERE id = ?", (withdrawal,))
     home.ledger.compact()
 

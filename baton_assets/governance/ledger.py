@@ -10,6 +10,8 @@ from typing import Any
 from baton_models.errors import BatonError
 
 FORMAT = 1
+LISTED = "IN (SELECT value FROM json_each(?))"
+"""Takes a JSON list, since SQLite limits the number of parameters."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from baton_assets.governance.scope import Scope, find_scope, receipt
+from baton_assets.governance.naming import Named, find_named
+from baton_assets.governance.scope import find_scope, receipt
 from baton_assets.governance.withdrawal import begin_withdrawal
 from baton_assets.home import Home
 from baton_models.errors import BatonError, UsageError
@@ -19,7 +20,7 @@ def request_files(home: Home) -> list[Path]:
     return sorted(file for file in home.requests.iterdir() if file.is_file() and not file.name.startswith("."))
 
 
-def read_request(home: Home, file: Path) -> list[Scope]:
+def read_request(home: Home, file: Path) -> list[Named]:
     """Every line must name someone, so that a typing slip erases nothing and is not lost."""
     if file.stat().st_size > MAX_BYTES:
         raise UsageError(f"{file}: larger than the {MAX_BYTES:,} bytes that a request may have")
@@ -33,7 +34,7 @@ def read_request(home: Home, file: Path) -> list[Scope]:
     if not wanted:
         raise UsageError(f"{file}: it names nobody")
     try:
-        return [scope for who, route in wanted if (scope := find_scope(home, who, route))]
+        return [named for who, route in wanted if (named := find_named(home, who, route))]
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
 
@@ -45,11 +46,12 @@ def accept_requests(home: Home) -> int:
         if abs(time.time() - file.stat().st_mtime) < QUIET_S:
             continue
         try:
-            scopes = read_request(home, file)
+            request = read_request(home, file)
         except BatonError:
             refused += 1
             continue
-        for scope in scopes:
+        for named in request:
+            scope = find_scope(home, named)
             begin_withdrawal(home, scope.devices, scope.route_ids, scope.drives)
             print(receipt(scope), file=sys.stderr, flush=True)
         file.unlink()

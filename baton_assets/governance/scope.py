@@ -2,25 +2,23 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from baton_assets.corpus import inbox
+from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.duplicates import same_drives
-from baton_assets.corpus.identity import drive_id, folder_name
 from baton_assets.corpus.inbox_erasure import holds
-from baton_assets.corpus.intake import register
-from baton_assets.governance.consent import device_id, find_device, is_barred, normal
+from baton_assets.corpus.pool import spread
+from baton_assets.governance.ledger import LISTED
+from baton_assets.governance.naming import Named
 from baton_assets.home import Home
 from baton_assets.recordings.source import Source
 from baton_assets.release.notice import NOTICE
-from baton_models.errors import UsageError
 from baton_models.folder import VersionFolder
 from baton_models.wording import counted
-
-_SAME_PERSON = "contributor_id = (SELECT contributor_id FROM devices WHERE device_id = ?)"
 
 
 @dataclass(frozen=True)
@@ -29,54 +27,35 @@ class Scope:
     """Empty where only a route is withdrawn."""
     route_ids: list[str]
     drives: list[str]
-    """Pseudonyms that bar a drive's further bundles."""
+    """Pseudonyms that bar a drive's further bundles, and its copies."""
     versions: list[str]
     source_files: list[str]
     """Outside the home, so the maintainer's to deal with; as are `copies`."""
     copies: list[str]
+    unlisted: list[str]
+    """What lies in the inbox and can't be listed, so that it could hold anyone's drives."""
 
 
-def find_scope(home: Home, who: str, route: str | None = None) -> Scope | None:
-    """None if they have been withdrawn already. A route's pseudonym as `who` stands for that route alone."""
-    if "/" in who:
-        who = folder_name(home, Path(who).resolve()) if Path(who).exists() else who.rstrip("/")
-    register(home, [new for new in inbox.arrivals(home) if normal(new.owner(home)) == normal(who)])
-    if owner := home.ledger.column("SELECT device_id FROM routes WHERE route_id = ?", who):
-        who, route = owner[0], who
-    with home.ledger.transaction() as db:
-        device = find_device(db, home, who)
-        if device is None and any(is_barred(db, name) for name in (normal(who), device_id(home, who))):
-            return None
-    if device is None:
-        raise UsageError(f"{who} is no device id or contributor that this home knows; see `baton consent list`")
-    devices, drives = home.ledger.column(f"SELECT device_id FROM devices WHERE {_SAME_PERSON}", device), []
-    if route is None:
-        route_ids = routes_reached(home, devices, [])
-    elif named := _named_routes(home, device, route):
-        devices, route_ids = [], routes_reached(home, [], [row["route_id"] for row in named])
-        drives = [drive_id(home, row["device"], route) for row in named if row["name"].startswith(f"{route}/")]
-    else:
-        return None
+def find_scope(home: Home, named: Named) -> Scope:
+    route_ids = routes_reached(home, named.devices, named.route_ids)
+    marks = _undecoded_marks(home, route_ids)
+    copied = home.ledger.column(f"SELECT route_id FROM marks WHERE mark {LISTED}", json.dumps(marks))
+    route_ids = routes_reached(home, [], [*route_ids, *copied])
     versions = [folder.path.name for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
-    spare = "SELECT path FROM spare_files WHERE route_id IN (SELECT value FROM json_each(?))"
-    files |= {path for path in home.ledger.column(spare, json.dumps(route_ids)) if Path(path).exists()}
+    spares = home.ledger.column(f"SELECT path FROM spare_files WHERE route_id {LISTED}", json.dumps(route_ids))
+    outside = sorted(file for file in files.union(filter(os.path.exists, spares)) if not holds(home, file))
     copies = _copies(home, versions, route_ids)
-    outside = sorted(file for file in files if not holds(home, file))
-    return Scope(devices, route_ids, drives, versions, outside, copies)
+    unlisted = sorted({new.source.path for new in inbox.arrivals(home) if new.source.fault} - files)
+    return Scope(named.devices, route_ids, [*named.drives, *marks], versions, outside, copies, unlisted)
 
 
-def _named_routes(home: Home, device: str, route: str) -> list[sqlite3.Row]:
-    """The person's routes of that name, this device's first; none if they have been withdrawn already."""
-    query = "SELECT route_id, routes.name, device_id, devices.name AS device FROM routes JOIN devices USING (device_id)"
-    theirs = home.ledger.rows(f"{query} WHERE {_SAME_PERSON}", device)
-    # A drive that came as several bundles, ROUTE/route_0-9 and so on, is named by ROUTE alone.
-    named = [row for row in theirs if route in (row["route_id"], row["name"], row["name"].partition("/")[0])]
-    names = home.ledger.column(f"SELECT name FROM devices WHERE {_SAME_PERSON}", device)
-    with home.ledger.transaction() as db:
-        if named or any(is_barred(db, one) for one in (route, *(home.pseudonym("r", name, route) for name in names))):
-            return [row for row in named if row["device_id"] == device] or named
-    raise UsageError(f"they have no route {route}; theirs: {', '.join(row['name'] for row in theirs) or 'none'}")
+def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> list[str]:
+    """A route that was only held is read now, so that it too is known under any other name."""
+    query = f"SELECT route_id, source FROM routes JOIN sources USING (route_id) WHERE route_id {LISTED}"
+    held = home.ledger.mapping(f"{query} AND revision IS NULL", json.dumps(list(route_ids)))
+    found = spread(partial(find_marks, home), list(held.items()), "reading", on="here")
+    return sorted({home.pseudonym("m", mark) for marks in found for mark in marks})
 
 
 def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
@@ -94,14 +73,14 @@ def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> li
 
 def routes_reached(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> list[str]:
     """These routes, all of these devices' routes, and every copy of any of them."""
-    query = "SELECT route_id FROM routes WHERE device_id IN (SELECT value FROM json_each(?))"
+    query = f"SELECT route_id FROM routes WHERE device_id {LISTED}"
     reached = {*route_ids, *home.ledger.column(query, json.dumps(list(devices)))}
     with home.ledger.transaction() as db:
         return sorted(reached.union(*(group for group in same_drives(db) if group & reached)))
 
 
 def sources_of(home: Home, route_ids: Sequence[str]) -> list[Source]:
-    query = "SELECT source FROM sources WHERE route_id IN (SELECT value FROM json_each(?))"
+    query = f"SELECT source FROM sources WHERE route_id {LISTED}"
     return [Source.model_validate_json(text) for text in home.ledger.column(query, json.dumps(list(route_ids)))]
 
 
@@ -132,6 +111,9 @@ def receipt(scope: Scope) -> str:
             lines += [f"{what} outside the home, which Baton leaves for you to deal with:", *(f"  {p}" for p in paths)]
     if not any(outside.values()):
         lines.append("Baton knows of nothing outside the home.")
+    if scope.unlisted:
+        lines.append("These can't be listed whole. Delete any that may hold their drives:")
+        lines += [f"  {path}" for path in scope.unlisted]
     if scope.versions:
         lines.append(
             f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says how to purge one."

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.media.coverage import SUNSET_DEG, sun_elevation
 from baton_assets.release.composition import DAYLIGHT, Daylight
 from baton_models.files import read_table, write_text
@@ -47,7 +47,7 @@ def write_daylight(folder: VersionFolder, routes: Iterable[Revision]) -> None:
 
 def _remembered(route: Revision) -> dict[str, float]:
     memo = route.path / "derived" / f"daylight-{route.recipe.signals.digest()}.json"
-    if not memo.exists():
+    if not is_written(memo):
         gps = read_table(route.file("gps"), ["time_s", "latitude", "longitude"])
         seconds = light_seconds(read_table(route.file("stretches")), gps, route.facts.decoded.started_at)
         write_text(memo, json.dumps(seconds))

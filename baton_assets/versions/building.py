@@ -13,7 +13,7 @@ from baton_assets.authors.stored import adopted_routes, is_adopted, routes_of, w
 from baton_assets.benchmark.audit.findings import Finding
 from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.pool import spread
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.governance.versions import Plan, is_published, read_plan
 from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
 from baton_assets.home import Home
@@ -57,6 +57,8 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             # The stamp makes a draft of another plan another folder.
             stamp = digest(plan, [people.get(member.route_id) for member in plan.members])
             draft = VersionFolder(home.drafts / name / stamp)
+            if stage == Stage.MANIFEST and not all(map(is_written, draft.path.parent.rglob("*.*"))):
+                shutil.rmtree(draft.path.parent, ignore_errors=True)
             routes = routes_of(home, plan)
             tables = [table for table in _tables(stage) if not (draft.path / table).exists()]
             list(spread(_derive, [(route, tables) for route in routes if not all(map(route.has, tables))], "windows"))
@@ -123,6 +125,8 @@ def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
         leftover.unlink()
     own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md", DATASHEET, DAYLIGHT)
     write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
+    home.flush()
     draft.path.rename(home.versions / plan.name)
     shutil.rmtree(draft.path.parent)
+    home.flush()
     return VersionFolder(home.versions / plan.name)

@@ -1,5 +1,6 @@
 """Errata: a published version never changes, so a correction is a numbered patch beside it."""
 
+import re
 from dataclasses import replace
 
 import polars as pl
@@ -36,7 +37,9 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
     if not reason:
         raise UsageError("an erratum needs a reason")
     if found := Forbidden.of(home, "public").in_text(reason, free=True):
-        raise UsageError(f"the reason is published, so it must not hold {found[0]}: use a pseudonym, or leave it out")
+        raise UsageError(f"the reason is published, so it must not hold {found[0]}: leave it out")
+    if named := re.search(r"\b[rc][0-9a-f]{16}\b", reason, re.IGNORECASE):
+        raise UsageError(f"the reason outlasts a withdrawal, so it must name nobody: leave {named[0]} out")
     members = tuple(
         replace(member, corrections=(*member.corrections, fix)) if (fix := fixes.get(member.route_id)) else member
         for member in base.members
@@ -68,7 +71,7 @@ def event_correction(route: Revision, kind: str, old_s: float | None, new_s: flo
         raise UsageError(f"{route.route_id} has no {kind} at {old_s:g} s; the nearest: {nearest or 'none'}")
     if new_s is not None and not any(one.start_s <= new_s <= one.end_s for one in route.stretches):
         raise UsageError(f"{route.route_id} has no vehicle rows at {new_s:g} s")
-    old, new = (None if time_s is None else time_s + route.clock.origin_s for time_s in (old_s, new_s))
+    old, new = (None if time_s is None else time_s + route.recorded_origin_s for time_s in (old_s, new_s))
     return Correction(what="event", label=kind, old_s=old, new_s=new)
 
 
@@ -78,9 +81,8 @@ def action_correction(route: Revision, action: str, start_s: float, end_s: float
     start_s, end_s = start_s - NEAR_S, end_s + NEAR_S
     if not route.table("actions")["time_s"].is_between(start_s, end_s).any():
         raise UsageError(f"{route.route_id} has no labelled second in that span")
-    return Correction(
-        what="action", label=action, old_s=start_s + route.clock.origin_s, new_s=end_s + route.clock.origin_s
-    )
+    origin_s = route.recorded_origin_s
+    return Correction(what="action", label=action, old_s=start_s + origin_s, new_s=end_s + origin_s)
 
 
 def tied_versions(home: Home) -> list[Plan]:

@@ -14,6 +14,7 @@ import polars as pl
 import pytest
 
 from baton_assets.defs.launch import open_instance
+from baton_assets.home import Home
 from baton_models import Benchmark
 from baton_models.checksums import read_checksums
 from baton_models.errors import BatonError
@@ -134,3 +135,33 @@ def test_a_real_kill_and_then_two_commands_at_once(frozen, baton, fleet):
     assert contents(baton.path / "versions/v1") == contents(frozen.path / "versions/v1")
     with open_instance(baton.home) as instance:
         assert {run.status.name for run in instance.get_runs()} == {"SUCCESS", "FAILURE"}
+
+
+def test_a_power_cut_during_ingest_or_freeze(baton, small, tmp_path, monkeypatch):
+    """It empties the files that were written since the last flush, and spares the ledger."""
+    safe, cuts, flush = set(baton.path.rglob("*")), [], Home.flush
+
+    def cut(home):
+        cuts.append(Cli(shutil.copytree(baton.path, tmp_path / f"cut {len(cuts)}")))
+        for file in set(baton.path.rglob("*")) - safe:
+            copy = cuts[-1].path / file.relative_to(baton.path)
+            if copy.is_file() and "dagster" not in copy.parts and ".partial" not in str(copy):
+                copy.write_bytes(b"")
+        safe.update(baton.path.rglob("*"), (baton.path / "versions/v1" / name for name in drafted()))
+        flush(home)
+
+    def drafted():
+        return [file.relative_to(draft) for draft in baton.path.glob("drafts/v1/*") for file in draft.rglob("*")]
+
+    commands = [("ingest", small, "--consent", "x"), ("freeze", "v1")]
+    with monkeypatch.context() as patch:
+        patch.setattr("baton_assets.corpus.pool.ThreadPoolExecutor", InTurn)
+        patch.setattr("baton_assets.corpus.refresh._FLUSH_S", 600)
+        patch.setattr(Home, "flush", cut)
+        for command in commands:
+            baton(*command)
+    assert len(cuts) == 3
+    for after in cuts:
+        for command in commands:
+            after(*command)
+        assert contents(after.path / "versions") == contents(baton.path / "versions")

@@ -93,6 +93,7 @@ def test_errata_make_numbered_patches_that_later_versions_follow(frozen):
     ("call", "cause"),
     [
         (["--drop", "--reason", f"asked by {device(0)}"], "must not hold"),
+        (["--drop", "--reason", "c0123456789abcdef drove badly"], "must name nobody"),
         (["--reason", "x"], "one correction"),
         (["--remove-event", "takeover", "1", "--reason", "x"], "the nearest"),
         (["--add-event", "takeover", "999", "--reason", "x"], "no vehicle rows"),

@@ -1,9 +1,11 @@
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
 from baton_assets.corpus import decoding
+from baton_assets.governance.naming import find_named
 from baton_assets.governance.scope import find_scope
 from baton_assets.governance.withdrawal import begin_withdrawal, finish_withdrawals
 from baton_models import Benchmark, runs
@@ -117,7 +119,7 @@ def test_the_inbox_is_cleared_of_them_and_of_nobody_else(baton, tmp_path):
 
 def withdraw_meanwhile(cli, who):
     """Begin a withdrawal as another process would, and give its thread."""
-    scope = find_scope(cli.home, who)
+    scope = find_scope(cli.home, find_named(cli.home, who))
     begin_withdrawal(cli.home, scope.devices, scope.route_ids)
     thread = threading.Thread(target=finish_withdrawals, args=[cli.home])
     thread.start()
@@ -126,7 +128,8 @@ def withdraw_meanwhile(cli, who):
 
 def test_a_withdrawal_wins_against_an_ingest(baton, fleet, monkeypatch):
     baton("ingest", fleet / CARS[0])
-    gone, scope, threads, decode = baton.route_ids(device(0)), find_scope(baton.home, device(0)), [], decoding.decode
+    scope = find_scope(baton.home, find_named(baton.home, device(0)))
+    gone, threads, decode = baton.route_ids(device(0)), [], decoding.decode
 
     def interrupted(source, *rest):
         if source.device == device(0) and not threads:
@@ -233,3 +236,27 @@ def test_a_withdrawn_drive_bars_its_later_bundles(baton, tmp_path):
     baton("ingest", tmp_path / "in")
     assert baton.sql("SELECT source_path FROM routes") == [(str(other),)]
     assert "the contributor stays" in baton("withdraw", baton.one("SELECT route_id FROM routes"), "--yes").out
+
+
+def test_a_route_that_was_only_held_is_known_under_any_name(baton, tmp_path):
+    baton("ingest", write_fleet(tmp_path / "held", [0], [0, 1], seconds=40))
+    earlier = write_bundle(tmp_path / "earlier", device(8), route_name(8), drive(0, seconds=40))
+    baton("ingest", earlier, "--consent", "x")
+    assert str(earlier) in baton("withdraw", device(0)).out
+    assert not list(baton.home.route(baton.route_ids(device(0))[0]).iterdir())
+    baton("withdraw", device(0), "--yes")
+    later = write_bundle(tmp_path / "later", device(9), route_name(9), drive(1, seconds=40))
+    assert "as withdrawn: 1 route" in baton("ingest", later, "--consent", "x").out
+    assert baton.one("SELECT count(*) FROM routes") == 0
+
+
+def test_an_archive_that_cannot_be_listed_goes_by_its_name_or_is_on_the_receipt(baton, tmp_path):
+    inbox = baton.path / "inbox"
+    write_fleet(inbox / "loose", [1], [0], seconds=40)
+    whole = Path(shutil.make_archive(tmp_path / "whole", "zip", write_fleet(tmp_path / "in", [1], [1], seconds=40)))
+    for name in (f"{device(1)}.zip", f"{device(1)}/part.zip", "unnamed.zip"):
+        (inbox / name).parent.mkdir(exist_ok=True)
+        (inbox / name).write_bytes(whole.read_bytes()[:-1000])
+    baton("ingest", "--consent", "x", code=1)
+    assert str(inbox / "unnamed.zip") in baton("withdraw", device(1), "--yes").out
+    assert set(files_holding(baton.path, device(1))) == {inbox / "unnamed.zip"}

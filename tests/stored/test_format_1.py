@@ -43,10 +43,10 @@ def test_stored_models_predict_what_they_stored(stored):
 
 
 def test_the_home_lives_on(stored, tmp_path):
-    assert stored.sql("SELECT count(*), (SELECT count(*) FROM imu) FROM routes WHERE status = 'accepted'") == [
-        (4, 2400)
-    ]
-    assert "Stale: nothing" in stored("status").out
+    accepted = "SELECT count(*), (SELECT count(*) FROM imu) FROM routes WHERE status = 'accepted'"
+    assert stored.sql(accepted) == [(4, 2400)]
+    stored("ingest")
+    assert stored.sql(accepted) == [(4, 2400)] and "Stale: nothing" in stored("status").out
     assert (
         "as withdrawn: 1 route"
         in stored("ingest", write_fleet(tmp_path / "in", [1, 7], [0], seconds=60), "--consent", "x").out
