@@ -5,19 +5,19 @@ grows with neither the corpus nor the workers, no worker touches Polars (which c
 left on disk however the process ends.
 """
 
-import math
 import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
 from multiprocessing import reduction
 from typing import IO, Any, overload
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset, default_collate, get_worker_info
+from torch.utils.data import Dataset, default_collate
 from torch.utils.data._utils.collate import default_collate_fn_map
 
 
@@ -49,6 +49,7 @@ def _collate(batch: Sequence[Sample], **_: object) -> list[torch.Tensor]:
     return default_collate([tuple(sample) for sample in batch])
 
 
+# The way that `default_collate` documents for a type of one's own; without it every batch would be copied again.
 default_collate_fn_map[Sample] = _collate
 
 
@@ -66,7 +67,6 @@ class WindowDataset(Dataset[Sample]):
         self.channels, self.labels, self._points = list(channels), labels, points
         self._starts = np.empty(len(labels), np.int64)
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
-        self._spare: dict[tuple[int, ...], np.ndarray] = {}
         written = 0
         for places, grid, ends in routes:
             edges = np.bincount(ends - points, minlength=len(grid) + 1) - np.bincount(ends, minlength=len(grid) + 1)
@@ -90,21 +90,20 @@ class WindowDataset(Dataset[Sample]):
         return Batch(signals, torch.from_numpy(self.labels[places]))
 
     def _empty(self, *shape: int) -> torch.Tensor:
-        if get_worker_info():
-            # A worker's batch reaches the trainer through shared memory; gathering it there saves a copy.
-            storage = torch.UntypedStorage._new_shared(4 * math.prod(shape))
-            return torch.empty(0, dtype=torch.float32).set_(storage).view(shape)
-        # Touching fresh memory costs as much as the copy. So a batch's is used again, once its last tensor is gone.
-        memory = self._spare.pop(shape, None)
-        memory = np.empty(shape, np.float32) if memory is None else memory
+        """Touching fresh memory costs more than the copy. So a batch's is used again, once its last tensor is gone."""
+        spare = self._spare(shape)
+        try:
+            memory = spare.pop()
+        except IndexError:
+            memory = np.empty(shape, np.float32)
         lent = memory.view()
-        weakref.finalize(lent, self._keep, self._spare, memory)
+        weakref.finalize(lent, spare.append, memory)
         return torch.from_numpy(lent)
 
-    @staticmethod
-    def _keep(spare: dict[tuple[int, ...], np.ndarray], memory: np.ndarray) -> None:
-        spare.clear()
-        spare[memory.shape] = memory
+    @cached_property
+    def _spare(self) -> Callable[[tuple[int, ...]], deque[np.ndarray]]:
+        """By shape. An epoch has two, its last batch's and the others', and a loop holds two batches at a time."""
+        return lru_cache(2)(lambda _: deque(maxlen=2))
 
     @cached_property
     def _windows(self) -> torch.Tensor:
@@ -114,8 +113,8 @@ class WindowDataset(Dataset[Sample]):
 
     def __getstate__(self) -> dict[str, Any]:
         """A spawned worker is handed the open file, not its contents."""
-        state = {name: value for name, value in vars(self).items() if name != "_windows"}
-        return state | {"_spare": {}, "_file": reduction.DupFd(self._file.fileno())}
+        state = {name: value for name, value in vars(self).items() if name not in ("_windows", "_spare")}
+        return state | {"_file": reduction.DupFd(self._file.fileno())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _file=os.fdopen(state["_file"].detach(), "r+b"))
