@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from baton_models.examples import Examples
 from baton_models.feature_tables import STEP_S
 from baton_models.features import Sequences
+from baton_models.files import read_table
 from baton_models.inputs import by_route, route_file, route_grid
 from baton_models.statistics import window_statistics
 from baton_models.tables import STATISTICS
@@ -45,7 +45,7 @@ def pasts(examples: Examples) -> Iterator[Past]:
     folder, recipe, channels = examples.bench.folder, examples.bench.info.recipe, examples.channels
     for route_id, places, end_s in by_route(examples.windows):
         grid, ends = route_grid(folder, recipe, route_id, end_s, channels)
-        firsts = pl.read_parquet(route_file(folder, "stretches", route_id), glob=False)["first_point"].to_numpy()
+        firsts = read_table(route_file(folder, "stretches", route_id))["first_point"].to_numpy()
         yield Past(places, grid, ends, firsts[np.searchsorted(firsts, ends) - 1], recipe.signals.grid_hz)
 
 

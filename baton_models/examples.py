@@ -9,7 +9,7 @@ import polars as pl
 
 from baton_models import inputs
 from baton_models.benchmark import Benchmark
-from baton_models.errors import BatonError
+from baton_models.errors import BatonError, UsageError
 from baton_models.labels import SCORE_COLUMNS, Form, label_array, label_form
 from baton_models.registry import find_model
 from baton_models.spec import RunSpec
@@ -91,6 +91,8 @@ class Examples:
 def run_benchmark(bench: Benchmark, spec: RunSpec) -> Benchmark:
     """The routes that have what the run reads."""
     routes, needs = bench.routes, find_model(spec.model).needs(spec)
+    if not needs and not spec.channels:
+        raise UsageError(f"{spec.model} is given neither a signal nor a feature to read")
     if spec.streams:
         routes = routes.filter(pl.any_horizontal(pl.col(f"{stream}_hz").is_not_null() for stream in spec.streams))
     for need in needs:

@@ -10,7 +10,9 @@ import polars as pl
 
 from baton_models.errors import UsageError
 from baton_models.feature_tables import POSE, ROAD, STEP_S, named_columns, to_values
+from baton_models.files import read_table
 from baton_models.folder import VersionFolder
+from baton_models.labels import require_columns
 from baton_models.recipe import TOLERANCE_S
 
 POSE_STATISTICS = ("mean", "std", "max", "last")
@@ -41,7 +43,7 @@ def feature_routes(folder: VersionFolder, name: str) -> list[str]:
 
 def read_feature(folder: VersionFolder, name: str, route_id: str) -> pl.DataFrame:
     """One route's stored rows."""
-    return pl.read_parquet(folder.file(f"features/{feature_name(folder, name)}", route_id), glob=False)
+    return read_table(folder.file(f"features/{feature_name(folder, name)}", route_id))
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ def sequences(
     The context is the window's length by default. As on the signals' grid, a step takes the latest row, and is NaN
     once that is over 2 s old. A route without the feature is NaN throughout.
     """
+    require_columns(windows, "route_id", "end_s")
     name = feature_name(folder, name)
     recipe = folder.info().recipe
     context_s = recipe.windows.length_s if context_s is None else context_s
@@ -99,7 +102,7 @@ def sequences(
     start = 1
     wanted = windows.select("route_id", "end_s").with_row_index().filter(pl.col("route_id").is_in(having))
     for (route_id,), own in wanted.group_by("route_id", maintain_order=True):
-        frame = pl.read_parquet(folder.file(f"features/{name}", route_id), glob=False)
+        frame = read_table(folder.file(f"features/{name}", route_id))
         instants = own["end_s"].to_numpy()[:, None] - back_s
         rows = latest_rows(frame["time_s"].to_numpy(), instants, recipe.signals.max_age_s)
         used = np.zeros(len(frame) + 1, bool)

@@ -11,6 +11,7 @@ import polars as pl
 from baton_models.channels import CHANNELS, INPUT_SETS, input_set
 from baton_models.errors import BatonError
 from baton_models.extras import needs_extra
+from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.grid import Order, end_rows, read_grid
 from baton_models.labels import label_array, require_columns
@@ -48,7 +49,7 @@ def route_grid(
     folder: VersionFolder, recipe: Recipe, route_id: str, end_s: np.ndarray, channels: Sequence[str], order: Order = "c"
 ) -> tuple[np.ndarray, np.ndarray]:
     """A route's grid, and the row before which each window ends."""
-    stretches = pl.read_parquet(route_file(folder, "stretches", route_id), glob=False)
+    stretches = read_table(route_file(folder, "stretches", route_id))
     return read_grid(route_file(folder, "grid", route_id), channels, order), end_rows(stretches, end_s, recipe)
 
 
@@ -71,7 +72,7 @@ def statistics(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, cha
         route_id, places, end_s = route
         known = np.zeros(len(places), bool)
         if (path := folder.file("statistics", route_id)).is_file():
-            stored = pl.read_parquet(path, columns=["end_s", *names], glob=False).sort("end_s")
+            stored = read_table(path, ["end_s", *names]).sort("end_s")
             stored_s = np.append(stored["end_s"].to_numpy(), np.inf)
             rows = np.searchsorted(stored_s, end_s - TOLERANCE_S)
             known = stored_s[rows] <= end_s + TOLERANCE_S

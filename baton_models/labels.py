@@ -17,7 +17,7 @@ SCORE_COLUMNS: dict[Form, tuple[str, ...]] = {"binary": ("score",), "action": AC
 def label_form(windows: pl.DataFrame) -> Form:
     require_columns(windows, "label")
     dtype = windows.schema["label"]
-    return "binary" if dtype.is_numeric() else "multilabel" if dtype.is_nested() else "action"
+    return "binary" if dtype.is_numeric() or dtype == pl.Boolean else "multilabel" if dtype.is_nested() else "action"
 
 
 def label_array(windows: pl.DataFrame) -> np.ndarray:
@@ -32,3 +32,6 @@ def require_columns(windows: pl.DataFrame, *names: str) -> None:
         raise UsageError(f"windows are a Polars DataFrame, as `Benchmark.windows` gives, not {type(windows).__name__}")
     if lacking := [name for name in names if name not in windows]:
         raise UsageError(f"the windows lack {', '.join(lacking)}: keep the columns that `Benchmark.windows` gives")
+    # Rounded up, a window's end would let in the grid point at that very instant.
+    if rounded := [name for name in names if name.endswith("_s") and windows.schema[name] in (pl.Float16, pl.Float32)]:
+        raise UsageError(f"the windows' {rounded[0]} has lost precision: keep it Float64, as `Benchmark.windows` does")

@@ -23,8 +23,6 @@ def listed(spec: RunSpec, option: str) -> tuple[str, ...]:
 
 def wanted_features(spec: RunSpec) -> tuple[str, ...]:
     names = listed(spec, "features")
-    if not names and not spec.channels:
-        raise UsageError(f"{spec.model} is given neither a signal nor a feature to read")
     if len(set(map(kind, names))) < len(names):
         raise UsageError(f"a run reads one variant of a feature, and {', '.join(names)} holds two")
     return names

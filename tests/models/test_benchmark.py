@@ -187,3 +187,12 @@ def test_evaluate_refuses_what_it_cannot_score_rightly(bench):
     mixed = pl.concat([windows, bench.windows("handover")])
     with pytest.raises(UsageError, match="mix"):
         bench.evaluate(mixed, np.zeros(len(mixed)))
+
+
+def test_windows_whose_times_were_rounded_are_refused_and_boolean_labels_are_not(bench):
+    windows = bench.windows("takeover")
+    scores = np.arange(len(windows))
+    for use in (bench.signals, bench.statistics, bench.road, lambda given: bench.evaluate(given, scores)):
+        with pytest.raises(UsageError, match="end_s has lost precision"):
+            use(windows.cast({"end_s": pl.Float32}))
+    assert dict(bench.evaluate(windows.cast({"label": pl.Boolean}), scores)) == dict(bench.evaluate(windows, scores))

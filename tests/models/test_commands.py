@@ -185,3 +185,8 @@ def test_the_results_table_says_what_it_shows_and_cuts_no_number(trained, capsys
     lr = score(trained, RunSpec(model="lr", task="takeover", quick=True)).filter(metric="auprc", part="test", seed=42)
     assert re.findall(r"lr \(quick\) +(\S+)", out) == [f"{value:.3f}" for value in lr["value"]]
     assert max(map(len, out.splitlines())) <= 80 and "xgboost" not in out
+
+
+def test_any_buffer_implies_anticipation(baton, version):
+    code, out, _ = baton("train", version, "--model", "base_rate", "--quick", "--buffer", 0)
+    assert code == 0 and "anticipation, horizon 3 s, buffer 0 s" in out

@@ -207,3 +207,9 @@ def test_routes_without_what_a_run_reads_are_left_out(version, bench):
         for route in have:
             (version / "features" / "pose" / f"{route}.parquet").touch()
         assert routes(pose) == have
+
+
+@pytest.mark.parametrize("model", ["lr", "xgboost", "baton_plus"])
+def test_a_run_with_nothing_to_read_is_a_usage_error(frozen, model):
+    with pytest.raises(UsageError, match="neither a signal nor a feature"):
+        train(frozen, RunSpec(model=model, task="takeover", streams=[]))
