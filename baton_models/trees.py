@@ -127,10 +127,16 @@ def search(
 
     with progress, ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         try:
-            best = min(pool.map(boost, plan.grid, itertools.repeat(seed)), key=lambda one: one.val_loss or 0)
+            # The slowest first, so that no core waits long at the end. A tie still goes to the grid's earlier point.
+            fits = pool.map(boost, sorted(plan.grid, key=_slowest_first), itertools.repeat(seed))
+            best = min(fits, key=lambda one: (one.val_loss or 0, plan.grid.index(one.parameters)))
             return [best, *pool.map(boost, itertools.repeat(best.parameters), refit_seeds(seed, plan.refits)[1:])]
         finally:
             abandoned.event.set()
+
+
+def _slowest_first(point: Parameters) -> tuple[float, ...]:
+    return -point["max_depth"], point["learning_rate"], point["min_child_weight"]
 
 
 class _Abandoned(xgb.callback.TrainingCallback):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from baton_assets.recordings.simulator import Fleet, plan_fleet, simulate_drive
 from baton_models import Benchmark, Examples, RunSpec, trees
@@ -23,16 +24,16 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
         trees.objective(train) | trees.OPTIONS,
         ((train.statistics, train.labels), (val.statistics, val.labels)),
     )
-    fits, same, stock = [], [], []
+    fits, same, stock, cores = [], [], [], pl.thread_pool_size()
     baton = wall_seconds(lambda: fits.extend(trees.search(plan, fixed, (*arrays[0], None), arrays[1], 42)))
-    reference = wall_seconds(lambda: same.extend(looped_search(plan, fixed, *arrays, 42)))
+    reference = wall_seconds(lambda: same.extend(looped_search(plan, fixed, *arrays, 42, cores)))
     for fit, classifier in zip(fits, same, strict=True):
         assert fit.parameters.items() <= classifier.get_params().items()
         np.testing.assert_allclose(
             fit.booster.inplace_predict(val.statistics), classifier.predict_proba(val.statistics)[:, 1], 1e-5
         )
-    default = wall_seconds(lambda: stock.extend(looped_search(plan, trees.objective(train), *arrays, 42)))
-    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} simulated windows"
+    default = wall_seconds(lambda: stock.extend(looped_search(plan, trees.objective(train), *arrays, 42, cores)))
+    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} simulated windows, {cores} cores"
     return [
         Figure(path, "s", baton, reference, "a loop over XGBClassifier.fit: the same choice and scores", "2×"),
         Figure(path, "s", baton, default, "that loop with its default of 256 bins, not Baton's 64: other trees"),

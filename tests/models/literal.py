@@ -100,12 +100,12 @@ def literal_metrics(scored, val):
     return result
 
 
-def looped_search(plan, fixed, train, val, seed):
+def looped_search(plan, fixed, train, val, seed, cores=1):
     """XGBoost's grid and refits, one XGBClassifier after another."""
 
     def fit(parameters, seed):
         limits = {"n_estimators": plan.max_trees, "early_stopping_rounds": plan.patience, "random_state": seed}
-        return XGBClassifier(**fixed, **parameters, **limits).fit(*train, eval_set=[val], verbose=False)
+        return XGBClassifier(**fixed, **parameters, **limits, n_jobs=cores).fit(*train, eval_set=[val], verbose=False)
 
     best = min(plan.grid, key=lambda parameters: fit(parameters, seed).best_score)
     return [fit(best, seed + 1000 * i) for i in range(plan.refits)]
