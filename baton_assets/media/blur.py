@@ -18,7 +18,7 @@ from av.video.reformatter import VideoReformatter
 from baton_assets.media.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
 from baton_assets.media.patches import Patch
 from baton_assets.media.sampling import picture
-from baton_assets.media.video import decode, open_video
+from baton_assets.media.video import decode, is_raw, open_video
 from baton_models.errors import UsageError
 from baton_models.extras import needs_extra
 from baton_models.files import atomic
@@ -61,9 +61,10 @@ def without_driver(found: np.ndarray, right_hand_drive: bool) -> np.ndarray:
     if not seated.any():
         return boxes
     driver = boxes[np.where(seated, height * score, 0).argmax()]
-    # The detector may box one face twice. A face seen past the driver's head overlaps far less.
+    # The detector may box one face twice. A face seen past the driver's head, or before it, overlaps far less.
     shared = (np.minimum(boxes[:, 2:], driver[2:]) - np.maximum(boxes[:, :2], driver[:2])).clip(0).prod(axis=1)
-    return boxes[shared < 0.4 * (driver[2:] - driver[:2]).prod()]
+    larger = np.maximum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (driver[2:] - driver[:2]).prod())
+    return boxes[shared < 0.4 * larger]
 
 
 def _paths(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -110,7 +111,7 @@ def _frames(file: BinaryIO) -> Iterator[tuple[float, av.VideoFrame]]:
     file.seek(0)
     start_s, time_s = None, -1.0
     with open_video(file) as (container, stream):
-        raw = container.format.name in ("hevc", "h264")
+        raw = is_raw(container)
         for index, frame in enumerate(decode(container, stream)):
             own_s = index / _RAW_HZ if raw or frame.pts is None else frame.time
             start_s = own_s if start_s is None else start_s

@@ -1,3 +1,5 @@
+import itertools
+
 import av
 import numpy as np
 import pytest
@@ -91,6 +93,31 @@ def test_only_the_drivers_face_is_spared():
     assert without_driver(found, False).tolist() == found[1:, :4].tolist()
     assert without_driver(found, True).tolist() == found[[0, 2, 3], :4].tolist()
     assert len(without_driver(found[1:3], False)) == 2
+    leaning_in = [0.2, 0.1, 0.66, 0.9, 0.3]
+    assert without_driver(np.array([driver, leaning_in]), False).tolist() == [leaning_in[:4]]
+
+
+def test_a_near_cars_plate_is_covered_though_only_the_car_is_seen(real_data):
+    pytest.importorskip("transformers")
+    from baton_assets.media.detector import load_detector
+
+    with av.open(next(real_data.glob("routes/*/*/qcamera.ts"))) as container:
+        frame = next(itertools.islice(container.decode(video=0), 120, None)).to_ndarray(format="rgb24")
+    boxes = load_detector()(frame, "road")[:, :4]
+    # The plate of the car ahead; the lane before it must stay.
+    assert ((boxes[:, :2] <= (0.555, 0.52)) & (boxes[:, 2:] >= (0.61, 0.58))).all(axis=1).any()
+    assert boxes[:, 3].max() < 0.7
+
+
+def test_which_of_the_detectors_boxes_count():
+    pytest.importorskip("transformers")
+    from baton_assets.media.detector import parts_found
+
+    near, far, scene = (0.5, 0.5, 0.2, 0.2), (0.5, 0.5, 0.05, 0.05), (0.5, 0.5, 1, 0.6)
+    large_face = (0.5, 0.5, 0.6, 0.8)
+    scores = np.array([[0, 0.1], [0, 0.9], [0, 0.1], [0.1, 0]])
+    found = parts_found(np.array([near, far, scene, large_face]), scores, ("a human face", "a car"), (526, 330))
+    np.testing.assert_allclose(found[:, :4], [[0.2, 0.1, 0.8, 0.9], [0.43, 0.48, 0.57, 0.58]])
 
 
 def test_patch_files_as_people_save_them(tmp_path):
