@@ -3,6 +3,7 @@
 import base64
 import os
 from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from baton_assets.zero_shot.answers import Answer, Message, Model, NoAnswer
@@ -19,22 +20,30 @@ TIMEOUT_S = 120
 AT_ONCE = 4
 _FILTERED = ("content_filter", "content_policy_violation")
 _HOPELESS = (401, 403, 404)
+_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+
+
+def _may_use_proxy(address: str) -> bool:
+    """A proxy only passes HTTPS on, but it would read the frames in plain HTTP."""
+    parts = urlsplit(address)
+    return parts.scheme == "https" and parts.hostname not in ("127.0.0.1", "::1", "localhost")
 
 
 def endpoint_model(name: str, address: str) -> Model:
-    # The client's own default would hand OPENAI_API_KEY, and the account's ids, to whatever address is named.
     key = os.environ.get(KEY_VARIABLE, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{KEY_VARIABLE} holds a character that no key has")
-    on_this_machine = urlsplit(address).hostname in ("127.0.0.1", "::1", "localhost")
-    client = openai.OpenAI(
-        base_url=address,
-        api_key=key or "none",
-        default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
-        max_retries=RETRIES,
-        timeout=TIMEOUT_S,
-        http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not on_this_machine),
+
+    def own_headers_only(request: Any) -> None:
+        """The client would hand the keys and ids in OPENAI_… variables to whatever address is named."""
+        for header in set(request.headers) - _HEADERS:
+            del request.headers[header]
+        request.headers["Authorization"] = f"Bearer {key or 'none'}"
+
+    http = openai.DefaultHttpxClient(
+        follow_redirects=False, trust_env=_may_use_proxy(address), event_hooks={"request": [own_headers_only]}
     )
+    client = openai.OpenAI(base_url=address, api_key="none", max_retries=RETRIES, timeout=TIMEOUT_S, http_client=http)
     return Model(name, f"{address.rstrip('/')} {name}", partial(_ask, client, name, key), AT_ONCE)
 
 

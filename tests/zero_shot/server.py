@@ -48,11 +48,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def endpoint(reply):
+def endpoint(reply, host="127.0.0.1"):
     """`reply(body)` gives the status, the JSON and the headers. `.bodies` holds what was received."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with ThreadingHTTPServer((host, 0), _Handler) as server:
         server.reply, server.bodies, server.headers, server.lock = reply, [], [], threading.Lock()
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.url = f"http://{host}:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

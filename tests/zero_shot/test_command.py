@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 
 import polars as pl
@@ -196,11 +197,22 @@ def test_neither_a_redirect_nor_another_services_key_is_followed(monkeypatch):
     monkeypatch.delenv("BATON_API_KEY", raising=False)
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}\nX-Gateway-Key: {KEY}")
     with endpoint(lambda _: says("0.3")) as other, endpoint(lambda _: fails(307, Location=other.url)) as named:
         monkeypatch.setenv("OPENAI_BASE_URL", other.url)
         with pytest.raises(BatonError, match="307"):
             endpoint_model("m", named.url).ask(["?", b"frame"])
     assert not other.bodies and KEY not in str(named.headers[0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has more than one loopback address")
+def test_no_proxy_gets_frames_that_it_could_read(monkeypatch):
+    with endpoint(lambda _: says("0.1")) as proxy, endpoint(lambda _: says("0.3"), "127.0.0.2") as named:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        assert endpoint_model("m", named.url).ask(["?", b"frame"]).text == "0.3"
+    assert not proxy.bodies
 
 
 @pytest.mark.skipif(not os.environ.get("BATON_LARGE_TESTS"), reason="SmolVLM is 0.5 GB; set BATON_LARGE_TESTS=1")
