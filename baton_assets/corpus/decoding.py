@@ -160,7 +160,7 @@ def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
     """Decoding video is slow, so a route that grows has only its new files checked."""
     if not decoded.videos:
         return []
-    from baton_assets.media.video import video_fault
+    from baton_assets.media.video_check import video_fault
 
     known = json.loads(memo.read_text()) if is_written(memo) else {}
     files = {(file.role, file.segment): file for file in source.files}

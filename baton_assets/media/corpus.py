@@ -18,19 +18,16 @@ def extract_features(
 ) -> tuple[list[Outcome], str | None]:
     """The routes' outcomes, and why the work could not go on, if so."""
     wanted = wanted_revisions(home)
-    jobs, work = (
-        [wanted[one] for one in route_ids if one in wanted],
-        partial(make_features, settings=settings, kind=kind),
-    )
-    # On one machine a route already keeps every core, or the GPU, busy.
-    in_turn = (
-        map(work, tqdm(jobs, kind, unit="route", leave=False, disable=None))
-        if not os.environ.get("BATON_DASK_ADDRESS")
-        else None
-    )
+    jobs = [wanted[one] for one in route_ids if one in wanted]
+    work = partial(make_features, settings=settings, kind=kind)
+    if os.environ.get("BATON_DASK_ADDRESS"):
+        finished = spread(work, jobs, kind)
+    else:
+        # On one machine a route already keeps every core, or the GPU, busy.
+        finished = map(work, tqdm(jobs, kind, unit="route", leave=False, disable=None))
     outcomes = []
     try:
-        for outcome in in_turn or spread(work, jobs, kind):
+        for outcome in finished:
             outcomes.append(outcome)
     except NoModel as error:
         return outcomes, f"no {kind} features: {error}"

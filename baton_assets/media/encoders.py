@@ -34,7 +34,7 @@ def default_encoder() -> str:
     return "vjepa2-vitl" if torch.cuda.is_available() else LIGHT
 
 
-def _centre_crop(frame: av.VideoFrame, scaler: VideoReformatter, side: int) -> np.ndarray:
+def centre_crop(frame: av.VideoFrame, scaler: VideoReformatter, side: int) -> np.ndarray:
     """What V-JEPA2's own processor does, byte for byte."""
     torch.set_num_threads(1)
     short, least = side * 256 // 224, min(frame.width, frame.height)
@@ -124,7 +124,7 @@ def load_encoder(encoder: str) -> Extractor:
         method=f"{name} {sha256(file)[:16]}",
         width=config["hidden_size"],
         frame_hz=CLIP_HZ if clips else 2,
-        prepare=partial(_centre_crop, side=config["crop_size"]) if clips else partial(picture, size=LIGHT_SIZE),
+        prepare=partial(centre_crop, side=config["crop_size"]) if clips else partial(picture, size=LIGHT_SIZE),
         encode=_on_gpu(model, shape) if gpu else partial(_on_cpu, model),
         clip_frames=CLIP_FRAMES if clips else 1,
         frames_per_row=CLIP_HZ // 2 if clips else 1,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
@@ -14,20 +14,14 @@ from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import file_lock
 from baton_assets.media import store
+from baton_assets.media.cameras import ROLES, camera_files, camera_segments
 from baton_assets.media.extraction import REVISION, Extractor, extract
-from baton_assets.media.sampling import Segment
-from baton_assets.media.settings import Settings, encoder_name, pose_name
-from baton_assets.media.video import VideoError
-from baton_assets.recordings.source import RecordingError, SourceFile
-from baton_assets.recordings.storage import as_it_is_now, open_file, vanished
+from baton_assets.media.settings import ENCODERS, Settings, encoder_name, pose_name
 from baton_models.errors import BatonError, UsageError
-from baton_models.files import read_table
+from baton_models.files import read_table, sha256
 
 if TYPE_CHECKING:
     from baton_assets.media.road_map import RoadMap
-
-_ROLES = {"road": (("qcamera", "fcamera"), ("ecamera",)), "cabin": (("dcamera",),)}
-"""Per camera, its views in order of preference, each with its roles in that order. A route uses one view."""
 
 
 class NoModel(BatonError):
@@ -40,43 +34,6 @@ class Outcome:
     made: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """They name files, so they are for the terminal alone."""
-
-
-def camera_files(route: Revision, camera: str) -> list[SourceFile]:
-    """The camera's videos, one for each segment, in order."""
-    decoded = {(video.role, video.segment) for video in route.facts.decoded.videos}
-    files = [file for file in route.source.files if (file.role, file.segment) in decoded]
-    for roles in _ROLES[camera]:
-        if best := {file.segment: file for role in roles[::-1] for file in files if file.role == role}:
-            return [best[segment] for segment in sorted(best)]
-    return []
-
-
-@contextmanager
-def _named(file: SourceFile) -> Iterator[BinaryIO]:
-    try:
-        with open_file(file) as content:
-            yield content
-    except VideoError as error:
-        raise RecordingError(f"{file.label}: {error}") from None
-
-
-def camera_segments(route: Revision, camera: str, newest: Revision | None = None) -> list[Segment]:
-    """The camera's videos with their frames' times. `newest` tells where the files of an older revision lie now."""
-    places = {(file.role, file.segment, file.size): file for file in (newest or route).source.files}
-    times = read_table(route.file("frame_times")).partition_by("role", "segment", as_dict=True)
-    segments = []
-    for listed in camera_files(route, camera):
-        file = places.get((listed.role, listed.segment, listed.size), listed)
-        if (now := as_it_is_now(file)) is None:
-            raise vanished(file)
-        if now.size != file.size:
-            raise RecordingError(f"{file.label}: the file has changed since this revision of its route was decoded")
-        if route.source.format == "bundle":
-            segments.append(Segment(partial(_named, file)))
-        elif (logged := times.get((file.role, file.segment))) is not None:
-            segments.append(Segment(partial(_named, file), dict(logged.select("frame", "time_s").rows())))
-    return segments
 
 
 def _file_stamp(path: Path | None) -> str:
@@ -133,7 +90,10 @@ def _video(route: Revision, newest: Revision, settings: Settings) -> Iterator[st
     with _loading():
         encoder = settings.encoder or _default_encoder()
     stamp = _file_stamp(Path(encoder))
-    for camera in _ROLES:
+    if encoder not in (*ENCODERS, *ENCODERS.values()) and not Path(encoder).is_dir():
+        # Two owners' models may share a name.
+        stamp = encoder
+    for camera in ROLES:
         name = f"video_{camera}.{encoder_name(encoder)}"
         if _from_video(route, newest, name, camera, stamp, partial(_encoder, encoder, stamp)):
             yield name
@@ -166,7 +126,8 @@ def _road(route: Revision, _newest: Revision, settings: Settings) -> Iterator[st
     method = f"road context {road_context.REVISION}"
     for name, file in {"road.gps": None, **({"road": settings.map} if settings.map else {})}.items():
         stamp, record = _file_stamp(file), store.records(route).get(name)
-        if record and (record.method, record.inputs) == (method, stamp):
+        inputs = digest(stamp, sha256(route.file("gps")))
+        if record and (record.method, record.inputs) == (method, inputs):
             continue
         roads = _map(file, stamp) if file else None
         time_s, values = road_context.road_context(read_table(route.file("gps")), roads)
@@ -177,7 +138,7 @@ def _road(route: Revision, _newest: Revision, settings: Settings) -> Iterator[st
             else 0
         )
         if roads is None or np.count_nonzero(~np.isnan(values[:, 0])) >= max(1, known):
-            store.save(route, name, time_s, values, method, stamp)
+            store.save(route, name, time_s, values, method, inputs)
             yield name
 
 

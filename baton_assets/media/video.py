@@ -1,4 +1,4 @@
-"""Opening a recording's video, and checking that it decodes. Needs PyAV alone."""
+"""Opening a recording's video, and decoding it strictly. Needs PyAV alone."""
 
 import re
 from collections.abc import Container, Iterable, Iterator
@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
@@ -15,9 +14,6 @@ from baton_models.errors import BatonError
 MAX_PIXELS = 4096 * 4096
 _BLANKED = re.compile(rb"\x00\x00\x00[^\x00\x01]")
 """Never occurs in a whole H.264 or HEVC byte stream, and ends nearly every run of bytes that a disk has zeroed."""
-_START_CODES = (b"\0\0\1", b"\0\0\0\1")
-_STARTS = {"hevc": _START_CODES, "h264": _START_CODES, "mpegts": (b"G",)}
-"""FFmpeg reads these formats from wherever they begin to make sense."""
 
 # Playlists and reference files name other files and URLs. Neither their demuxers nor any protocol is allowed, and
 # with video decoders alone allowed, probing a file can't decode its sound.
@@ -29,9 +25,6 @@ _OPEN_OPTIONS = {
 }
 # Stop at the first fault instead of concealing it.
 _STRICT = {"err_detect": "crccheck+bitstream+buffer+explode", "max_pixels": str(MAX_PIXELS)}
-# Nobody looks at the frames of a check, and faults show in parsing, so the filters that smooth them are skipped. Then
-# no picture hash, which some encoders add, could match.
-_QUICK = {**_STRICT, "err_detect": "bitstream+buffer+explode", "skip_loop_filter": "all"}
 
 
 class VideoError(BatonError):
@@ -122,45 +115,3 @@ def numbered_frames(
                 waiting.clear()
 
     return ((frame.pts or 0, frame) for frame in decode(container, stream, needed()))
-
-
-def _refuse_unfinished(frames: Iterator[av.VideoFrame]) -> None:
-    """Find HEVC frames whose decoding stopped early.
-
-    Damage mostly reads as a premature "end of slice", after which FFmpeg reports nothing and leaves the rest of the
-    frame's recycled buffer as it was. So each frame's last corner is marked, and must be painted over by the next
-    frame that gets this buffer. The marks spoil the picture, so these frames are good for nothing else.
-    """
-    marks: dict[int, bytes] = {}
-    random = np.random.default_rng(0)
-    unfinished = False
-    for count, frame in enumerate(frames):
-        if unfinished:
-            raise VideoError(f"it is damaged after frame {count - 1}")
-        plane = frame.planes[1]
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
-        corner = rows[: plane.height, : plane.width][-8:, -8:]
-        unfinished = corner.tobytes() == marks.get(plane.buffer_ptr, bytes(corner.size))
-        corner[:] = random.integers(1, 255, corner.shape)
-        marks[plane.buffer_ptr] = corner.tobytes()
-
-
-def video_fault(file: BinaryIO, role: str) -> str | None:
-    """Why the video does not decode whole, or None if it does. `file` must be seekable."""
-    head = file.read(4)
-    file.seek(0)
-    try:
-        with open_video(file) as (container, stream):
-            if not head.startswith(_STARTS.get(container.format.name, b"")):
-                raise VideoError("its start is missing")
-            codec = stream.codec_context
-            codec.options = dict(_QUICK)
-            # Where frames are reordered, a mark could be copied into a frame that has not come out yet.
-            if codec.name == "hevc" and codec.pix_fmt in ("yuv420p", "yuvj420p") and not codec.has_b_frames:
-                _refuse_unfinished(decode(container, stream))
-            else:
-                for _ in decode(container, stream):
-                    pass
-    except VideoError as error:
-        return f"{role} does not decode: {error}"
-    return None

@@ -12,7 +12,7 @@ from baton_assets.corpus.pool import cores
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import read_plan
 from baton_assets.home import Home
-from baton_assets.media.routes import camera_segments
+from baton_assets.media.cameras import camera_segments
 from baton_assets.media.store import wanted_revisions
 from baton_assets.media.threads import ordered_map
 from baton_assets.zero_shot.answers import Message, Model, NoAnswer

@@ -1,9 +1,10 @@
 import io
 
+import av
 import numpy as np
 import pytest
 
-from baton_assets.media.video import video_fault
+from baton_assets.media.video_check import video_fault
 from tests.media.videos import moving_texture, write_video
 
 SUFFIXES = (".ts", ".hevc", ".mp4")
@@ -43,13 +44,15 @@ def test_hevc_damage_across_frames_is_found(videos):
         assert fault(data[: len(data) // 3] + filling + data[2 * len(data) // 3 :])
 
 
-def test_hevc_damage_inside_one_frame_is_mostly_found(tmp_path):
+def test_hevc_damage_inside_one_frame_is_found(tmp_path):
     """HEVC has no checksum, so noise can decode to a whole, wrong frame. FFmpeg itself reports few of these."""
-    data = write_video(tmp_path / "a.hevc", moving_texture(3, (1928, 1208)), bit_rate=10_000_000).read_bytes()
-    places = range(5000, len(data) // 2, len(data) // 20)
-    assert all(fault(data[:at] + bytes(16) + data[at + 16 :]) for at in places)
-    found = [fault(data[:at] + np.random.default_rng(at).bytes(64) + data[at + 64 :]) is not None for at in places]
-    assert np.mean(found) >= 0.8
+    video = write_video(tmp_path / "a.hevc", moving_texture(3, (1928, 1208)), bit_rate=2_000_000)
+    with av.open(video) as container:
+        _, second, *_ = container.demux()
+    data = video.read_bytes()
+    for at in range(second.pos + 20, second.pos + second.size - 64, second.size // 20):
+        for filling in (bytes(16), np.random.default_rng(at).bytes(64)):
+            assert fault(data[:at] + filling + data[at + len(filling) :])
 
 
 @pytest.mark.parametrize("suffix", [".ts", ".hevc"])

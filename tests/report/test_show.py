@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from baton_assets.media.routes import _named
+from baton_assets.media.cameras import _named
 from baton_assets.media.sampling import Segment
 from baton_assets.recordings.source import SourceFile
 from baton_assets.release.viewer.footage import frames_between, segments_of

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 from baton_assets.benchmark.quality import assess
 from baton_assets.benchmark.stretches import find_stretches
-from baton_assets.media.video import video_fault
+from baton_assets.media.video_check import video_fault
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.simulator import (

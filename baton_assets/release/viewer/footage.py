@@ -7,7 +7,7 @@ import av
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Pinned
-from baton_assets.media.routes import camera_segments
+from baton_assets.media.cameras import camera_segments
 from baton_assets.media.sampling import Segment, timed_frames
 from baton_assets.media.video import open_video
 from baton_assets.recordings.source import RecordingError
