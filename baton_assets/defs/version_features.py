@@ -11,9 +11,14 @@ from baton_assets.home import Home
 from baton_assets.media.settings import KINDS
 from baton_models.folder import VersionFolder
 
-_ROUTE_DEPS = [
-    dg.AssetDep(f"{kind}_features", partition_mapping=dg.SpecificPartitionsPartitionMapping([])) for kind in KINDS
-]
+# Dagster's UI warns before any run whose own parents were never materialized, and a corpus may have no features. It
+# leaves out parents that can't be run, so this one keeps the lineage without the warning.
+_OFFERED = dg.AssetSpec(
+    "offered_features",
+    deps=[f"{kind}_features" for kind in KINDS],
+    description="Whichever features the routes have, extracted or imported. A version needs none.",
+    group_name="features",
+)
 _CHECK = dg.AssetCheckSpec(
     "features_audit",
     asset="version_features",
@@ -23,7 +28,7 @@ _CHECK = dg.AssetCheckSpec(
 
 
 @dg.asset(
-    deps=["benchmark", *_ROUTE_DEPS],
+    deps=["benchmark", _OFFERED],
     check_specs=[_CHECK],
     partitions_def=VERSIONS,
     group_name="versions",
@@ -55,4 +60,4 @@ def definitions(home: Home) -> dg.Definitions:
     job = dg.define_asset_job(
         "attach_features", [version_features], description="Audit features, and add them to a version."
     )
-    return dg.Definitions(assets=[version_features], jobs=[job])
+    return dg.Definitions(assets=[_OFFERED, version_features], jobs=[job])

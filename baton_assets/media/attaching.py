@@ -17,6 +17,7 @@ from baton_assets.media.audit import absence, feature_faults
 from baton_models.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.files import PARTIAL, link, read_table, sha256, write_text
 from baton_models.folder import VersionFolder
+from baton_models.run_folder import drop_outdated_scores
 
 
 class FeatureAudit(BaseModel):
@@ -54,7 +55,9 @@ def attach(home: Home, version: str) -> list[Attached]:
             for name, record in store.records(route).items():
                 if record.rows or folder.file(f"features/{name}", route.route_id).exists():
                     offers.setdefault(name, {})[route.route_id] = store.feature_file(route, name), record
-        return [_attach(folder, name, offers[name]) for name in sorted(offers)]
+        attached = [_attach(folder, name, offers[name]) for name in sorted(offers)]
+        drop_outdated_scores(folder.path)
+        return attached
 
 
 def _attach(version: VersionFolder, name: str, offers: Offers) -> Attached:

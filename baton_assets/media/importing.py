@@ -20,6 +20,7 @@ from baton_models.errors import BatonError, UsageError
 from baton_models.feature_tables import VIDEO_KINDS
 from baton_models.features import latest_rows
 from baton_models.files import sha256
+from baton_models.recipe import TOLERANCE_S
 
 FEATURES = (*VIDEO_KINDS, "pose")
 READ_AFTER_STAMP = {"end": 0.0, "centre": 0.5, "start": 1.0}
@@ -27,6 +28,8 @@ READ_AFTER_STAMP = {"end": 0.0, "centre": 0.5, "start": 1.0}
 MAX_BYTES = 4 << 30
 MAX_WIDTH = 16_384
 _MIN_ON_CLOCK = 0.9
+_REVISION = 2
+"""Raised whenever the same file would give other rows."""
 
 
 @dataclass
@@ -104,15 +107,18 @@ def _pose_rows(
     points = values.reshape(-1, 17, 3)
     if np.any(np.abs(points[:, :, :2] - 0.5) > 2.5) or np.any(np.abs(points[:, :, 2] - 0.5) > 0.5):
         raise BatonError(f"{file}: x and y must be shares of the frame, not pixels, and confidence from 0 to 1")
-    ticks = np.unique(np.ceil((time_s - 1e-6) * hz)) / hz + 0.0
-    return ticks, store.with_kinematics(route, ticks, values[latest_rows(time_s, ticks, np.inf)])
+    # Ultralytics puts a keypoint that it can't see at (0, 0), with a confidence of up to 0.5.
+    points = points.copy()
+    points[~points[:, :, :2].any(axis=2), :2] = np.nan
+    ticks = np.unique(np.ceil((time_s - TOLERANCE_S) * hz)) / hz + 0.0
+    return ticks, store.with_kinematics(route, ticks, points[latest_rows(time_s, ticks, np.inf)])
 
 
 def _import_file(revisions: list[Revision], file: Path, name: str, delay_s: float, pose_hz: int) -> bool:
     newest = revisions[0]
     # The file is on today's clock, which an older revision shares unless an earlier segment has arrived since.
     routes = [route for route in revisions if route.facts.decoded.origin_s == newest.facts.decoded.origin_s]
-    inputs = f"{sha256(file)} {delay_s}"
+    inputs = f"{_REVISION} {sha256(file)} {delay_s}"
     routes = [route for route in routes if getattr(store.records(route).get(name), "inputs", None) != inputs]
     if not routes:
         return False

@@ -67,9 +67,14 @@ def _read(file: Path) -> tuple[np.ndarray, np.ndarray]:
     points, ways = array("d"), array("d")
     drivable = osmium.filter.TagFilter(*(("highway", name) for name in _DRIVABLE))
     # An absolute path, since libosmium would hand a name that looks like a URL to curl.
-    reader = osmium.FileProcessor(file.resolve(), osmium.osm.NODE | osmium.osm.WAY).with_locations()
+    file = file.resolve()
+    # Nodes get a pass of their own, since an export from Overpass lists them after their ways.
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
+        osmium.apply(nodes, locations)
     count = 0
-    for way in reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY)).with_filter(drivable):
+    for way in osmium.FileProcessor(file, osmium.osm.WAY).with_filter(drivable).with_filter(locations):
         if isinstance(way, osmium.osm.Way) and way.tags.get("area") != "yes":
             for node in way.nodes:
                 points.extend((count, node.ref, *((node.lon, node.lat) if node.location.valid() else (np.nan, np.nan))))

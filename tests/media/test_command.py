@@ -12,6 +12,7 @@ import pytest
 
 from baton_assets.cli import main
 from baton_assets.cli.features import print_feature_faults
+from baton_assets.defs import build_definitions
 from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
 from baton_assets.defs.partitions import range_tags
@@ -23,6 +24,7 @@ from baton_assets.media.coverage import light, sun_elevation
 from baton_assets.media.extraction import Extractor
 from baton_assets.media.importing import import_files, match_routes, read_npz
 from baton_assets.media.sampling import picture
+from baton_assets.media.settings import Settings
 from baton_assets.recordings.simulator import Fleet, feature_files, write_fleet
 from baton_assets.recordings.tables import GPS
 from baton_models import Benchmark
@@ -129,6 +131,23 @@ def test_a_bad_file_is_named_and_the_others_go_on(home, tmp_path, name, arrays, 
     result = import_files(home, [bad, good, tmp_path / "stranger.npz"], name, 0)
     assert result.routes == [good.stem] and result.unmatched == [tmp_path / "stranger.npz"]
     assert len(result.failures) == 1 and str(bad) in result.failures[0] and cause in result.failures[0]
+
+
+def test_an_imported_keypoint_at_the_origin_is_missing(home, tmp_path):
+    route, points = revisions(home)[0], np.full((2, 17, 3), 0.5)
+    points[1, 9] = 0, 0, 0.4
+    np.savez(tmp_path / f"{route.route_id}.npz", timestamps=[1, 1.5], keypoints=points)
+    import_files(home, [tmp_path / f"{route.route_id}.npz"], "pose", 0)
+    stored = read_table(store.feature_file(route, "pose"), ["left_wrist_x", "left_wrist_dy", "left_hand_x", "nose_x"])
+    assert stored.row(1) == (None, None, None, 0.5)
+
+
+def test_a_freeze_from_the_ui_waits_for_no_feature(home):
+    """The UI asks for confirmation if a parent outside the run could be materialized, and never was."""
+    graph = build_definitions(home).resolve_asset_graph()
+    own = graph.get(dg.AssetKey("version_features"))
+    assert [key.to_user_string() for key in own.parent_keys if graph.get(key).is_materializable] == ["benchmark"]
+    assert dg.AssetKey("pose_features") in graph.get_ancestor_asset_keys(own.key)
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
@@ -273,6 +292,19 @@ def test_a_route_that_grows_encodes_only_what_is_new_and_versions_keep_their_rev
     (tmp_path / "aside").rename(video)
     assert baton(home, *extract) == baton(home, *extract) == 0
     assert len(encoded) == 195
+
+
+def test_another_owners_model_of_the_same_name_is_not_taken_as_done(tmp_path, monkeypatch):
+    def load(encoder, _):
+        return Extractor(encoder, 1, 2, lambda *_: 0, lambda _: np.full((1, 1), len(encoder), np.float16))
+
+    home = Home(tmp_path / "home")
+    record(tmp_path / "drives", 0)
+    assert baton(home, "ingest", tmp_path / "drives", "--consent", "made up") == 0
+    monkeypatch.setattr(routes, "_encoder", load)
+    for encoder in ("one/model", "another/model"):
+        routes.make_features(revisions(home), Settings(encoder=encoder), "video")
+        assert store.records(revisions(home)[0])["video_road.model"].method == encoder
 
 
 def test_a_withdrawal_during_extraction_wins(tmp_path, monkeypatch):

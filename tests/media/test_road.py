@@ -148,6 +148,14 @@ def test_a_drive_along_helsinki_streets_gets_their_attributes():
     assert {"Mannerheimintie", "Unioninkatu"} <= names and right / total > 0.93
 
 
+def test_an_export_with_its_nodes_last_and_unsorted_is_read(tmp_path):
+    (tmp_path / "export.osm").write_text(
+        '<osm version="0.6"><way id="1"><nd ref="5"/><nd ref="3"/><tag k="highway" v="trunk"/></way>'
+        '<node id="5" lat="55" lon="20"/><node id="3" lat="55.1" lon="20"/></osm>'
+    )
+    assert read_map(tmp_path / "export.osm").ends.tolist() == [[[20, 55], [20, 55.1]]]
+
+
 def test_limits_and_bad_files(tmp_path):
     assert [speed_limit(text) for text in ("50", "50 km/h", "25mph")] == pytest.approx([50, 50, 40.2336])
     assert np.isnan([speed_limit(text) for text in (None, "none", "FI:urban", "50;30", "0")]).all()
