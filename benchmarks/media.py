@@ -1,4 +1,5 @@
-"""The light encoder and pose on the CPU, each beside a plain loop that gives the same frames to the same model."""
+"""The light encoder and pose on the CPU, each beside a plain loop that gives the same frames to the same model, and
+what the CPU must do for each clip that V-JEPA2 gets on a GPU."""
 
 import importlib.util
 import threading
@@ -13,18 +14,19 @@ import psutil
 
 from baton_assets.corpus.pool import cores
 from baton_assets.media.extraction import Extractor, extract
-from benchmarks.figures import Figure, wall_seconds
-from benchmarks.media_gpu import repeated
-from tests.media.videos import moving_texture, write_video
+from baton_assets.media.sampling import picture
+from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
+from benchmarks.media_gpu import cabin_minute, repeated, road_minute
+
+Model = Callable[[np.ndarray], object]
 
 
-def _plain_loop(file: Path, repeats: int, model: Callable[[np.ndarray], object]) -> None:
-    for _ in range(repeats):
+def _plain_loop(file: Path, minutes: int, model: Model) -> None:
+    for _ in range(minutes):
         with av.open(file) as container:
             for index, frame in enumerate(container.decode(video=0)):
-                pixels = frame.to_ndarray(format="rgb24")
                 if index % 10 == 0:
-                    model(pixels)
+                    model(frame.to_ndarray(format="rgb24"))
 
 
 def _peak_mib(work: Callable[[], object]) -> float:
@@ -43,54 +45,47 @@ def _peak_mib(work: Callable[[], object]) -> float:
     return max(readings) / 2**20
 
 
-def _compare(
-    name: str,
-    file: Path,
-    frames: int,
-    repeats: int,
-    extractor: Extractor,
-    references: dict[str, Callable[[np.ndarray], object]],
-) -> list[Figure]:
+def _compare(name: str, file: Path, large: bool, extractor: Extractor, references: dict[str, Model]) -> list[Figure]:
     import torch
 
-    def run(count: int, cache: str) -> None:
-        extract(repeated(file, count, frames), extractor, file.with_name(f"{file.name}.{cache}"))
+    def run(minutes: int, cache: str) -> None:
+        extract(repeated(file, minutes), extractor, file.with_name(f"{file.name}.{cache}"))
 
-    minutes = repeats * frames / 1200
-    short = _peak_mib(partial(run, repeats // 2, "short"))
-    own = wall_seconds(partial(run, repeats, "timed")) / minutes
-    long = _peak_mib(partial(run, repeats * 2, "long"))
-    figures = [Figure(f"{name}, peak memory on a long route", "MiB", long, short, "a quarter as long", "flat")]
+    with av.open(file) as container:
+        frame = next(container.decode(video=0))
+    extractor.encode([[extractor.prepare(frame, av.video.reformatter.VideoReformatter())]])
+    minutes, figures = 4 if large else 2, []
+    if large:
+        short, long = (_peak_mib(partial(run, count, str(count))) for count in (minutes, 3 * minutes))
+        figures.append(Figure(f"{name}, peak memory on a long route", "MiB", long, short, "a third as long", "flat"))
+    own = wall_seconds(partial(run, minutes, "timed")) / minutes
     torch.set_num_threads(cores())
     for reference, model in references.items():
-        model(np.zeros((330, 526, 3), np.uint8))
-        plain = wall_seconds(partial(_plain_loop, file, repeats, model)) / minutes
+        model(frame.to_ndarray(format="rgb24"))
+        plain = wall_seconds(partial(_plain_loop, file, minutes // 2, model)) / (minutes // 2)
         figures.append(Figure(name, "s a minute of video", own, plain, reference, "2×"))
     return figures
 
 
-def _light(scratch: Path, repeats: int) -> list[Figure]:
+def _light(scratch: Path, large: bool) -> list[Figure]:
     import torch
     from transformers import BitImageProcessorPil, Dinov2Model
 
     from baton_assets.media.encoders import ENCODERS, LIGHT, LIGHT_SIZE, load_encoder
 
-    model, processor = (
-        Dinov2Model.from_pretrained(ENCODERS[LIGHT]),
-        BitImageProcessorPil.from_pretrained(ENCODERS[LIGHT]),
-    )
+    model = Dinov2Model.from_pretrained(ENCODERS[LIGHT])
+    processor = BitImageProcessorPil.from_pretrained(ENCODERS[LIGHT])
 
     @torch.inference_mode()
-    def stock(pixels: np.ndarray, **settings: Any) -> object:
-        return model(**processor(pixels, return_tensors="pt", **settings)).last_hidden_state.mean(dim=1)
+    def stock(pixels: np.ndarray, **settings: Any) -> np.ndarray:
+        return model(**processor(pixels, return_tensors="pt", **settings)).last_hidden_state.mean(dim=1)[0].numpy()
 
     whole = partial(stock, do_center_crop=False, size={"width": LIGHT_SIZE[0], "height": LIGHT_SIZE[1]})
     references: dict[str, Any] = {"plain loop, stock 224×224 crop": stock, "plain loop, Baton's 224×140 input": whole}
-    video = write_video(scratch / "qcamera.ts", moving_texture(200, (526, 330)), bit_rate=256_000)
-    return _compare("light encoder", video, 200, repeats, load_encoder(LIGHT), references)
+    return _compare("light encoder", road_minute(scratch), large, load_encoder(LIGHT), references)
 
 
-def _pose(scratch: Path, repeats: int) -> list[Figure]:
+def _pose(scratch: Path, large: bool) -> list[Figure]:
     import cv2
 
     from baton_assets.media.pose import find_driver, load_pose
@@ -105,14 +100,36 @@ def _pose(scratch: Path, repeats: int) -> list[Figure]:
         return points, presence.item()
 
     scene = cabin()
-    frames = (np.roll(scene, index % 20, axis=1) for index in range(200))
-    video = write_video(scratch / "dcamera.hevc", frames, bit_rate=10_000_000)
-    references = {"plain loop, OpenCV": partial(find_driver, landmarks, right_hand_drive=False)}
-    return _compare("pose", video, 200, repeats, load_pose(False), dict(references))
+    video = cabin_minute(scratch / "driver.hevc", (np.roll(scene, index % 20, axis=1) for index in range(60)))
+    references: dict[str, Model] = {"plain loop, OpenCV": partial(find_driver, landmarks, right_hand_drive=False)}
+    return _compare("pose", video, large, load_pose(False), references)
 
 
-def measure(scratch: Path, large: bool) -> list[Figure]:
+def _feeding(scratch: Path) -> list[Figure]:
+    """The whole of extraction but the model, and the shares of it that come before scaling."""
+    from baton_assets.media.encoders import CLIP_FRAMES, CLIP_HZ, centre_crop
+
+    def cpu_ms(name: str, prepare: Callable[..., Any]) -> float:
+        def encode(clips: list[list[np.ndarray]]) -> np.ndarray:
+            return np.stack([frame for clip in clips for frame in clip])[::CLIP_FRAMES, :1, 0, 0]
+
+        work = partial(extract, segments, Extractor(name, 1, CLIP_HZ, prepare, encode, CLIP_FRAMES, 4, 16, 1), scratch)
+        return 1000 * cpu_seconds(work) / len(work()[0])
+
+    segments, dot = repeated(cabin_minute(scratch / "texture.hevc"), 1), np.zeros((1, 1, 3), np.uint8)
+    whole = cpu_ms("whole", partial(centre_crop, side=256))
+    converted = cpu_ms("converted", lambda frame, scaler: picture(frame, scaler)[:1, :1].copy())
+    decoded = cpu_ms("decoded", lambda *_: dot)
+    name = "ViT-L's input from 1928×1208 HEVC"
+    return [
+        Figure(name, "CPU ms a clip", whole, target="73, for 220 clips/s on 16 cores"),
+        Figure(f"{name}: decoding", "%", 100 * decoded / whole),
+        Figure(f"{name}: colour conversion", "%", 100 * (converted - decoded) / whole),
+        Figure(f"{name}: scaling and stacking", "%", 100 * (whole - converted) / whole),
+    ]
+
+
+def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
     if not all(map(importlib.util.find_spec, ("transformers", "ai_edge_litert", "skimage"))):
-        return []
-    repeats = 24 if large else 4
-    return [*_light(scratch, repeats), *_pose(scratch, repeats)]
+        return [Skipped("the light encoder and pose", "needs the media and dev extras", "2×")]
+    return [*_light(scratch, large), *_pose(scratch, large), *_feeding(scratch)]

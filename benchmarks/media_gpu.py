@@ -3,7 +3,10 @@
 The weights are randomly initialised, since speed does not depend on training, unless BATON_VJEPA2 names a model.
 """
 
+import importlib.util
 import os
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import av
@@ -11,19 +14,37 @@ import numpy as np
 
 from baton_assets.media.extraction import extract
 from baton_assets.media.sampling import Segment
-from benchmarks.figures import Figure, wall_seconds
+from benchmarks.figures import Figure, Skipped, wall_seconds
 from tests.media.videos import moving_texture, write_video
 
+_FRAMES = 1200
+_FIRST_S = 0.26
+"""A route's clock is not in step with its key frames. This phase leaves a typical share of frames undecoded."""
 
-def repeated(file: Path, count: int, frames: int) -> list[Segment]:
-    return [Segment(lambda: file.open("rb"), {k: (n * frames + k) / 20 for k in range(frames)}) for n in range(count)]
+
+def repeated(file: Path, minutes: int) -> list[Segment]:
+    return [
+        Segment(partial(file.open, "rb"), {k: _FIRST_S + (n * _FRAMES + k) / 20 for k in range(_FRAMES)})
+        for n in range(minutes)
+    ]
 
 
-def measure(scratch: Path, large: bool) -> list[Figure]:
+def road_minute(scratch: Path) -> Path:
+    """With the size, rate and key frames of a device's qcamera.ts."""
+    return write_video(scratch / "qcamera.ts", moving_texture(_FRAMES, (526, 330)), bit_rate=256_000, key_step=15)
+
+
+def cabin_minute(file: Path, frames: Iterable[np.ndarray] | None = None) -> Path:
+    """A device's full-size HEVC, from 60 frames, since encoding is slow and raw streams can be joined."""
+    write_video(file, frames or moving_texture(60, (1928, 1208)), bit_rate=10_000_000, key_step=30)
+    file.write_bytes(file.read_bytes() * (_FRAMES // 60))
+    return file
+
+
+def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
+    if not importlib.util.find_spec("transformers") or not importlib.import_module("torch").cuda.is_available():
+        return [Skipped("V-JEPA2 ViT-L from video files", "needs a GPU and the media extra", "220 clips/s")]
     import torch
-
-    if not torch.cuda.is_available():
-        return []
     from transformers import VJEPA2Config, VJEPA2Model, VJEPA2VideoProcessor
 
     from baton_assets.media.encoders import load_encoder
@@ -34,9 +55,7 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
         with torch.device("cuda"):
             VJEPA2Model(VJEPA2Config()).save_pretrained(source)
     stock, processor = VJEPA2Model.from_pretrained(source).cuda().eval(), VJEPA2VideoProcessor()
-    road, cabin = scratch / "qcamera.ts", scratch / "dcamera.hevc"
-    write_video(road, moving_texture(1200, (526, 330)), bit_rate=256_000)
-    write_video(cabin, moving_texture(200, (1928, 1208)), bit_rate=10_000_000)
+    road, cabin = road_minute(scratch), cabin_minute(scratch / "dcamera.hevc")
 
     def stock_rows(dtype: torch.dtype) -> np.ndarray:
         with av.open(road) as container:
@@ -53,19 +72,19 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
     stock_rows(torch.bfloat16)
     stock_rate = len(exact) / wall_seconds(lambda: stock_rows(torch.bfloat16))
     encoder = load_encoder(source)
-    own = extract(repeated(road, 1, 1200), encoder, scratch / "first")[1][: len(exact)].astype(np.float32)
+    own = extract([Segment(partial(road.open, "rb"))], encoder, scratch / "first")[1][: len(exact)].astype(np.float32)
     cosine = (own * exact).sum(axis=1) / np.linalg.norm(own, axis=1) / np.linalg.norm(exact, axis=1)
 
     def rate(segments: list[Segment], cache: Path) -> float:
         seconds = wall_seconds(lambda: extract(segments, encoder, cache))
         return len(extract(segments, encoder, cache)[0]) / seconds
 
-    minutes = 60 if large else 20
+    minutes = 96 if large else 32
     return [
         Figure(
             "ViT-L from qcamera.ts",
             "clips/s",
-            rate(repeated(road, minutes, 1200), scratch / "road"),
+            rate(repeated(road, minutes), scratch / "road"),
             stock_rate,
             "stock pipeline, bfloat16",
             "220",
@@ -74,7 +93,8 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
         Figure(
             "ViT-L from 1928×1208 HEVC",
             "clips/s",
-            rate(repeated(cabin, minutes * 4, 200), scratch / "cabin"),
+            rate(repeated(cabin, minutes), scratch / "cabin"),
+            target="220",
             lower_is_better=False,
         ),
         Figure(
