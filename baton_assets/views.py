@@ -48,19 +48,36 @@ def view_definitions() -> dict[str, str]:
     return {file.stem: file.read_text(encoding="utf-8") for file in sorted(shipped("sql").glob("*.sql"))}
 
 
+def is_select(text: str) -> bool:
+    """False for the EXPLAIN of one. Anything else is refused."""
+    try:
+        kinds = [statement.type for statement in duckdb.extract_statements(text)]
+    except duckdb.Error as error:
+        raise UsageError(str(error)) from None
+    if kinds == [duckdb.StatementType.EXPLAIN] and not re.search(r"(?i)\b(copy|export|attach)\b", text):
+        return False
+    if kinds != [duckdb.StatementType.SELECT]:
+        raise UsageError("give one SELECT statement: the views are read-only")
+    return True
+
+
 @contextmanager
 def query(home: Home, text: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Run one SELECT. It can read the home's tables, and can neither write nor read any other file."""
+    is_select(text)
+    with connect(home, text) as db:
+        yield db.execute(text)
+
+
+@contextmanager
+def connect(home: Home, text: str, output: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """With the views that the query names. It can open the home's tables and `output`, and no other file."""
     views = view_definitions()
     with tempfile.TemporaryDirectory() as scratch, duckdb.connect(config={"temp_directory": scratch}) as db:
         try:
-            statements = db.extract_statements(text)
-            if [one.type for one in statements] not in ([duckdb.StatementType.SELECT], [duckdb.StatementType.EXPLAIN]):
-                raise UsageError("give one SELECT statement: the views are read-only")
-            if statements[0].type == duckdb.StatementType.EXPLAIN and re.search(r"(?i)\b(copy|export|attach)\b", text):
-                raise UsageError("give one SELECT statement: the views are read-only")
+            if output:
+                db.execute(f"SET allowed_paths = [{duckdb.ConstantExpression(output)}]")
             _prepare(db, home, _mentioned(views, text), Path(scratch))
-            yield db.execute(text)
+            yield db
         except duckdb.CatalogException as error:
             raise UsageError(f"{str(error).splitlines()[0]} The views are {', '.join(views)}.") from None
         except (duckdb.ProgrammingError, duckdb.PermissionException) as error:

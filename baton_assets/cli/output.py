@@ -3,44 +3,41 @@
 import csv
 import json
 import math
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from baton_assets.cli.options import Format
 
-_UNWRAPPED = 100_000
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NARROWEST = 20
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], form: Format = "table") -> None:
-    """Print rows, as a stream where the format allows. Null is blank in a table and in CSV."""
+    """Null is blank in a table and in CSV."""
     if form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows([_inert(cell) for cell in row] for row in rows)
     elif form == "json":
-        sys.stdout.write("[")
-        for index, row in enumerate(rows):
-            record = {column: _finite(cell) for column, cell in zip(columns, row, strict=True)}
-            sys.stdout.write(("," if index else "") + "\n" + json.dumps(record, default=str, ensure_ascii=False))
-        sys.stdout.write("\n]\n")
+        records = (dict(zip(columns, map(_finite, row), strict=True)) for row in rows)
+        print("[", ",\n".join(json.dumps(one, default=str, ensure_ascii=False) for one in records), "]", sep="\n")
     else:
         _print_table(columns, list(rows))
 
 
 def _print_table(columns: Sequence[str], rows: list[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, column in enumerate(columns):
-        numeric = any(isinstance(row[index], int | float) for row in rows)
-        table.add_column(Text(column), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_shown(cell)) for cell in row))
-    # A pipe gets whole lines, so that ids and paths can be searched for.
-    Console(width=None if sys.stdout.isatty() else _UNWRAPPED).print(table)
+    from tabulate import tabulate
+
+    cells = [[_shown(cell) for cell in row] for row in rows]
+    numeric = [any(isinstance(row[index], int | float) for row in rows) for index in range(len(columns))]
+    widths = [max(len(name) + 2, *map(len, column), 0) for name, *column in zip(columns, *cells, strict=True)]
+    # On a terminal the widest column is wrapped to fit. A pipe gets whole lines, so that they can be searched.
+    room = shutil.get_terminal_size().columns - sum(width + 2 for width in widths) + max(widths)
+    wrapped = rows and sys.stdout.isatty() and _NARROWEST <= room < max(widths)
+    limits = [room if width == max(widths) else None for width in widths] if wrapped else None
+    sides = ["right" if is_numeric else "left" for is_numeric in numeric] if rows else None
+    print(tabulate(cells, columns, disable_numparse=bool(rows), colalign=sides, maxcolwidths=limits))
 
 
 def _shown(cell: object) -> str:
@@ -51,7 +48,7 @@ def _shown(cell: object) -> str:
 
 def _inert(cell: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def _finite(cell: object) -> object:

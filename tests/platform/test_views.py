@@ -1,9 +1,12 @@
+import csv
+import io
+import json
 import shutil
 
 import pytest
 
 from baton_assets.defs.launch import open_instance
-from baton_assets.views import view_definitions
+from baton_assets.views import query, view_definitions
 from tests.homes import Cli
 
 
@@ -28,7 +31,7 @@ def test_the_views_join_up(frozen):
 
 
 @pytest.mark.parametrize(
-    "query",
+    "text",
     [
         "COPY (SELECT 1) TO '{home}/versions/v1/routes.parquet'",
         "SELECT 1; COPY (SELECT 1) TO '{home}/versions/v1/routes.parquet'",
@@ -38,8 +41,9 @@ def test_the_views_join_up(frozen):
         "DROP VIEW routes",
     ],
 )
-def test_a_query_can_neither_write_nor_read_other_files(frozen, query):
-    frozen("sql", query.format(home=frozen.path), code=2)
+def test_a_query_can_neither_write_nor_read_other_files(frozen, text):
+    for form in ("table", "csv"):
+        frozen("sql", text.format(home=frozen.path), "--format", form, code=2)
     assert frozen.one("SELECT count(*) FROM coverage") == 18
 
 
@@ -57,3 +61,21 @@ def test_a_homes_name_stays_text(frozen, tmp_path):
 
 def test_csv_keeps_text_from_running_as_a_formula(baton):
     assert baton("sql", "SELECT '=1+1' AS a, -2 AS b, NULL AS c", "--format", "csv").out == "a,b,c\n'=1+1,-2,\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT route_id, time_s, brakePressed = 1 AS braking FROM vehicle_dynamics ORDER BY vEgo DESC, 1, 2; -- why",
+        "SELECT range AS n, md5(range::TEXT) AS hash FROM range(150000) ORDER BY hash",
+        """SELECT unnest(['a,"b"', NULL, e'two\\nlines', 'é']) AS "it's ""odd"" " """,
+    ],
+)
+def test_an_export_holds_the_rows_of_the_query_in_their_order(frozen, text):
+    with query(frozen.home, text) as result:
+        names, rows = [column[0] for column in result.description], result.fetchall()
+    assert json.loads(frozen("sql", text, "--format", "json").out) == [
+        dict(zip(names, row, strict=True)) for row in rows
+    ]
+    printed = list(csv.reader(io.StringIO(frozen("sql", text, "--format", "csv").out)))
+    assert printed == [names, *(["" if cell is None else str(cell) for cell in row] for row in rows)]
