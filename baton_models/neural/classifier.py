@@ -62,7 +62,7 @@ class Classifier:
             partial(self.network, _layout(job.train, shapes)),
             source,
             loss_for(job.train),
-            (lambda network: _val_score(job.val, _logits(network, val, settings.batch))) if val else None,
+            (lambda network: _val_score(job.val, _logits(network, val))) if val else None,
             settings,
             job.seed,
             job.checkpoint,
@@ -80,7 +80,7 @@ class Classifier:
         # A stream without a mean is masked throughout.
         scaling |= {name: scaling[name] * np.nan for name in _hidden(examples) if name in scaling}
         source = Batches(read_streams(examples, Reading(**fitted.chosen["reading"])), scaling)
-        logits = _logits(network, source, VIDEO_BATCH).astype(np.float64)
+        logits = _logits(network, source).astype(np.float64)
         return softmax(logits, axis=1) if examples.form == "action" else expit(logits)
 
     def reading(self, examples: Examples) -> Reading:
@@ -128,8 +128,8 @@ def _layout(examples: Examples, shapes: dict[str, tuple[int, int]]) -> Layout:
     return Layout(shapes, examples.channels, examples.outputs, layers.SMALL if examples.spec.quick else layers.FULL)
 
 
-def _logits(network: nn.Module, source: Batches, batch: int) -> np.ndarray:
-    return loop.infer(network, source, max(batch, VIDEO_BATCH)).reshape(len(source), -1)
+def _logits(network: nn.Module, source: Batches) -> np.ndarray:
+    return loop.infer(network, source, VIDEO_BATCH).reshape(len(source), -1)
 
 
 def _val_score(val: Examples, logits: np.ndarray) -> float:

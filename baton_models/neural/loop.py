@@ -24,6 +24,8 @@ Batch = Mapping[str, Tensor]
 
 SMALL = 300_000
 """A network with fewer parameters runs on one thread. More gain it nothing, and its weights would depend on them."""
+CPU_SLICE = 128
+"""A CPU takes a larger network's batch in slices. Whole, the protocol's batches would take many GB."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def train(
         torch.manual_seed(seed)
         network = build().to(device())
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        scaler = torch.amp.GradScaler(device().type, enabled=_half() == torch.float16)
+        # Also under bfloat16: autocast runs cuDNN's GRU in float16 even then, where small gradients vanish.
+        scaler = torch.amp.GradScaler(device().type, enabled=_half() is not None)
         best, curve = weights.unpack(checkpoint, network, optimiser) if checkpoint else ({}, [])
         saved_at = time.monotonic()
         for epoch in tqdm(range(len(curve), settings.epochs), unit="epoch", leave=False, disable=None):
@@ -161,18 +164,20 @@ def _epoch(
     # Batches of even size: a last one of a few examples would take a full step on noise.
     batches = torch.randperm(len(source)).to(device()).tensor_split(math.ceil(len(source) / settings.batch))
     total, half = torch.zeros((), device=device()), _half()
+    sliced = device().type == "cpu" and count_parameters(network) >= SMALL
     for step, numbers in enumerate(batches):
         rate = optimiser.param_groups[0]["lr"] = learning_rate(settings, epoch + (step + 0.5) / len(batches))
-        batch = source[numbers]
-        with torch.autocast(device().type, half, enabled=half is not None):
-            value = loss(network, batch)
         optimiser.zero_grad()
-        scaler.scale(value).backward()
+        for own in numbers.tensor_split(math.ceil(len(numbers) / CPU_SLICE) if sliced else 1):
+            batch = source[own]
+            with torch.autocast(device().type, half, enabled=half is not None):
+                value = loss(network, batch)
+            scaler.scale(value * (len(own) / len(numbers))).backward()
+            total += value.detach() * len(own)
         scaler.unscale_(optimiser)
         nn.utils.clip_grad_norm_(network.parameters(), settings.clip, foreach=True)
         scaler.step(optimiser)
         scaler.update()
-        total += value.detach() * len(numbers)
     if not total.isfinite():
         raise BatonError(f"training diverged: the loss of epoch {epoch + 1} is {total.item()}")
     return {"epoch": epoch + 1, "learning_rate": rate, "train_loss": total.item() / len(source)}

@@ -77,6 +77,26 @@ def test_the_rate_warms_up_for_three_epochs_and_decays_by_a_cosine():
     assert rates == pytest.approx([0, 5e-4, 1e-3, 5e-4, 0])
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU takes a batch whole")
+def test_a_batch_in_slices_takes_the_same_step(monkeypatch):
+    sizes = []
+
+    def trained():
+        def noted(network, batch):
+            sizes.append(len(batch["x"]))
+            return loss(network, batch)
+
+        return loop.train(lambda: nn.Sequential(nn.Linear(3, 1), nn.Flatten(0)), SOURCE, noted, None, SETTINGS, 1)
+
+    whole, least = trained(), min(sizes)
+    monkeypatch.setattr(loop, "SMALL", 0)
+    monkeypatch.setattr(loop, "CPU_SLICE", 4)
+    sliced = trained()
+    assert sizes[-1] <= 4 < least
+    assert sliced.curve[0] == pytest.approx(whole.curve[0])
+    np.testing.assert_allclose(outputs(sliced.network), outputs(whole.network), atol=1e-5)
+
+
 def test_a_pickle_is_not_loaded():
     with pytest.raises(BatonError, match="damaged"):
         loop.restore(build, pickle.dumps(build().state_dict()))
