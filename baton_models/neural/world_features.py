@@ -1,5 +1,6 @@
 """Fitting the world model on the training routes, without labels, and describing windows with it."""
 
+import hashlib
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 import torch
 
+from baton_models.code_digest import code_digest
 from baton_models.errors import BatonError, UsageError
 from baton_models.examples import Examples
 from baton_models.feature_tables import STEP_S
@@ -14,6 +16,7 @@ from baton_models.modalities import principal_axes
 from baton_models.neural import layers, loop, weights, world
 from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, fit_scaling, read_streams
 from baton_models.registry import Fitted, Job
+from baton_models.run_folder import RunFolder, stored_specs
 
 CONTEXT_S = 8.0
 SPACING_S = 2.0
@@ -21,6 +24,8 @@ SPACING_S = 2.0
 FULL = loop.Settings(batch=512)
 QUICK = loop.Settings(epochs=4, warm_up=1, patience=2, batch=64, learning_rate=1e-2)
 QUICK_SEQUENCES = 3000
+WEIGHTS, SCALING = "world.safetensors", "world_scaling.safetensors"
+HOLDERS = ("latent_wm", "baton_wm")
 
 
 def fit(job: Job, cameras: dict[str, str]) -> Fitted:
@@ -34,8 +39,12 @@ def fit(job: Job, cameras: dict[str, str]) -> Fitted:
     if quick:
         train, val = train.at_most(QUICK_SEQUENCES), val.at_most(QUICK_SEQUENCES // 5)
     streams, settings = read_streams(train, reading), QUICK if quick else FULL
+    val_streams = read_streams(val, reading) if len(val) else {}
+    basis = _basis((reading, settings, quick, job.seed), *streams.values(), *val_streams.values())
+    if stored := _stored(job, basis):
+        return stored
     scaling, shapes = fit_scaling(streams), {name: stream.shape for name, stream in streams.items()}
-    held_out = Batches(read_streams(val, reading), scaling) if len(val) else None
+    held_out = Batches(val_streams, scaling) if val_streams else None
 
     def build() -> world.WorldModel:
         network = _network(shapes, quick)
@@ -50,21 +59,41 @@ def fit(job: Job, cameras: dict[str, str]) -> Fitted:
 
     source, score = Batches(streams, scaling), likelihood if held_out else None
     trained = loop.train(build, source, world.loss, score, settings, job.seed, job.checkpoint, job.save_checkpoint)
-    files = {"world.safetensors": trained.weights(), "world_scaling.safetensors": weights.to_bytes(scaling)}
-    return Fitted(files, {"reading": asdict(reading), "shapes": shapes, "sequences": len(train)} | trained.record())
+    files = {WEIGHTS: trained.weights(), SCALING: weights.to_bytes(scaling)}
+    about = {"reading": asdict(reading), "shapes": shapes, "sequences": len(train), "basis": basis}
+    return Fitted(files, about | trained.record())
 
 
 def restore(fitted: Fitted, examples: Examples) -> tuple[world.WorldModel, Batches]:
     """The stored network, and the examples as it reads them."""
     build = partial(_network, fitted.chosen["shapes"], examples.spec.quick)
-    scaling = weights.from_bytes(fitted.files["world_scaling.safetensors"])
+    scaling = weights.from_bytes(fitted.files[SCALING])
     source = Batches(read_streams(examples, Reading(**fitted.chosen["reading"])), scaling)
-    return loop.restore(build, fitted.files["world.safetensors"]), source
+    return loop.restore(build, fitted.files[WEIGHTS]), source
 
 
 def describe(fitted: Fitted, examples: Examples) -> np.ndarray:
     """Per window and camera: what the model expects, how unsure it is, and how wrong it was about the clips seen."""
     return loop.infer(*restore(fitted, examples), 256, world.summary)
+
+
+def _basis(choices: object, *streams: Stream) -> str:
+    """A digest of all that a fit depends on."""
+    digest = hashlib.sha256(f"{choices} {code_digest('latent_wm')}".encode())
+    for stream in streams:
+        digest.update(np.ascontiguousarray(stream.rows).data)
+        digest.update(np.ascontiguousarray(stream.index).data)
+    return digest.hexdigest()[:16]
+
+
+def _stored(job: Job, basis: str) -> Fitted | None:
+    """The world model reads no label, so runs of other tasks, horizons and blocks often hold the very same."""
+    version = job.train.bench.folder.path
+    for run in (RunFolder(version, spec) for spec in stored_specs(version) if spec.model in HOLDERS):
+        if run.fit_record(job.seed).get("chosen", {}).get("world", {}).get("basis") == basis:
+            fitted = run.fitted(job.seed)
+            return Fitted({name: fitted.files[name] for name in (WEIGHTS, SCALING)}, fitted.chosen["world"])
+    return None
 
 
 def _driving(examples: Examples, part: str) -> Examples:

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from baton_models import Benchmark
+from baton_models import Benchmark, runs
 from baton_models.feature_tables import to_frame
 from baton_models.files import read_table, write_table
 from tests.baselines.planted import examples, job
@@ -37,3 +39,22 @@ def test_the_world_model_beats_copying_the_last_clip_and_notices_a_surprise(vers
         (surprised, 44),
         (surprised, 44.5),
     ]
+
+
+def test_a_stored_world_model_serves_every_run_that_would_fit_the_same(version, monkeypatch, small_steps):
+    monkeypatch.setattr(world_features, "QUICK", replace(world_features.QUICK, epochs=1))
+    monkeypatch.setattr(world_features, "QUICK_SEQUENCES", 100)
+    bench, cameras = Benchmark(version), {name: name for name in ("video_road", "video_cabin")}
+    other = job(bench, "baton_wm", "handover")
+    fresh = world_features.fit(other, cameras)
+    runs.train(version, job(bench, "latent_wm").spec)
+    monkeypatch.setattr(loop, "train", lambda *_: 1 / 0)
+    assert world_features.fit(other, cameras).files == fresh.files
+
+    for differing in (replace(other, seed=7), job(bench, "latent_wm", "anticipation")):
+        with pytest.raises(ZeroDivisionError):
+            world_features.fit(differing, cameras)
+    file = bench.folder.file("features/video_road", bench.windows("action", "val")["route_id"][0])
+    write_table(file, read_table(file).reverse().with_columns(read_table(file)["time_s"]))
+    with pytest.raises(ZeroDivisionError):
+        world_features.fit(other, cameras)
