@@ -38,13 +38,13 @@ def call_cells(comparison: pl.DataFrame, rule: Rule) -> pl.DataFrame:
 
 
 def conditions(cells: pl.DataFrame, rule: Rule) -> pl.DataFrame:
-    """condition, rule (`published` or `Baton's`), found, met. `met` is null where a cell has too little to tell."""
+    """condition, rule (`published` or `Baton's`), found, met. `met` is null where an engaged cell has too little."""
     rows = []
     for cell in cells.filter(rival="scratch", metric="pr_auc").iter_rows(named=True):
         name, call, least = f"{cell['mode']} {cell['event']}", cell["call"], cell["least_gain"]
         called = call if cell["judged"] else None
         if cell["mode"] == "manual":
-            rows.append((f"{name} is not WORSE", "published", called, call != "WORSE"))
+            rows.append((f"{name} is not WORSE", "published", called or "no interval", call != "WORSE"))
         elif cell["event"] in rule.engaged_events:
             gains = f"{name} gains {rule.min_gain:g} or more on {rule.min_seeds} seeds"
             gaining = None if cell["gain"] is None else f"on {cell['gaining_seeds']}"

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from baton_models.kinematics import KINEMATICS
+from baton_models.neural.layers import masked
 from baton_models.neural.loop import Batch
 from baton_models.transfer.plan import BINS, EVENTS, FORECASTS, MODES
 from baton_models.transfer.tracks import CHANNELS
@@ -22,11 +23,6 @@ def standardised(values: np.ndarray, training: np.ndarray) -> np.ndarray:
     return np.clip((values - mean) / np.where(deviation > 1e-6, deviation, np.inf), -MAX_DEVIATIONS, MAX_DEVIATIONS)
 
 
-def _with_gaps(values: Tensor) -> Tensor:
-    """Each value beside whether it is missing."""
-    return torch.cat([values.nan_to_num(), values.isnan().to(values.dtype)], dim=-1)
-
-
 class Trunk(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -39,7 +35,7 @@ class Trunk(nn.Module):
 
     def forward(self, kinematics: Tensor, engaged: Tensor) -> Tensor:
         """The state after each frame."""
-        return self.gru(self.norm(self.project(_with_gaps(kinematics)) + self.mode(engaged)[:, None]))[0]
+        return self.gru(self.norm(self.project(masked(kinematics)) + self.mode(engaged)[:, None]))[0]
 
 
 class Forecaster(nn.Module):
@@ -80,5 +76,5 @@ class Hazard(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """(rows, events, bins): the logit that an event falls in a bin, given that it has not come before."""
-        joined = self.state(batch) + self.signals(_with_gaps(batch["signals"])) / len(CHANNELS) ** 0.5
+        joined = self.state(batch) + self.signals(masked(batch["signals"])) / len(CHANNELS) ** 0.5
         return self.head(joined).unflatten(-1, (len(EVENTS), BINS)) + self.prior[:, None]

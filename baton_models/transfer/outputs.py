@@ -75,5 +75,9 @@ class Outputs:
 
 
 def stored_studies(version: Path) -> list[Outputs]:
-    """A version's finished studies, the full ones first."""
-    return [Outputs(file.parent) for file in sorted(VersionFolder(version).runs.glob("transfer/*/verdict.json"))]
+    """The finished studies of a version's revision, the full ones first."""
+    folder = VersionFolder(version)
+    found = [Outputs(file.parent) for file in sorted(folder.runs.glob("transfer/*/verdict.json"))]
+    # A study from before the rule's last condition has another folder's name. If it was run again, that one stands.
+    by_plan = {one.plan.name: one for one in sorted(found, key=lambda one: one.path.name == one.plan.name)}
+    return [one for _, one in sorted(by_plan.items()) if one.plan.revision == folder.info().revision]
