@@ -1,13 +1,12 @@
 """An export's signals, as the CSV bundles that the authors' scripts read beside the tables. GPS stays in the home."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
 
-from baton_assets.authors.stored import routes_of
-from baton_assets.governance.versions import read_plan
-from baton_assets.home import Home
+from baton_assets.corpus.revision import Revision
 from baton_models.channels import STREAMS
 from baton_models.errors import BatonError
 from baton_models.files import read_table, write_text
@@ -20,10 +19,12 @@ def bundle_folder(bundles: Path, their_id: str) -> Path:
     return folder
 
 
-def write_bundles(home: Home, version: str, routes: pl.DataFrame, who: pl.DataFrame, bundles: Path) -> None:
-    plan = read_plan(home, version)
-    assert plan is not None
-    revisions = {route.route_id: route for route in routes_of(home, plan)}
+def unshifted(column: str, shift_s: pl.Expr) -> pl.Expr:
+    return pl.when(shift_s == 0).then(column).otherwise(pl.col(column) + shift_s)
+
+
+def write_bundles(revisions: Mapping[str, Revision], routes: pl.DataFrame, who: pl.DataFrame, bundles: Path) -> None:
+    """Times get their route's `shift_s` back."""
     for route, names in zip(routes.to_dicts(), who.to_dicts(), strict=True):
         folder = bundle_folder(bundles, names["route_id"])
         metadata = {
@@ -42,4 +43,6 @@ def write_bundles(home: Home, version: str, routes: pl.DataFrame, who: pl.DataFr
                 if channel.states
             ]
             if len(rows):
-                rows.with_columns(states).write_csv(folder / f"{stream}.csv")
+                rows.with_columns(*states, unshifted("time_s", pl.lit(names["shift_s"]))).write_csv(
+                    folder / f"{stream}.csv"
+                )

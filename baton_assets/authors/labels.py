@@ -11,6 +11,7 @@ from baton_assets.benchmark.events import describe_event
 from baton_assets.benchmark.relabelling import NEAR_S
 from baton_assets.benchmark.windows import action_windows, transition_windows
 from baton_assets.corpus.revision import Revision
+from baton_assets.release.forbidden import WALL_CLOCK_S
 from baton_models.anticipation import anticipation_windows
 from baton_models.grid import points_before
 from baton_models.recipe import TOLERANCE_S
@@ -22,6 +23,8 @@ _MULTILABEL = [f"ml_{rule}" for rule in RULES]
 def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.DataFrame], Counter[str]]:
     """With them, how many rows can't be used, by cause."""
     lost: Counter[str] = Counter()
+    if shift_s := route.facts.decoded.shift_s:
+        theirs = {file: rebased(rows, pl.lit(shift_s)) for file, rows in theirs.items()}
     events, actions = _events(route, theirs), _actions(route, theirs)
     tables = {
         "events": events,
@@ -30,6 +33,15 @@ def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.Dat
         "action_windows": _action_windows(route, theirs, actions, lost),
     }
     return {name: TABLES[name].conform(table) for name, table in tables.items()}, +lost
+
+
+def rebased(rows: pl.DataFrame, shift_s: pl.Expr) -> pl.DataFrame:
+    """Published times that are Unix time, moved as their bundle's were. They stay text."""
+    for column in set(layout.TIMES).intersection(rows.columns):
+        time_s = pl.col(column).cast(pl.Float64, strict=False)
+        moved = pl.when(time_s >= WALL_CLOCK_S).then((time_s - shift_s).round(6).cast(pl.String))
+        rows = rows.with_columns(moved.otherwise(column).alias(column))
+    return rows
 
 
 def _events(route: Revision, theirs: Published) -> pl.DataFrame:

@@ -12,6 +12,8 @@ from baton_models.tables import ACTIONS, KINDS, RULES
 
 WHO = ("route_id", "driver_id", "vehicle_model")
 FLAGS = ("has_qcamera", "has_dcamera", "has_radar", "has_driver_state", "has_gps", "has_imu")
+TIMES = ("event_time_sec", "timestamp", "start_time_sec", "end_time_sec", "nearest_event_time")
+"""The columns that are on a bundle's own clock."""
 ROUTES, ACTION_LABELS = "routes.csv", "action_labels.csv"
 ACTION_SAMPLES, MULTILABEL_SAMPLES = "task1_action_samples.csv", "task1_action_samples_multilabel.csv"
 EVENTS = {"handover": "activation_events_or.csv", "takeover": "takeover_events_or.csv"}

@@ -1,5 +1,6 @@
 """Taking withdrawn routes out of an export."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Collection
@@ -24,7 +25,7 @@ def purge_export(folder: Path, record: layout.Record, route_ids: Collection[str]
     gone = [their_id for pseudonym, their_id in record.routes.items() if pseudonym in route_ids]
     if not gone:
         return False
-    stays, rewritten = ~pl.col("route_id").is_in(gone), [layout.RECORD]
+    stays, rewritten = ~pl.col("route_id").is_in(gone), []
     for name in (*layout.sheets(record.recipe), *map(layout.split_file, SCHEMES)):
         if (file := folder / name).exists():
             rewritten.append(name)
@@ -40,11 +41,12 @@ def purge_export(folder: Path, record: layout.Record, route_ids: Collection[str]
             os.removedirs(bundle.parent)
     kept = {pseudonym: their_id for pseudonym, their_id in record.routes.items() if pseudonym not in route_ids}
     record = record.model_copy(update={"routes": kept, "revision": revision or record.revision + 1})
-    recorded = recorded_checksums(folder)
-    write_text(folder / layout.RECORD, record.model_dump_json(indent=2) + "\n")
+    text = record.model_dump_json(indent=2) + "\n"
     of_gone = tuple(f"bundles/{their_id}/" for their_id in gone)
-    sums = {name: value for name, value in recorded.items() if not name.startswith(of_gone)}
-    write_checksums(folder, sums | {name: sha256(folder / name) for name in rewritten})
+    sums = {name: value for name, value in recorded_checksums(folder).items() if not name.startswith(of_gone)}
+    sums |= {name: sha256(folder / name) for name in rewritten}
+    write_checksums(folder, sums | {layout.RECORD: hashlib.sha256(text.encode()).hexdigest()})
+    write_text(folder / layout.RECORD, text)
     return True
 
 

@@ -18,8 +18,9 @@ Published = dict[str, pl.DataFrame]
 """By their file's name. A split's file has the columns route_id and part."""
 
 _NUMBERS = (
-    *("duration_sec", "adas_frac_or", "event_time_sec", "pre_context_sec", "post_context_sec", "timestamp", "vego"),
-    *("aego", "steer_deg", "start_time_sec", "end_time_sec", "input_window_sec", "horizon_sec", "nearest_event_time"),
+    *layout.TIMES,
+    *("duration_sec", "pre_context_sec", "post_context_sec", "input_window_sec", "horizon_sec"),
+    *("adas_frac_or", "vego", "aego", "steer_deg"),
 )
 _ACTIONS = {column_key(action): action for action in ACTIONS}
 _FLAGS = {"true": "1", "false": "0", **{f"{flag}{end}": flag for flag in "01" for end in ("", ".0", ",0")}}

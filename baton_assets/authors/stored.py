@@ -51,7 +51,7 @@ class AdoptedRevision(Revision):
     def file(self, name: str) -> Path:
         if name in ("events", "actions") and not self.has(name):
             published, fixes = read_table(self.adopted / f"{name}.parquet"), self.pinned.corrections
-            origin_s, rules = self.clock.origin_s, self.recipe.events
+            origin_s, rules = self.recorded_origin_s, self.recipe.events
             if name == "events":
                 corrected = correct_events(self.route_id, published, self.stretches, fixes, origin_s, rules)
             else:

@@ -55,6 +55,7 @@ def _report_differences(home: Home, name: str) -> None:
     from baton_assets.governance.versions import read_plan
     from baton_assets.versions.training import write_guard
     from baton_models.files import write_text
+    from baton_models.folder import VersionFolder
 
     guard, plan = write_guard(home, name), read_plan(home, name)
     assert plan is not None
@@ -63,7 +64,10 @@ def _report_differences(home: Home, name: str) -> None:
     file, rows = home.versions / name / "runs" / "adoption" / "differences.csv", differing(compared)
     with guard():
         write_text(file, rows.write_csv())
-    print(f"\n{plan.reason}\n\nTheir labels beside Baton's:")
+    # The reason counts the routes as they were adopted.
+    since = f"Routes have been withdrawn since it was adopted, and {len(plan.members):,} are left."
+    withdrawn = VersionFolder(home.versions / name).info().revision > 1
+    print(f"\n{since if withdrawn else plan.reason}\n\nTheir labels beside Baton's:")
     counts = summary(compared)
     print_rows(counts.columns, counts.rows())
     print(f"\n{counted(len(rows), 'difference')}, listed in {file}" if len(rows) else "\nNo label differs.")

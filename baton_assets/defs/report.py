@@ -3,8 +3,7 @@
 import dagster as dg
 
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.versions import require_published
-from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.governance.withdrawal import served_version
 from baton_assets.home import Home
 from baton_models.files import sha256
 from baton_models.folder import VersionFolder
@@ -22,9 +21,7 @@ def report(
     """One offline HTML page with the version's composition, audit and results: runs/report/report.html."""
     from baton_assets.release.report.page import write_report
 
-    finish_withdrawals(home)
-    require_published(home, context.partition_key)
-    file = write_report(VersionFolder(home.versions / context.partition_key), config.widths)
+    file = write_report(VersionFolder(served_version(home, context.partition_key)), config.widths)
     return dg.MaterializeResult(metadata={"bytes": file.stat().st_size}, data_version=dg.DataVersion(sha256(file)))
 
 

@@ -84,7 +84,9 @@ def composition(folder: VersionFolder) -> Composition:
 
 def undated(software: str = "software") -> pl.Expr:
     """Some forks number a build by its date, which is close to the drive's. Only the year stays."""
-    return pl.col(software).str.replace(r"^(20\d\d)\.(0?[1-9]|1[0-2])\.(0?[1-9]|[12]\d|3[01])\b.*", "${1}")
+    year_first = r"^(20\d\d|19|2\d)\.(0?[1-9]|1[0-2])(\.?\d\d?)?\b.*"
+    year_last = r"^\d\d?\.\d\d?\.(20\d\d)\b.*"
+    return pl.col(software).str.replace(year_last, "${1}").str.replace(year_first, "${1}")
 
 
 def _totals(routes: pl.DataFrame) -> dict[str, pl.Expr]:

@@ -8,47 +8,69 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.release.composition import DAYLIGHT, undated
-from baton_assets.release.verification import recorded_checksums
+from baton_assets.release.forbidden import MAP_PRINT
+from baton_assets.release.terms import Tier
+from baton_assets.release.verification import checksum, each_file, recorded_checksums
 from baton_models.errors import BatonError
 from baton_models.features import feature_names
-from baton_models.files import sha256, write_table
+from baton_models.files import read_table, write_table, write_text
 from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
-_REWRITTEN = ("version.json", "routes.parquet", "splits.parquet")
+MAPPED, COARSE = "road", "road.coarse"
+"""The map-matched road feature, and what the public tier gets in its place."""
+PSEUDONYM = re.compile(r"\b[rc][0-9a-f]{16}(?![0-9a-f])", re.IGNORECASE)
+_REWRITTEN = ("version.json", "routes.parquet", "splits.parquet", "CHANGELOG.md")
 
 
-def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str) -> VersionFolder:
-    """Copy these routes as a version of their own. A part of a version gets the suffix, so its scores say so."""
+def copy_version(
+    version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str, tier: Tier
+) -> dict[str, str]:
+    """Copy these routes as a version of their own. A part of a version gets the suffix, so its scores say so.
+
+    Gives the checksums of the files that went as they were.
+    """
     recorded, copy = recorded_checksums(version.path), VersionFolder(target)
-    whole = not suffix
-    names = ["audit.json", "CHANGELOG.md", *([DAYLIGHT] if whole and DAYLIGHT in recorded else [])]
+    names = ["audit.json", *([DAYLIGHT] if not suffix and DAYLIGHT in recorded else [])]
     names += [f"{table}/{route_id}.parquet" for table in ROUTE_TABLES for route_id in route_ids]
     for feature in feature_names(version):
         files = [name for route_id in route_ids if (name := f"features/{feature}/{route_id}.parquet") in recorded]
         names += [*files, f"features/{feature}/audit.json"] if files else []
-    for name in _REWRITTEN:
-        _require_intact(version.path / name, version, name, recorded)
-    for name in names:
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if (version.path / name).is_file():
-            shutil.copyfile(version.path / name, target / name)
-        _require_intact(target / name, version, name, recorded)
+    for parent in {name.rpartition("/")[0] for name in names}:
+        (target / parent).mkdir(parents=True, exist_ok=True)
+
+    def copied(name: str) -> str | None:
+        source = version.path / name
+        return checksum(shutil.copyfile(source, target / name)) if source.is_file() else None
+
+    found = each_file(copied, names)
+    own = {name: checksum(version.path / name) for name in _REWRITTEN}
+    for name in (*own, *names):
+        if name not in recorded or (own.get(name) or found.get(name)) != recorded[name]:
+            raise BatonError(
+                f"{version.path / name} is missing or has changed since it was audited, so nothing is released; "
+                "`baton verify` on the version lists all such files"
+            )
 
     kept = pl.col("route_id").is_in(list(route_ids))
     write_table(target / "routes.parquet", version.routes().filter(kept).with_columns(undated()))
     write_table(target / "splits.parquet", version.splits().filter(kept))
-    copy.write_info(version.info() if whole else _info_of_part(version.info(), copy, suffix))
-    return copy
+    copy.write_info(_info_of_part(version.info(), copy, suffix) if suffix else version.info())
+    shutil.copyfile(version.path / "CHANGELOG.md", target / "CHANGELOG.md")
+    blank_absent(copy)
+    if tier == "public" and (target / "features" / MAPPED).exists():
+        for file in (target / "features" / MAPPED).rename(target / "features" / COARSE).glob("*.parquet"):
+            write_table(file, read_table(file).with_columns(pl.lit(None, pl.Float32).alias(one) for one in MAP_PRINT))
+    return found
 
 
-def _require_intact(file: Path, version: VersionFolder, name: str, recorded: dict[str, str]) -> None:
-    if not file.is_file() or sha256(file) != recorded.get(name):
-        raise BatonError(
-            f"{version.path / name} is missing or has changed since it was audited, so nothing is released; "
-            "`baton verify` on the version lists all such files"
-        )
+def blank_absent(folder: VersionFolder) -> None:
+    """An erratum's reason may name a route or a contributor. That must not outlast their data."""
+    file, routes = folder.path / "CHANGELOG.md", folder.routes()
+    held = {*routes["route_id"], *routes["contributor_id"]}
+    text = file.read_text(encoding="utf-8")
+    write_text(file, PSEUDONYM.sub(lambda found: found[0] if found[0].lower() in held else "…", text))
 
 
 def _info_of_part(info: VersionInfo, part: VersionFolder, suffix: str) -> VersionInfo:

@@ -16,7 +16,7 @@ from baton_models.errors import UsageError
 from baton_models.files import PARTIAL
 from baton_models.folder import VersionFolder, VersionInfo
 
-_HOMES_OWN = ("versions", "routes", "drafts", "dagster", "inbox", "withdrawals", "locks")
+_HOMES_OWN = ("versions", "routes", "drafts", "dagster", "dagster-postgres", "inbox", "withdrawals", "locks")
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,11 @@ def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
     outside it is in the log.
     """
     with home.writing(), scratch_beside(home.drafts / out.name if out.is_relative_to(home.path) else out) as scratch:
-        rows = [_log(home, scratch, entry)]
+        rows = [log(home, scratch, entry)]
         try:
             require_unchanged(home, entry.info)
             yield scratch
-            rows.append(_log(home, out, entry))
+            rows.append(log(home, out, entry))
             require_unchanged(home, entry.info)
             move_into_place(scratch, out)
             rows.pop()
@@ -95,7 +95,7 @@ def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
                 db.executemany("DELETE FROM releases WHERE rowid = ?", zip(rows))
 
 
-def _log(home: Home, out: Path, entry: Entry) -> int | None:
+def log(home: Home, out: Path, entry: Entry) -> int | None:
     row = {"path": str(out), "version": entry.info.name, "revision": entry.info.revision, "tier": entry.tier}
     row |= {name: getattr(entry, name) for name in ("recipient", "purpose", "identity_check", "sign_off")}
     row |= {"made_on": date.today().isoformat(), "routes": json.dumps(list(entry.route_ids))}

@@ -1,5 +1,6 @@
 """What must not leave the home, and how to find it in text."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,11 +12,15 @@ from baton_assets.release.terms import Tier
 
 NEAR_DEG = 0.002
 """About 200 m."""
+WALL_CLOCK_S = 1e9
+"""No device stays on for thirty years, so a larger time is a date."""
+MAP_PRINT = ("intersection_distance", "intersections_300m", "ramps_300m", "road_density", "bearing_offset")
+"""Columns of the road feature that anyone can work out for each point of the same map, and so look a route up by."""
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY, _NUMBERED_MONTH, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"20[1-9]\d"
 _START, _END = r"(?<![a-z0-9])", r"(?![a-z0-9])"
-_DEVICE = "something shaped like a device id"
+_DEVICE, _TIME = "something shaped like a device id", "a time of day"
 _EVERY_TIER = {
     _DEVICE: rf"(?<![a-z0-9])(?<!\d\.)[0-9a-f]{{16}}{_END}",
     # A pseudonym has seventeen characters too.
@@ -32,7 +37,13 @@ _PUBLIC_TIER = {
     rf"|{_START}(?<!\d\.)(?:{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|1[4-9]\d{{8}}(?:\d{{3}})*){_END}",
     "a heading": r"\b(?:heading|bearing)(?: of)?\W{1,4}\d",
 }
-_PATTERNS = {what: re.compile(pattern) for what, pattern in (_EVERY_TIER | _PUBLIC_TIER).items()}
+_TYPED = {
+    "a path": r"(?<![^\s\"'(=:])(?:~|/[a-z][\w.-]*)/[\w.-]+|\b[a-z]:\\\w+",
+    "an e-mail address": r"[\w.+-]@[a-z][\w-]*\.[a-z]+",
+    _TIME: r"(?<![\d:])(?:[01]\d|2[0-3]):[0-5]\d(?!\d)|(?<!\d)\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b",
+}
+"""Sought only in text that someone supplied: a licence may give its creator's address."""
+_PATTERNS = {what: re.compile(pattern) for what, pattern in (_EVERY_TIER | _PUBLIC_TIER | _TYPED).items()}
 _DECIMAL = re.compile(r"(?<![\d.])\d{1,3}\.\d{3,}(?!\.?\d| ?s\b)")
 
 Box = tuple[tuple[float, float], tuple[float, float]]
@@ -69,9 +80,10 @@ class Forbidden:
                 word for word in self.words if word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
             ]
         found = [f"an identifier that the home knows ({name})" for name in known]
+        allowed = [] if self.tier == "public" else [*_PUBLIC_TIER, _TIME]
+        allowed += [*([] if free else _TYPED), *([_DEVICE] if weights else [])]
         for what, pattern in _PATTERNS.items():
-            allowed = (what in _PUBLIC_TIER and self.tier != "public") or (what == _DEVICE and weights)
-            if not allowed and (match := pattern.search(text)) and match[0] not in known:
+            if what not in allowed and (match := pattern.search(text)) and match[0] not in known:
                 found.append(f"{what} ({match[0]})")
         if free and not any(what.startswith("a coordinate") for what in found):
             found += [f"a coordinate ({number})" for number in _DECIMAL.findall(text) if self._visited(float(number))]
@@ -83,10 +95,11 @@ class Forbidden:
 
 
 def _boxes(home: Home) -> dict[str, Box]:
-    boxes = {}
-    for route_id, revision in home.ledger.rows("SELECT route_id, revision FROM routes WHERE revision NOT NULL"):
-        file = home.route(route_id) / revision / "gps.parquet"
-        if file.exists() and len(gps := pl.read_parquet(file, columns=["latitude", "longitude"], glob=False)):
-            latitude, longitude = zip(gps.min().row(0), gps.max().row(0), strict=True)
-            boxes[route_id] = (latitude, longitude)
-    return boxes
+    routes = home.ledger.rows("SELECT route_id, revision FROM routes WHERE revision NOT NULL")
+    files = {f"{home.route(route_id)}/{revision}/gps.parquet": route_id for route_id, revision in routes}
+    if not (present := list(filter(os.path.exists, files))):
+        return {}
+    fixes = pl.scan_parquet(present, glob=False, hive_partitioning=False, include_file_paths="file")
+    axes = pl.col("latitude", "longitude")
+    spans = fixes.group_by("file").agg(axes.min(), axes.max().name.suffix("_max")).drop_nulls().collect()
+    return {files[file]: ((south, north), (west, east)) for file, south, west, north, east in spans.rows()}

@@ -1,14 +1,12 @@
 """Where reports, pictures and annotation kits are written, so that a withdrawal deletes each one or lists it."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from datetime import date
 from pathlib import Path
 
 from baton_assets.home import Home
-from baton_assets.release.destination import check_destination
+from baton_assets.release.destination import Entry, check_destination, log
 from baton_assets.versions.training import write_guard
 from baton_models.errors import UsageError
 from baton_models.files import atomic
@@ -46,12 +44,7 @@ def outside(out: Path, *suffixes: str) -> Path:
 def note_copy(folder: VersionFolder, out: Path, kind: str, route_ids: Iterable[str]) -> None:
     """Enter a copy in the ledger. Call it inside the guard and before writing, so that no copy goes unlisted."""
     if home := home_around(folder.path):
-        info, routes = folder.info(), json.dumps(sorted(set(route_ids)))
-        with home.ledger.transaction() as db:
-            db.execute(
-                "INSERT INTO releases (path, version, revision, tier, made_on, routes) VALUES (?, ?, ?, ?, ?, ?)",
-                (str(out), info.name, info.revision, kind, date.today().isoformat(), routes),
-            )
+        log(home, out, Entry(folder.info(), kind, sorted(set(route_ids))))
 
 
 def copy_file(source: Path, target: Path) -> None:

@@ -1,9 +1,8 @@
-"""What the report, the viewer and the annotation kit share: colours, plot style and templates."""
+"""What the report and the viewer share: colours and plot style."""
 
 from contextlib import AbstractContextManager
 from typing import Any
 
-import jinja2
 import matplotlib.style
 
 INK, MUTED, RULE = "#1c2530", "#5a6673", "#e2e6ea"
@@ -43,14 +42,6 @@ _STYLE = {
 def styled() -> AbstractContextManager[None]:
     """Make and save figures inside it. The user's own matplotlibrc has no say, so the bytes are the same anywhere."""
     return matplotlib.style.context(["default", _STYLE])
-
-
-def templates(package: str) -> jinja2.Environment:
-    """The templates that lie in a package's folder. Whatever is put into them stays text."""
-    loader = jinja2.PackageLoader(package, ".")
-    return jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
 
 
 def line_style(place: int) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.versions import read_plan, require_published
-from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.governance.versions import read_plan
+from baton_assets.governance.withdrawal import served_version
 from baton_assets.home import Home
 from baton_assets.release import spot_check
+from baton_assets.release.clocks import require_undated
 from baton_assets.release.contents import copy_version, sample_routes
 from baton_assets.release.destination import Entry, check_destination, leaving
 from baton_assets.release.documents import write_documents
@@ -37,11 +38,11 @@ class Released:
 
 def release(home: Home, name: str, request: Request) -> Released | spot_check.SpotCheck:
     """The release; or, where nothing may leave yet, the spot check that waits for its sign-off."""
-    finish_withdrawals(home)
-    require_published(home, name)
-    version = VersionFolder(home.versions / name)
+    version = VersionFolder(served_version(home, name))
     with home.writing():
         info, routes = version.info(), _routes(home, name, request)
+        if request.tier == "public":
+            require_undated(home, version)
     route_ids = [route.route_id for route in routes]
     if request.out:
         check_destination(home, request.out)
@@ -49,22 +50,24 @@ def release(home: Home, name: str, request: Request) -> Released | spot_check.Sp
     if check and (request.sign_off or "").strip().lower() != check.code:
         return check
     clips, code = (check.clips, check.code) if check else ([], None)
-    out = request.out or home.path / "releases" / "-".join(filter(None, (name, request.tier, code)))
+    # Where releases/ is a link to another disk, it is outside the home, and a receipt must list what lies there.
+    out = request.out or (home.path / "releases").resolve() / "-".join(filter(None, (name, request.tier, code)))
     check_destination(home, out)
 
     entry = Entry(info, request.tier, route_ids, request.recipient, request.purpose, request.identity_check, code)
     with home.lock(f"features-{name}"), leaving(home, out, entry) as scratch:
         if request.tier != "public":
             scratch.chmod(0o700)
-        folder = copy_version(version, scratch, route_ids, "" if len(routes) == len(version.routes()) else "subset")
+        folder, suffix = VersionFolder(scratch), "" if len(routes) == len(version.routes()) else "subset"
+        copied = copy_version(version, scratch, route_ids, suffix, request.tier)
         if clips:
             spot_check.copy_video(clips, scratch)
         if request.tier == "public":
-            seal(copy_version(version, scratch / SAMPLE, sample_routes(version), SAMPLE).path)
+            seal(scratch / SAMPLE, copy_version(version, scratch / SAMPLE, sample_routes(version), SAMPLE, "public"))
             write_reproduction(version, scratch)
         write_text(scratch / TERMS, _terms(request).model_dump_json(indent=2) + "\n")
         write_documents(folder, folder.info())
-        seal(scratch)
+        seal(scratch, copied)
         if findings := scan(scratch, Forbidden.of(home, request.tier, request.creators)):
             raise Blocked(findings)
         sizes = [(scratch / file).stat().st_size for file in files_in(scratch)]

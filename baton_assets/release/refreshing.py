@@ -9,6 +9,7 @@ from baton_assets.governance.purge import purge
 from baton_assets.governance.versions import read_plan
 from baton_assets.home import Home
 from baton_assets.release.composition import DAYLIGHT
+from baton_assets.release.contents import blank_absent
 from baton_assets.release.datasheet import DATASHEET, write_datasheet
 from baton_assets.release.daylight import write_daylight
 from baton_assets.release.documents import WITH_FIGURES, write_documents
@@ -25,7 +26,9 @@ def purge_whole(
 
     def describe(info: VersionInfo) -> None:
         if (folder.path / SAMPLE / "version.json").exists():
-            purge(VersionFolder(folder.path / SAMPLE), route_ids, revision=info.revision)
+            sample = VersionFolder(folder.path / SAMPLE)
+            purge(sample, route_ids, lambda _: blank_absent(sample), info.revision)
+        blank_absent(folder)
         (folder.path / RESULTS).unlink(missing_ok=True)
         if (folder.path / DAYLIGHT).exists():
             _recount_daylight(folder, info, home)

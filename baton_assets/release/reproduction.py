@@ -7,12 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.release.contents import usable_scheme
+from baton_assets.release.contents import MAPPED, usable_scheme
 from baton_assets.versions.training import DEFAULT_MODELS, DEFAULT_TASKS
+from baton_models.feature_digest import features_read
 from baton_models.files import read_table, write_text
 from baton_models.folder import VersionFolder
 from baton_models.registry import baseline_names
-from baton_models.run_folder import RunFolder, stored_specs
+from baton_models.run_folder import RunFolder, current_specs
 from baton_models.spec import RunSpec
 
 RESULTS = "results.csv"
@@ -24,9 +25,11 @@ _RUN = ("model", "variant", "task", "inputs", "horizon_s", "scheme", "trained_on
 
 def write_reproduction(version: VersionFolder, release: Path) -> None:
     """For the version's stored runs of Baton's own baselines; if it has none, for the main table."""
-    stored = [spec for spec in stored_specs(version.path) if spec.model in baseline_names()]
+    own = baseline_names()
+    stored = [spec for spec in current_specs(version.path) if spec.model in own and not _reads_the_map(version, spec)]
     scheme = usable_scheme(version.info())
-    usual = [RunSpec(model=m, task=t, scheme=scheme) for t in DEFAULT_TASKS for m in DEFAULT_MODELS if scheme]
+    choices = ({"model": model, "task": task, "scheme": scheme} for task in DEFAULT_TASKS for model in DEFAULT_MODELS)
+    usual = list(map(RunSpec.stored, choices)) if scheme else []
     header = [
         "#!/bin/sh",
         "# First, in a checkout of Baton: pip install -c THIS_FOLDER/constraints.txt '.[neural]'",
@@ -41,6 +44,11 @@ def write_reproduction(version: VersionFolder, release: Path) -> None:
         headline = pl.concat(scores).filter(pl.col("seed").is_null(), pl.col("metric").is_in(_HEADLINE), part="test")
         # A value to a row: two decimals side by side would look like a coordinate.
         write_text(release / RESULTS, headline.select(*_RUN, "metric", "value").write_csv(float_precision=6))
+
+
+def _reads_the_map(version: VersionFolder, spec: RunSpec) -> bool:
+    """The public tier can't reproduce such a run."""
+    return MAPPED in features_read(RunFolder(version.path, spec).record())
 
 
 def command(spec: RunSpec) -> list[str]:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,14 +14,16 @@ from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.scope import sources_of
 from baton_assets.home import Home
-from baton_assets.media.patches import Patch, read_patches
+from baton_assets.media.patches import REVISION, Patch, read_patches
 from baton_assets.recordings.source import SourceFile, Video
 from baton_assets.recordings.storage import open_file
 from baton_assets.release.destination import require_unchanged
 from baton_assets.release.request import Request
+from baton_assets.release.review import Shown, boxes_in_force, review_page
 from baton_models.errors import BatonError, UsageError
 from baton_models.files import read_table, sha256, write_table, write_text
 from baton_models.folder import VersionFolder, VersionInfo
+from baton_models.wording import counted
 
 if TYPE_CHECKING:
     from baton_assets.media.detector import Detector
@@ -67,7 +68,8 @@ def prepare(home: Home, info: VersionInfo, routes: Sequence[Revision], request: 
         asked = (info.name, info.revision, request.tier, request.recipient, request.purpose)
         code = digest(*asked, [route.route_id for route in routes], [sha256(clip.blurred) for clip in clips])
         page = VersionFolder(home.versions / info.name).runs / "spot_checks" / f"{code}.html"
-        write_text(page, _page(f"{info.name}, {request.tier} tier", len(routes), clips, code))
+        title = f"{info.name}, {request.tier} tier, {counted(len(routes), 'route')}"
+        write_text(page, review_page(title, list(map(_shown, clips)), f"--sign-off {code}"))
     return SpotCheck(clips, code, page)
 
 
@@ -114,7 +116,8 @@ def _blur(
     with route.home.writing():
         require_unchanged(route.home, info)
         file, on_the_right = _source_file(route, video), route.facts.decoded.right_hand_drive
-        stamp = digest(file.size, file.mtime_ns, on_the_right, sorted(patches))
+        patches = boxes_in_force(route.home, route.route_id, _name(route, video), patches)
+        stamp = digest(REVISION, file.size, file.mtime_ns, on_the_right, patches)
         out = route.path / "blurred" / f"{video.role}-{video.segment}-{stamp}.mp4"
         if not out.exists():
             # A long video must not keep a withdrawal waiting.
@@ -139,22 +142,7 @@ def _source_file(route: Revision, video: Video) -> SourceFile:
     )
 
 
-def _page(title: str, routes: int, clips: Sequence[Clip], code: str) -> str:
-    """It lies in versions/NAME/runs/spot_checks/, four folders below the home."""
-    figures = []
-    for clip in clips:
-        place = escape(f"../../../../{clip.blurred.relative_to(clip.route.home.path).with_suffix('')}")
-        rule = "every face but the driver's" if clip.video.camera == "cabin" else "every face and number plate"
-        figures.append(
-            f'<h3><a href="{place}.mp4">{clip.name}</a></h3><p>Must be blurred: {rule}.</p>'
-            f'<img src="{place}.png" loading="lazy" alt="Frames of {clip.name}">'
-        )
-    style = "body{font:16px/1.5 system-ui;max-width:72rem;margin:2rem auto;padding:0 1rem}img{width:100%}"
-    return (
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Spot check</title><style>{style}</style>'
-        f"<h1>Spot check: {escape(title)}</h1><p>Routes: {routes}. Videos: {len(clips)}. Yellow boxes show what is"
-        " blurred, and each name opens its video. List what was missed in a CSV file for <code>--patches</code>, with"
-        " the columns <code>video, start_s, end_s, left, top, right, bottom</code>; the ticks mark tenths of the frame."
-        f"</p>{''.join(figures)}"
-        f"<p>If nothing is left bare, run the same command with <code>--sign-off {code}</code>.</p>"
-    )
+def _shown(clip: Clip) -> Shown:
+    """The page lies in versions/NAME/runs/spot_checks/, four folders below the home."""
+    file = Path("../../../..") / clip.blurred.relative_to(clip.route.home.path)
+    return Shown(clip.name, clip.video.camera, str(file), str(file.with_suffix(".png")))

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from baton_assets.authors.joining import join_routes
+from baton_assets.authors.layout import TIMES
 from baton_assets.authors.reading import read_published
 from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
@@ -20,7 +21,7 @@ from baton_models.errors import BatonError
 from baton_models.folder import VersionFolder
 from baton_models.recipe import Recipe
 from tests.authors.tables import PARTS, changes, tables, their_id, write
-from tests.drives import device
+from tests.drives import CARS, device, drive, route_name, write_bundle
 from tests.homes import Cli, files_holding
 
 HANDOVERS = "task2_activation_samples_h3.csv"
@@ -95,7 +96,39 @@ def test_a_round_trip_gives_back_the_same_bytes(_adoption, adopted, tmp_path):
     assert pl.read_csv(tmp_path / "shared" / HANDOVERS)["sample_id"][0] == "T_0000900"
 
 
-def test_it_is_released_and_withdrawn_like_any_version(adopted, tmp_path):
+def test_ids_that_hold_a_device_block_an_export_under_pseudonyms(adopted, tmp_path):
+    file = next(adopted.path.glob("routes/*/*/adopted/paper_v2/published.parquet"))
+    pl.read_parquet(file).with_columns(event_id=pl.format("{}_1", "driver_id")).write_parquet(file)
+    assert "event_id holds an identifier" in adopted("export", "paper_v2", "--out", tmp_path / "out", code=1).err
+    assert not (tmp_path / "out").exists()
+
+
+def test_tables_on_unix_time_follow_their_bundles_and_keep_the_date_in_the_home(baton, tmp_path):
+    start_s, made = 1_700_000_000.25, tables()
+    for number in (0, 3, 5):
+        streams = {
+            name: rows.with_columns(pl.col("time_s") + start_s) for name, rows in drive(1000 * number, 120).items()
+        }
+        write_bundle(tmp_path / "fleet", device(number), route_name(0), streams, CARS[number % 4])
+    for row in (row for name, rows in made.items() if name.endswith(".csv") for row in rows):
+        row.update({name: f"{float(row[name]) + start_s:.3f}" for name in TIMES if row.get(name)})
+    baton("ingest", tmp_path / "fleet", "--consent", "a form")
+    assert "reach past the recording" not in baton("adopt", write(tmp_path / "unix", made)).out
+    (route_id,) = baton.route_ids(device(0))
+    events = VersionFolder(baton.home.versions / "unix").scan("events", [route_id]).collect()
+    assert events["time_s"].to_list() == pytest.approx(changes(0, 0), abs=1e-6)
+
+    baton("export", "unix", "--out", tmp_path / "shared", "--signals")
+    assert not files_holding(tmp_path / "shared", ",17000000", "\n17000000")
+    first = pl.read_csv(tmp_path / "shared/activation_events_or.csv")["event_time_sec"][0]
+    assert first == pytest.approx(changes(0, 0)[0], abs=1e-6)
+    # Beside the original bundles, the tables that Baton made must be on their clock too.
+    baton("export", "unix", "--out", tmp_path / "own", "--real-names")
+    for name in (HANDOVERS, "task2_activation_samples_h5.csv"):
+        assert pl.read_csv(tmp_path / "own" / name)["end_time_sec"].is_between(start_s, start_s + 120).all()
+
+
+def test_it_is_released_and_withdrawn_like_any_version(_adoption, adopted, tmp_path):
     gone = adopted.route_ids(device(0))
     release(adopted.home, "paper_v2", Request())
     withdraw_routes(adopted.home, gone)
@@ -103,6 +136,8 @@ def test_it_is_released_and_withdrawn_like_any_version(adopted, tmp_path):
     stored = pl.read_parquet(list(adopted.path.glob("routes/*/*/adopted/*/published.parquet")))
     assert stored["route_id"].n_unique() == 10 and device(0) not in stored.write_csv()
     assert not files_holding(adopted.home.versions, *gone)
+    said = adopted("adopt", _adoption.folder).out
+    assert "10 are left" in said and "12 of their" not in said
     adopted("export", "paper_v2", "--out", tmp_path / "after", "--real-names")
     assert files_holding(tmp_path / "after", device(1)) and not files_holding(tmp_path / "after", device(0))
 

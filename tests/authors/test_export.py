@@ -11,6 +11,7 @@ from baton_assets.release.notice import NOTICE
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from baton_models import Benchmark
+from baton_models.files import write_table
 from baton_models.folder import ROUTE_TABLES, VersionFolder
 from tests.drives import device, drive
 from tests.homes import Cli, contents, files_holding
@@ -20,6 +21,7 @@ FLAGS = "has_qcamera,has_dcamera,has_radar,has_driver_state,has_gps,has_imu"
 WINDOW = f"sample_id,{WHO},start_time_sec,end_time_sec,input_window_sec"
 EVENT = f"event_id,{WHO},event_time_sec,pre_context_sec,post_context_sec,event_type,definition_version"
 TRANSITION = f"{WINDOW},horizon_sec,label,current_adas_state,nearest_event_time,{FLAGS}"
+GAP = pl.row_index().is_between(3000, 3049)
 HEADERS = {
     "routes.csv": f"{WHO},duration_sec,n_segments,{FLAGS},has_planning,op_version,device_type,adas_frac_or,"
     "n_activations,n_takeovers,driving_mode",
@@ -89,6 +91,20 @@ def test_a_receipt_lists_it_and_a_notice_purges_it(exported, frozen, tmp_path):
     for name in HEADERS:
         lines = (exported.folder / name).read_text().splitlines()
         assert (copy / name).read_text().splitlines() == [line for line in lines if person not in line]
+
+
+def test_batches_and_gaps_change_no_row(exported, baton, tmp_path, monkeypatch):
+    copy = VersionFolder(shutil.copytree(exported.version.path, tmp_path / "copy"))
+    # A gap from 60 to 61 s, as far as the grid goes: each later instant finds its row 50 points sooner.
+    route_id = copy.routes()["route_id"].sort()[1]
+    gapped = {"start_s": [0.0, 61.0], "end_s": [59.98, 119.9], "first_point": [0, 3000], "points": [3000, 2946]}
+    write_table(copy.file("stretches", route_id), pl.DataFrame(gapped))
+    write_table(copy.file("grid", route_id), pl.read_parquet(copy.file("grid", route_id)).remove(GAP))
+    monkeypatch.setattr("baton_assets.authors.exporting._BATCH_S", 500)
+    baton("export", copy.path, "--out", tmp_path / "tables")
+    for name, time in (("action_labels.csv", "timestamp"), ("task1_action_samples.csv", "end_time_sec")):
+        old, new = (pl.read_csv(folder / name) for folder in (exported.folder, tmp_path / "tables"))
+        assert_frame_equal(*(rows.remove(pl.col(time).is_between(60, 61)) for rows in (old, new)))
 
 
 def test_software_that_is_numbered_by_date_keeps_only_its_year(exported, baton, tmp_path):

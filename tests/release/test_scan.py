@@ -8,16 +8,18 @@ import pyarrow.parquet as pq
 import pytest
 
 from baton_assets.release.contents import copy_version
-from baton_assets.release.forbidden import Forbidden
+from baton_assets.release.forbidden import MAP_PRINT, Forbidden
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from baton_assets.release.scan import Blocked, scan
-from baton_assets.release.verification import seal
+from baton_assets.release.verification import seal, verify
+from baton_models.feature_tables import to_frame
+from baton_models.files import write_table
 from baton_models.folder import VersionFolder
 from tests.drives import device, route_name
 from tests.homes import files_holding
 from tests.media.videos import moving_texture, write_video
-from tests.release.planted import LATITUDE, LONGITUDE, VIN
+from tests.release.planted import LATITUDE, LONGITUDE, NOON_UNIX_S, VIN
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,8 @@ def forbidden(_corpus):
 def small(_corpus, _public, tmp_path):
     """A release of one route that has GPS, and a way to change that route's tables."""
     (route_id,) = _corpus.route_ids(device(0))[:1]
-    return copy_version(VersionFolder(_public), tmp_path / "small", [route_id], "subset").path, route_id
+    copy_version(VersionFolder(_public), tmp_path / "small", [route_id], "subset", "public")
+    return tmp_path / "small", route_id
 
 
 @pytest.mark.parametrize(
@@ -54,6 +57,9 @@ def small(_corpus, _public, tmp_path):
             for day in ("27.7.2023", "7/27/23", "27th of July", "Jul. 27", "20230727", "1690462879")
         ),
         ("heading 270", "a heading", False),
+        *((time, "a time of day", False) for time in ("left at 07:45", "about 5pm", "at 5.30 p.m.")),
+        *((path, "a path", True) for path in ("see /home/ann/notes", "(~/drives)", r"in C:\Users\ann")),
+        ("ann@example.org asked", "an e-mail address", True),
     ],
 )
 def test_text_that_is_refused(forbidden, text, what, in_every_tier):
@@ -68,6 +74,7 @@ def test_text_that_is_refused(forbidden, text, what, in_every_tier):
         "moved from 48.1375 s to 26.113 s",
         "0.9.4-release, 2025.003.000, 0.10.2",
         "0.1234567890123456, 0.1690462879",
+        "lateral/longitudinal and/or 5 m/s, 1:30 into it, as https://example.org/a/b says of 3 amps",
         "HYUNDAI_AZERA_HEV_6TH_GEN " + "ab12" * 16,
     ],
 )
@@ -109,6 +116,48 @@ def test_what_is_planted_in_a_table_is_found(forbidden, small, table, change, wh
     file = folder / "routes.parquet" if table == "routes" else folder / table / f"{route_id}.parquet"
     pl.read_parquet(file).with_columns(**change).write_parquet(file)
     assert what in " ".join(scan(folder, forbidden))
+
+
+def test_one_bad_file_among_many_is_named(forbidden, public, _corpus):
+    route_id = _corpus.route_ids(device(3))[1]
+    changes = {"grid": {"gas": _position(LATITUDE)}, "events": {"extra": 1}, "actions": {"time_s": pl.lit(1)}}
+    for table, change in changes.items():
+        file = public / table / f"{route_id}.parquet"
+        pl.read_parquet(file).with_columns(**change).write_parquet(file)
+    with (public / "CHECKSUMS.sha256").open("a") as sums:
+        sums.write(f"{'0' * 64}  grid/{device(0)}.parquet\n")
+    assert [finding.replace(route_id, "ID") for finding in scan(public, forbidden)] == [
+        f"CHECKSUMS.sha256: an identifier that the home knows ({device(0)})",
+        "actions/ID.parquet: columns that are not the declared ones (time_s)",
+        "events/ID.parquet: columns that are not the declared ones (extra)",
+        "grid/ID.parquet: the route's coordinates, in gas",
+    ]
+
+
+def test_what_places_a_route_on_a_map_stays_out_of_the_public_tier(corpus, forbidden, tmp_path):
+    version, route_id = VersionFolder(corpus.home.versions / "v1"), corpus.route_ids(device(1))[0]
+    road = to_frame("road", np.arange(20.0), np.ones((20, 14)))
+    write_table(version.file("features/road", route_id), road)
+    (version.path / "features/road/audit.json").write_text("{}")
+    seal(version.path / "features/road")
+    public = release(corpus.home, "v1", Request(out=tmp_path / "public")).path
+    assert not verify(public).faults and not (public / "features/road").exists()
+    coarse = pl.read_parquet(public / f"features/road.coarse/{route_id}.parquet")
+    assert coarse.drop(MAP_PRINT).equals(road.drop(MAP_PRINT)) and coarse["road_density"].count() == 0
+
+    copy_version(version, tmp_path / "derived", [route_id], "subset", "derived")
+    assert scan(tmp_path / "derived", replace(forbidden, tier="derived")) == []
+    assert "road_density tells the place on a map" in " ".join(scan(tmp_path / "derived", forbidden))
+
+
+def test_a_version_on_unix_time_is_told_what_to_do(corpus, tmp_path):
+    route_id = corpus.route_ids(device(0))[0]
+    file = VersionFolder(corpus.home.versions / "v1").file("stretches", route_id)
+    write_table(file, pl.read_parquet(file).with_columns(pl.col("start_s", "end_s") + NOON_UNIX_S))
+    for command in ("release", "export"):
+        said = corpus(command, "v1", "--out", tmp_path / "out", code=1).err
+        assert route_id in said and "baton freeze NEW --parent v1" in said
+    assert not (tmp_path / "out").exists()
 
 
 def test_metadata_and_strange_files_are_found(forbidden, small):
@@ -162,13 +211,13 @@ def test_an_erratum_that_would_block_its_release_is_refused(corpus):
 
 def test_software_that_is_numbered_by_date_keeps_its_year(corpus):
     version = corpus.home.versions / "v1"
-    names = ["2024.06.15", "2024.6.5.1-release", "2025.003.000", "0.9.4", None, "0.10.2", "1", "2"]
+    names = ["2024.06.15", "2024.6.5.1-release", "2024.06", "15.6.2024", "24.06.15", "2025.003.000", "0.10.2", None]
     pl.read_parquet(version / "routes.parquet").with_columns(software=pl.Series(names)).write_parquet(
         version / "routes.parquet"
     )
     seal(version)
     released = release(corpus.home, "v1", Request()).path
-    assert pl.read_parquet(released / "routes.parquet")["software"].to_list() == ["2024", "2024", *names[2:]]
+    assert pl.read_parquet(released / "routes.parquet")["software"].to_list() == [*["2024"] * 4, "24", *names[5:]]
 
 
 def test_the_real_routes_planted_details(baton, real_data, tmp_path):

@@ -84,6 +84,9 @@ def test_a_sign_off_holds_for_one_request_and_one_set_of_videos(corpus, detector
     assert isinstance(patched, SpotCheck)
     assert isinstance(release(corpus.home, "v1", replace(request, patches=patches, sign_off=patched.code)), Released)
     assert detail(next(tmp_path.glob("out/video/*.mp4")), DRIVER) < detail(check.clips[0].blurred, DRIVER) / 3
+    # The boxes stay in force for another tier, without their file, after someone else's withdrawal.
+    withdraw_routes(corpus.home, corpus.route_ids(device(0)))
+    assert release(corpus.home, "v1", Request(video=True)).clips[0].blurred == patched.clips[0].blurred
 
     patches.write_text("video,start_s,end_s,left,top,right,bottom\nother.mp4,0,1,0,0,1,1\n")
     with pytest.raises(UsageError, match=r"not other\.mp4"):

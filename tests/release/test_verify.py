@@ -11,7 +11,9 @@ from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from baton_assets.release.verification import verify
 from baton_models import Benchmark
+from baton_models.checksums import read_checksums, write_checksums
 from baton_models.errors import BatonError
+from baton_models.files import sha256
 from tests.drives import device, route_name
 from tests.homes import contents, files_holding
 
@@ -101,6 +103,26 @@ def test_a_withdrawal_reaches_a_release_in_the_home_and_by_notice_a_copy(corpus,
     purged = contents(public)
     corpus("verify", public, "--notice", notice, "--purge")
     assert contents(public) == purged
+
+
+def test_a_pseudonym_in_an_erratum_goes_with_its_owner(corpus):
+    version, gone, kept = corpus.home.versions / "v1", corpus.route_ids(device(0)), corpus.route_ids(device(1))[0]
+    (person,) = set(Benchmark(version, gone).routes["contributor_id"])
+    with (version / "CHANGELOG.md").open("a") as changelog:
+        changelog.write(f"\nErratum: {person} dozed in {gone[0]}, unlike in {kept}\n")
+    write_checksums(version, read_checksums(version) | {"CHANGELOG.md": sha256(version / "CHANGELOG.md")})
+    inside = release(corpus.home, "v1", Request()).path
+    withdraw_routes(corpus.home, gone)
+    for folder in (version, inside):
+        assert f"Erratum: … dozed in …, unlike in {kept}" in (folder / "CHANGELOG.md").read_text()
+        assert not files_holding(folder, person, *gone) and not verify(folder).faults
+
+
+def test_releases_on_a_linked_disk_are_on_the_receipt(corpus, tmp_path):
+    (tmp_path / "disk").mkdir()
+    (corpus.path / "releases").symlink_to(tmp_path / "disk")
+    release(corpus.home, "v1", Request())
+    assert str(tmp_path / "disk" / "v1-public") in corpus("withdraw", device(0)).out
 
 
 def test_one_notice_catches_up_on_several_withdrawals_and_hides_no_damage(corpus, public, monkeypatch):

@@ -180,7 +180,8 @@ def test_road_clips_leave_blurred_and_signed_off_and_answers_outlive_a_withdrawa
     assert set(looked) == {"road"}
 
     # A patch changes a clip, so the old code no longer holds; and it stays in force without its file.
-    patched = min((version / "runs/annotation/clips").iterdir()).name
+    stays = filmed.route_ids(device(1))
+    patched = min(one.name for one in version.glob("runs/annotation/clips/*") if known[one.stem]["route_id"] in stays)
     (tmp_path / "boxes.csv").write_text(f"video,start_s,end_s,left,top,right,bottom\n{patched},0,4.5,0.4,0.4,1,1\n")
     error = filmed(*draw, "--patches", tmp_path / "boxes.csv", "--sign-off", code, code=1).err
     looked.clear()
@@ -197,9 +198,10 @@ def test_road_clips_leave_blurred_and_signed_off_and_answers_outlive_a_withdrawa
     assert not files_holding(kit, "planted-secret", "abcdef0000", *(row["route_id"] for row in map(known.get, clips)))
 
     answers = write_answers(tmp_path / "a.csv", [(clip, known[clip]["label"]) for clip in clips])
-    staying = sum(known[clip]["route_id"] in filmed.route_ids(device(1)) for clip in clips)
+    staying = sum(known[clip]["route_id"] in stays for clip in clips)
     assert str(kit) in filmed("withdraw", device(0), "--yes").out
-    assert not files_holding(filmed.path, *clips)
+    (left,) = files_holding(filmed.path, *clips)
+    assert left == filmed.home.route(stays[0]) / "patches" / patched.replace(".mp4", ".json")
     assert scores(filmed, "v1", answers)["the rules", "a", "clips"] == staying
     assert f"{8 - staying} no longer in the version" in filmed("annotate", "score", "v1", answers).err
 

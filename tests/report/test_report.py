@@ -11,6 +11,7 @@ from baton_assets.governance.purge import purge
 from baton_assets.release.outputs import guard_of
 from baton_assets.release.report import curves, page
 from baton_assets.release.report.page import report_page
+from baton_assets.release.reproduction import write_reproduction
 from baton_assets.versions.training import Withdrawn
 from baton_models.files import write_table
 from baton_models.folder import VersionFolder
@@ -18,6 +19,7 @@ from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.measure import measure
 from baton_models.run_folder import RunFolder
 from baton_models.runs import RunSpec, score, scored_seeds, train
+from baton_models.transfer.plan import CELLS, QUICK, Plan
 from tests.drives import device
 from tests.homes import Cli, contents
 
@@ -180,7 +182,7 @@ def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatc
 
 
 def test_zero_shot_scores_are_shown_with_their_marks(alone):
-    about = {"revision": 1, "model": "a-vlm", "part": "test", "limit": 8, "task": "action", "inputs": "full"}
+    about = {"revision": 1, "model": "/home/ann/a-vlm", "part": "test", "limit": 8, "task": "action", "inputs": "full"}
     about |= {"low": None, "high": None, "reason": None, "drawn": 8, "parsed": 5, "starred": True, "leaks": False}
     scores = pl.DataFrame(
         [about | {"metric": name, "value": 0.125, "unanswered": 1} for name in ("macro_f1", "accuracy")]
@@ -189,6 +191,36 @@ def test_zero_shot_scores_are_shown_with_their_marks(alone):
     (table,) = (figure for figure in figures(report_page(VersionFolder(alone))) if "a-vlm" in figure)
     assert "5 of 8 windows scored, with --limit full 0.125 0.125 a many of its answers could not be parsed" in table
     assert "incomplete: some questions are unanswered" in table
+    assert "ann" not in table
+
+
+def test_the_transfer_study_is_shown_with_its_verdict_and_flags(alone):
+    digests = {"rows_sha256": "", "corpus_sha256": "", "simulated_drives": True, "simulated_corpus": True}
+    plan, study = Plan(version="v1", revision=1, pose="pose.10hz", size=QUICK, **digests), alone / "runs/transfer/one"
+    for seed in plan.seeds:
+        cells = pl.DataFrame(CELLS, ["mode", "event"], orient="row")
+        scores = {"pretrained": 0.4, "other": 0.3, "gain": 0.1 + seed / 1000, "low": 0.05, "high": 0.15}
+        compared = cells.with_columns(rival=pl.lit("scratch"), metric=pl.lit("pr_auc"), **scores)
+        twins = cells.with_columns(model=pl.lit("pretrained"), pairs=99, twin=0.7, random=0.7)
+        probe = pl.DataFrame({"model": ["pretrained", "scratch"], "accuracy": [0.9, 0.2], "chance": 0.1})
+        for name, table in (("comparison", compared), ("twins", twins), ("device_probe", probe)):
+            write_table(study / f"seed-{seed}" / f"{name}.parquet", table)
+    (study / "plan.json").write_text(plan.model_dump_json())
+    (study / "verdict.json").write_text("{}")
+    text = words(report_page(VersionFolder(alone)))
+    assert "Verdict: transfer (quick)" in text and "flag the pretrained model: device probe" in text
+    assert "engaged hand_leave 0.400 0.300 +0.101 BEATS" in text
+    assert "pose.10hz · simulated corpus · quick" in text
+
+
+def test_a_run_whose_features_have_changed_is_not_shown_or_promised(alone, tmp_path):
+    run = RunFolder(alone, LR)
+    run.write_record(run.record() | {"features": {"pose": "rows that are gone"}})
+    markup = report_page(VersionFolder(alone))
+    assert not any("lr (quick)" in figure for figure in figures(markup))
+    assert "baton train gives them: lr (quick) for takeover" in words(markup)
+    write_reproduction(VersionFolder(alone), tmp_path)
+    assert set(pl.read_csv(tmp_path / "results.csv")["model"]) == {"base_rate"}
 
 
 def test_a_folder_that_stands_alone_needs_no_home(alone, tmp_path):

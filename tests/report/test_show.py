@@ -113,7 +113,7 @@ def test_a_rejected_route_is_shown_from_its_own_folder(filmed, tmp_path):
 
 
 def test_a_route_whose_video_is_gone_is_still_shown(filmed, monkeypatch):
-    monkeypatch.setattr("baton_assets.media.routes.as_it_is_now", lambda _: None)
+    monkeypatch.setattr("baton_assets.media.cameras.as_it_is_now", lambda _: None)
     assert "shown without road video" in filmed("show", route_name(0), "--at", 5).err
 
 

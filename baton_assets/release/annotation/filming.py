@@ -2,7 +2,7 @@
 
 runs/annotation/clips/CLIP.mp4        blurred
 runs/annotation/sheets/CLIP.png       its contact sheet, for the spot check
-runs/annotation/patches/CLIP.json     the maintainer's boxes that it was blurred with
+runs/annotation/stamps/CLIP           what it was blurred with
 runs/annotation/check-CODE.html       a kit's contact sheets on one page
 """
 
@@ -12,19 +12,18 @@ from functools import cache
 from pathlib import Path
 
 import polars as pl
-from pydantic import TypeAdapter
 from tqdm import tqdm
 
+from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.revision import Revision
-from baton_assets.media.patches import Patch
+from baton_assets.media.patches import REVISION, Patch
 from baton_assets.media.sampling import Segment
 from baton_assets.recordings.source import RecordingError
 from baton_assets.release.outputs import Guard
+from baton_assets.release.review import boxes_in_force, read_boxes
 from baton_assets.release.viewer.footage import frames_between, segments_of
 from baton_models.files import write_text
 from baton_models.folder import VersionFolder
-
-_PATCHES = TypeAdapter(list[Patch])
 
 
 def shelf(folder: VersionFolder) -> Path:
@@ -69,6 +68,7 @@ def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
 def film(
     folder: VersionFolder,
     drawn: pl.DataFrame,
+    routes: Mapping[str, Revision],
     segments: Mapping[str, Sequence[Segment]],
     patches: Mapping[str, Sequence[Patch]],
     guard: Guard,
@@ -79,20 +79,17 @@ def film(
 
     length_s, detect, unfilmed = folder.info().recipe.windows.length_s, cache(detector.load_detector), []
     for clip, route_id, end_s in tqdm(drawn.select("clip", "route_id", "end_s").rows(), "blurring", disable=None):
-        file, record = clip_file(folder, clip), shelf(folder) / "patches" / f"{clip}.json"
-        # Earlier boxes stay in force, so that a later draw without --patches can't bare what they hid.
-        earlier = _PATCHES.validate_json(record.read_bytes()) if record.exists() else []
-        boxes = list(dict.fromkeys([*earlier, *patches.get(clip, ())]))
-        if file.exists() and boxes == earlier:
-            continue
-        frames, sheet = (
-            frames_between(segments[route_id], end_s - length_s, end_s),
-            shelf(folder) / "sheets" / f"{clip}.png",
-        )
-        loaded = detect()
+        file, stamp_file = clip_file(folder, clip), shelf(folder) / "stamps" / clip
         with guard():
-            if not write_clip(frames, length_s, file, sheet, loaded, boxes):
+            # Format 1 kept a clip's boxes in the version.
+            new = [*read_boxes(shelf(folder) / "patches" / f"{clip}.json"), *patches.get(clip, ())]
+            boxes = boxes_in_force(routes[route_id].home, route_id, clip, new)
+        if stamp_file.exists() and file.exists() and stamp_file.read_text() == digest(REVISION, boxes):
+            continue
+        frames, loaded = frames_between(segments[route_id], end_s - length_s, end_s), detect()
+        with guard():
+            if write_clip(frames, length_s, file, shelf(folder) / "sheets" / f"{clip}.png", loaded, boxes):
+                write_text(stamp_file, digest(REVISION, boxes))
+            else:
                 unfilmed.append(clip)
-            elif boxes:
-                write_text(record, _PATCHES.dump_json(boxes).decode())
     return unfilmed

@@ -11,9 +11,10 @@ from baton_assets.corpus.dependencies import digest
 from baton_assets.media.patches import Patch
 from baton_assets.release.annotation.draw import draw_clips
 from baton_assets.release.annotation.filming import clip_file, film, road_segments, shelf, within_footage
-from baton_assets.release.annotation.page import kit_page, spot_check_page
+from baton_assets.release.annotation.page import kit_page
 from baton_assets.release.destination import move_into_place, scratch_beside
 from baton_assets.release.outputs import Guard, guard_of, note_copy
+from baton_assets.release.review import Shown, review_page
 from baton_assets.release.viewer.places import frozen_routes
 from baton_models.benchmark import Benchmark
 from baton_models.errors import BatonError, UsageError
@@ -61,7 +62,8 @@ def build_kit(
             shutil.rmtree(path, ignore_errors=True)
             move_into_place(scratch, path)
         if kit.code:
-            write_text(kit.spot_check, spot_check_page([file.stem for file in files], kit.code))
+            shown = [Shown(file.name, "road", f"clips/{file.name}", f"sheets/{file.stem}.png") for file in files]
+            write_text(kit.spot_check, review_page("an annotation kit", shown, f"--out DIR --sign-off {kit.code}"))
     return kit
 
 
@@ -85,7 +87,7 @@ def _filmed(
     patches: Mapping[str | None, list[Patch]],
     guard: Guard,
 ) -> pl.DataFrame:
-    info, segments = folder.info(), road_segments(frozen_routes(folder))
+    info, segments = folder.info(), road_segments(routes := frozen_routes(folder))
     if not segments:
         raise BatonError(f"no road video of {info.name} is at hand; --no-video draws a kit of instrument traces alone")
     windows = within_footage(windows, segments, info.recipe.windows.length_s)
@@ -93,4 +95,4 @@ def _filmed(
     by_clip = {Path(name or "").stem.lower(): boxes for name, boxes in patches.items()}
     if odd := sorted(by_clip.keys() - set(drawn["clip"])):
         raise UsageError(f"each patch must name a clip of this kit in its column `video`, and {odd[0]!r} is none")
-    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, segments, by_clip, guard)))
+    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, routes, segments, by_clip, guard)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from baton_assets.release.plotting import templates
+from baton_assets.release.templates import templates
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.grid import end_rows
@@ -48,10 +48,6 @@ def kit_page(folder: VersionFolder, clips: pl.DataFrame, video: bool) -> str:
         "clips": [{"id": clip, **traces[clip]} for clip in clips["clip"]],
     }
     return templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_stamp(info))
-
-
-def spot_check_page(clips: list[str], code: str) -> str:
-    return templates(__package__).get_template("spot_check.html").render(clips=clips, code=code)
 
 
 def _traces(folder: VersionFolder, route_id: str, clips: pl.DataFrame, recipe: Recipe) -> dict[str, dict[str, Any]]:

@@ -1,11 +1,10 @@
 """The report's sections on the data itself: what a version is made of, its labels and splits, and its audit."""
 
-import re
-
 import polars as pl
 
 from baton_assets.benchmark.audit.findings import CHECKS, Finding, read_findings
 from baton_assets.release.composition import TOP, Composition
+from baton_assets.release.contents import PSEUDONYM, whole_name
 from baton_assets.release.report import plots
 from baton_assets.release.report.blocks import Cell, Part, Plot, Section, Table, hours_text
 from baton_models.folder import VersionFolder
@@ -21,7 +20,6 @@ _EVIDENCE = {
     "probe_reconstruction": ("Reconstruction probe", "task", "horizon_s", "base_rate", "auprc", "auprc_withheld"),
 }
 """A title, and the only columns of the audit's rows that are shown. Others can name a route."""
-_PSEUDONYM = re.compile(r"\b[rc][0-9a-f]{16}\b")
 
 
 def composition_section(folder: VersionFolder, made_of: Composition) -> Section:
@@ -81,17 +79,20 @@ def audit_section(folder: VersionFolder) -> Section:
     if not (folder.path / "audit.json").exists():
         return Section("Audit", "This folder holds no audit.json, so nothing is known of its audit.", [])
     info, findings = folder.info(), read_findings(folder.path)
-    stamp = f"{version_stamp(info)} · as audited at freezing"
+    whole = info.model_copy(update={"name": whole_name(info), "revision": 1})
+    stamp = f"{version_stamp(whole)} · as audited at freezing"
     rows = [
         [
-            Cell(CHECKS.get(found.check, found.check), _PSEUDONYM.sub("…", found.summary)),
+            Cell(CHECKS.get(found.check, found.check), PSEUDONYM.sub("…", found.summary)),
             Cell(found.status, status=found.status.split()[0]),
         ]
         for found in findings
     ]
     tally = pl.Series([found.status for found in findings]).value_counts().sort(pl.nth(1, 0), descending=True).rows()
     text = f"Of {counted(len(findings), 'check')}: {', '.join(f'{count} {status}' for status, count in tally)}."
-    caution = "Routes were withdrawn after this audit, and its figures still count them." if info.revision > 1 else ""
+    caution = (
+        "" if whole == info else "Its figures count routes that were since withdrawn, or that this copy leaves out."
+    )
     probed = f"{stamp} · each task's default inputs · sampled windows"
     more = [_evidence(found, probed) for found in findings if found.check in _EVIDENCE and found.rows]
     table = Table("Checks", stamp, ("check", "outcome"), rows, wide=True, prose=True)

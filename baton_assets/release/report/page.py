@@ -5,15 +5,17 @@ from pathlib import Path
 
 from baton_assets.release.composition import composition
 from baton_assets.release.outputs import copy_file, guard_of, note_copy
-from baton_assets.release.plotting import styled, templates
+from baton_assets.release.plotting import styled
 from baton_assets.release.report.blocks import hours_text
 from baton_assets.release.report.contents import audit_section, composition_section, labels_section
 from baton_assets.release.report.results import result_sections
+from baton_assets.release.report.transfer import transfer_sections
 from baton_assets.release.report.zero_shot import zero_shot_sections
+from baton_assets.release.templates import templates
 from baton_models.errors import UsageError
 from baton_models.files import write_text
 from baton_models.folder import VersionFolder
-from baton_models.run_folder import stored_specs
+from baton_models.run_folder import current_specs
 
 WIDTHS = (0.2, 0.1, 0.05)
 
@@ -25,7 +27,7 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
     info, made_of = folder.info(), composition(folder)
     with styled():
         results = result_sections(folder, made_of, sorted(set(widths or WIDTHS), reverse=True))
-        results += zero_shot_sections(folder)
+        results += [*zero_shot_sections(folder), *transfer_sections(folder)]
         sections = [*results, composition_section(folder, made_of), labels_section(folder), audit_section(folder)]
     totals = {
         "hours": hours_text(made_of.hours),
@@ -35,7 +37,7 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
         "handovers": f"{made_of.handovers:,}",
         "takeovers": f"{made_of.takeovers:,}",
     }
-    quick = any(spec.quick for spec in stored_specs(folder.path))
+    quick = any(spec.quick for spec in current_specs(folder.path))
     return (
         templates(__package__)
         .get_template("page.html")

@@ -12,11 +12,10 @@ from baton_assets.release.report.blocks import Part, Plot, Section, Table
 from baton_assets.release.report.scores import Result, headline
 from baton_models.benchmark import Benchmark
 from baton_models.channels import TASKS
-from baton_models.evaluation import attach
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder, VersionInfo
 from baton_models.naming import run_name, version_stamp
-from baton_models.run_folder import RunFolder, samplings, stored_specs
+from baton_models.run_folder import RunFolder, current_specs, samplings, stored_specs
 from baton_models.spec import RunSpec
 from baton_models.tables import SCHEMES
 from baton_models.wording import counted
@@ -35,16 +34,15 @@ _SAMPLINGS = {
 
 
 def result_sections(folder: VersionFolder, made_of: Composition, widths: Sequence[float]) -> list[Section]:
-    info, stored = folder.info(), stored_specs(folder.path)
-    runs = [RunFolder(folder.path, spec) for spec in stored]
-    scored = [run.spec for run in runs if run.metrics.is_file() and run.record()["revision"] == info.revision]
+    stored = stored_specs(folder.path)
+    scored = [spec for spec in current_specs(folder.path) if RunFolder(folder.path, spec).metrics.is_file()]
     sections = [
         _section(folder, list(specs), made_of, widths) for _, specs in groupby(sorted(scored, key=_kind), _kind)
     ]
     if not stored:
         sections.append(Section("Results", "No model has been trained on this version yet: run baton train.", []))
     elif left := [f"{run_name(spec)} for {spec.task}" for spec in stored if spec not in scored]:
-        text = f"These runs have no scores for this revision; baton train gives them: {'; '.join(left)}."
+        text = f"These runs have no scores for the version as it is now; baton train gives them: {'; '.join(left)}."
         sections.append(Section("Not scored", text, []))
     return sections
 
@@ -103,11 +101,8 @@ def _plots(folder: VersionFolder, ranked: list[RunSpec], sampling: str) -> Itera
     # In the order of their keys, so that a model keeps its colour from plot to plot.
     specs = sorted(ranked[:MAX_LINES], key=lambda spec: spec.key, reverse=True)
     windows = Benchmark(folder.path).windows(part="test", sampling=sampling, **specs[0].window_choice)
-    runs = {}
-    for spec in specs:
-        run = RunFolder(folder.path, spec)
-        own = windows.filter(pl.col("route_id").is_in(run.finished()["routes"]))
-        runs[run_name(spec)] = attach(own, run.predictions(spec.seeds[0], sampling).join(own, "window_id", how="semi"))
+    stored = {run_name(spec): RunFolder(folder.path, spec).predictions(spec.seeds[0], sampling) for spec in specs}
+    runs = {name: windows.join(scores, "window_id", maintain_order="left") for name, scores in stored.items()}
     stamp = _stamp(folder.info(), specs, sampling) + (" · first seed" * any(len(spec.seeds) > 1 for spec in specs))
     best = f" The best {MAX_LINES} on val are drawn." if len(ranked) > MAX_LINES else ""
     note = f"The area under a line is its AUPRC; the thin grey line is the base rate.{best}"

@@ -1,5 +1,7 @@
 """The report's section on the vision-language models that `baton zero-shot` has scored."""
 
+from pathlib import PurePosixPath
+
 import polars as pl
 
 from baton_assets.release.report.blocks import Cell, Part, Section, Table
@@ -42,4 +44,6 @@ def _row(scores: pl.DataFrame) -> list[Cell]:
     size = f"{about['parsed']:,} of {about['drawn']:,} windows scored" + (", with --limit" if about["limit"] else "")
     marks = "; ".join(text for mark, text in _MARKS.items() if about[mark]) or None
     names = _ACTION if about["task"] == "action" else _TRANSITION
-    return [Cell(about["model"], size, marks), Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]
+    # A server often names its model by the folder that it loaded.
+    model = PurePosixPath(about["model"]).name if about["model"].startswith(("/", "~", ".")) else about["model"]
+    return [Cell(model, size, marks), Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]

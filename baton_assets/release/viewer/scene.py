@@ -11,7 +11,7 @@ from baton_assets.release.viewer.places import Place, is_window
 from baton_models.errors import UsageError
 from baton_models.files import read_table
 from baton_models.naming import run_name
-from baton_models.run_folder import RunFolder, stored_specs
+from baton_models.run_folder import RunFolder, current_specs
 from baton_models.tables import TRANSITION_TASKS
 
 AROUND_S = 10.0
@@ -135,12 +135,11 @@ def _scores(place: Place, focus: Focus) -> dict[str, dict[str, pl.DataFrame]]:
         pl.col("end_s").is_between(focus.start_s, focus.end_s), sampling="continuous"
     )
     splits = place.folder.splits().filter(route_id=place.route_id)
-    parts, revision = dict(splits.select("scheme", "part").rows()), place.folder.info().revision
-    runs = [RunFolder(place.folder.path, spec) for spec in stored_specs(place.folder.path)]
+    parts = dict(splits.select("scheme", "part").rows())
+    runs = [RunFolder(place.folder.path, spec) for spec in current_specs(place.folder.path)]
     for run in sorted(runs, key=_val_auprc, reverse=True):
         spec, part = run.spec, parts.get(run.spec.scheme, "train")
-        usable = spec.task in TRANSITION_TASKS and spec.model != "base_rate" and run.record()["revision"] == revision
-        if usable and part != "train":
+        if spec.task in TRANSITION_TASKS and spec.model != "base_rate" and part != "train":
             scored = windows.join(run.predictions(spec.seeds[0], "continuous"), on="window_id").select("end_s", "score")
             kind = f"{spec.task} within {spec.horizon_s:g} s · {spec.scheme} {part} · inputs {spec.inputs} · continuous"
             if len(scored):

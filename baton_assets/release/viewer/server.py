@@ -31,7 +31,7 @@ def viewer_server(file: Path, port: int) -> ThreadingHTTPServer:
         def do_GET(self) -> None:
             host = self.headers.get("Host", "")
             # A web site that points its own name at loopback must not get the video.
-            if host.rpartition(":")[0] not in (LOOPBACK, "localhost"):
+            if host.partition(":")[0] not in (LOOPBACK, "localhost"):
                 self.send_error(HTTPStatus.FORBIDDEN)
             elif self.path == "/":
                 options = {"analytics": "off", "persist": 0, "hide_welcome_screen": "true"}
