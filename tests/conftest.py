@@ -26,6 +26,8 @@ def real_data():
 @pytest.fixture(scope="session")
 def _blank_home(tmp_path_factory):
     """Dagster takes seconds to create its tables, so that is done once."""
+    import great_expectations  # noqa: F401  (once it is loaded, audits start no process of their own)
+
     from baton_assets.defs.launch import open_instance
 
     cli = Cli.new(tmp_path_factory.mktemp("blank") / "home")

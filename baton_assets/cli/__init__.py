@@ -8,6 +8,7 @@ import sys
 import typer
 
 from baton_assets.cli.options import HomeOption
+from baton_assets.garbage import collect_seldom
 from baton_models.errors import BatonError, UsageError
 
 
@@ -28,6 +29,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        collect_seldom()
     try:
         build_app()(arguments, prog_name="baton")
     except (BatonError, OSError) as error:

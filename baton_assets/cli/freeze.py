@@ -39,12 +39,15 @@ def freeze(
 
 
 def freeze_version(home: Home, version: str, parent: str | None = None, recipe: "Recipe | None" = None) -> None:
-    from baton_assets.defs.launch import launcher
     from baton_assets.governance.versions import is_published
+    from baton_assets.versions import auditor
     from baton_assets.versions.planning import check_request
 
     check_request(home, version, parent, recipe)
-    existed = is_published(home, version)
+    if not (existed := is_published(home, version)):
+        auditor.prepare()
+    from baton_assets.defs.launch import launcher
+
     with launcher(home) as launch:
         if not existed:
             launch.ingest()

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
 import loky
 from tqdm import tqdm
 
+from baton_assets.garbage import collect_seldom
 from baton_models.errors import BatonError
 from baton_models.extras import needs_extra
 
@@ -35,14 +36,17 @@ def spread(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, on: W
         futures = [executor.submit(work, job) for job in jobs]
         try:
             for future in tqdm(as_completed(futures), title, len(jobs), unit="route", leave=False, disable=None):
-                yield future.result()
-        except BrokenExecutor:
-            raise BatonError(
-                "a worker died, perhaps for lack of memory: run it again with a lower BATON_WORKERS"
-            ) from None
+                yield result_of(future)
         finally:
             for future in futures:
                 future.cancel()
+
+
+def result_of(future: Future[Result]) -> Result:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise BatonError("a worker died, perhaps for lack of memory: run it again with a lower BATON_WORKERS") from None
 
 
 @contextmanager
@@ -54,7 +58,9 @@ def _executor(on: Where, jobs: int) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
     elif on == "processes" and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
         # With the time-out, the workers of a command that was killed end by themselves.
-        with loky.ProcessPoolExecutor(cores(), timeout=10, env={"POLARS_MAX_THREADS": "1"}) as processes:
+        with loky.ProcessPoolExecutor(
+            cores(), timeout=10, initializer=collect_seldom, env={"POLARS_MAX_THREADS": "1"}
+        ) as processes:
             yield processes
     else:
         with ThreadPoolExecutor(cores()) as threads:

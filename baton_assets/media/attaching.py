@@ -14,6 +14,7 @@ from baton_assets.governance.versions import read_plan, require_published
 from baton_assets.home import Home
 from baton_assets.media import store
 from baton_assets.media.audit import absence, feature_faults
+from baton_assets.versions import auditor
 from baton_models.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.files import PARTIAL, link, read_table, sha256, write_text
 from baton_models.folder import VersionFolder
@@ -112,7 +113,7 @@ def _sound(version: VersionFolder, name: str, offers: Offers, method: str) -> tu
 
 
 def _absence(version: VersionFolder, name: str, files: dict[str, Path]) -> Finding | None:
-    return validate([absence(version, name, files)])[0] if files else None
+    return auditor.begin(validate, [absence(version, name, files)])()[0] if files else None
 
 
 def _publish(target: Path, files: dict[str, Path], stale: set[str], audit: FeatureAudit) -> None:

@@ -21,6 +21,7 @@ from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
 from baton_assets.governance.versions import Pinned, Plan
 from baton_assets.home import Home
+from baton_assets.versions import auditor
 from baton_models.checksums import write_checksums
 from baton_models.files import read_table, sha256, write_text
 from baton_models.folder import ROUTE_TABLES, VersionFolder
@@ -37,7 +38,8 @@ def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
     audited, state = draft.path.with_name("audited"), digest(stamps, own)
     if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
         profiles = dict(sorted(spread(partial(_profile, home, plan, draft), plan.members, "audit", on="here")))
-        found = {finding.check: finding for finding in validate(_evidence(home, plan, draft, profiles))}
+        evidence = list(_evidence(home, plan, draft, profiles))
+        found = {finding.check: finding for finding in auditor.begin(validate, evidence)()}
         broken = "not run: the tables are not whole"
         findings = [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
         write_text(draft.path / "audit.json", FINDINGS.dump_json(findings, indent=2).decode() + "\n")
@@ -68,10 +70,11 @@ def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, 
     if any(fault[0] != "ranges" for profile in profiles.values() for fault in profile.faults):
         return
     drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
-    yield from probes(*_probed(draft, routes, drawn, profiles), event_counts(profiles), rules)
+    probed = auditor.begin(probes, *_probed(draft, routes, drawn, profiles), event_counts(profiles), rules)
     draws = Counter(drawn[index % len(drawn)] for index in range(rules.causality_windows))
     rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", on="here")
     yield causality(comparison for comparisons in rebuilt for comparison in comparisons)
+    yield from probed()
 
 
 def _probed(

@@ -20,6 +20,7 @@ from baton_assets.home import Home
 from baton_assets.release.composition import DAYLIGHT
 from baton_assets.release.datasheet import DATASHEET, write_datasheet
 from baton_assets.release.daylight import write_daylight
+from baton_assets.versions import auditor
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import changelog
 from baton_assets.versions.manifest import contributors, route_table, split_routes
@@ -51,6 +52,7 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             finish_withdrawals(home)
             if is_published(home, name):
                 return VersionFolder(home.versions / name)
+            auditor.prepare()
             plan, people = read_plan(home, name), contributors(home)
             if plan is None or not plan.members:
                 raise BatonError(f"{name} has no routes: materialize its version_manifest, or run `baton freeze`")

@@ -1,6 +1,6 @@
 """The leakage probes: can one statistic, or one small tree, read the label off the allowed inputs?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ Values = NDArray[np.float32]
 Labels = NDArray[np.bool_]
 
 
-def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], rules: Audit) -> Iterator[Evidence]:
+def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], rules: Audit) -> list[Evidence]:
     """`windows` are sampled ones, with their contributor_id and their `row` of `values`: all channels' statistics."""
     names, single, trees = np.array(statistic_names(list(CHANNELS))), [], []
     # Null sorts below every value, so that a statistic which exists for one label only gives that label away.
@@ -39,10 +39,12 @@ def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], rul
             scores = [_tree_auprc(drawn[:, part], labels, held_out, rules.tree_depth) for part in (allowed, ~allowed)]
             trees.append((task, horizon, round(float(labels[held_out].mean()), 4), *scores))
 
-    table = pl.DataFrame(single, schema=["task", "horizon_s", "statistic", "auroc"], orient="row")
-    yield _judged("probe_single_feature", table, "auroc", rules.max_feature_auroc, events, rules)
-    table = pl.DataFrame(trees, schema=["task", "horizon_s", "base_rate", "auprc", "auprc_withheld"], orient="row")
-    yield _judged("probe_reconstruction", table, "auprc", rules.max_tree_auprc, events, rules)
+    by_feature = pl.DataFrame(single, schema=["task", "horizon_s", "statistic", "auroc"], orient="row")
+    by_tree = pl.DataFrame(trees, schema=["task", "horizon_s", "base_rate", "auprc", "auprc_withheld"], orient="row")
+    return [
+        _judged("probe_single_feature", by_feature, "auroc", rules.max_feature_auroc, events, rules),
+        _judged("probe_reconstruction", by_tree, "auprc", rules.max_tree_auprc, events, rules),
+    ]
 
 
 def _judged(
