@@ -16,7 +16,7 @@ from baton_assets.corpus.revision import Facts, Revision, is_written
 from baton_assets.governance.versions import Pinned
 from baton_assets.home import Home, file_lock
 from baton_assets.recordings.decode import decode
-from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now, open_file
 from baton_models.files import PARTIAL, write_text
 from baton_models.folder import ROUTE_TABLES
@@ -167,7 +167,7 @@ def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
     checked, faults = {}, []
     for video in decoded.videos:
         file = files[video.role, video.segment]
-        key = f"{file.role} {file.segment} {file.size} {file.mtime_ns}"
+        key = f"{DECODER_VERSION} {file.role} {file.segment} {file.size} {file.mtime_ns}"
         if key not in known:
             with open_file(file) as content:
                 known[key] = video_fault(content, file.role)
