@@ -31,6 +31,9 @@ def isolate() -> None:
     """No benchmark may reach the home, cluster, database or service of whoever runs it."""
     for name in ("HOME", "DASK_ADDRESS", "POSTGRES_URL", "MAP", "CORPUS", "API_KEY"):
         os.environ.pop(f"BATON_{name}", None)
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    # An installed package has its bytecode. Without it, each command would compile its imports again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def run(command: Sequence[object]) -> Cost:

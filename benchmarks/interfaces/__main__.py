@@ -34,6 +34,9 @@ def print_table(
         for name in names or FEATURES:
             cells = [name]
             for runner in runners:
+                if runner is not runners[0] and not FEATURES[name].grows:
+                    cells += ["as small"] * len(INTERFACES)
+                    continue
                 try:
                     timings = runner.timings(name)
                 except Exception:

@@ -88,11 +88,13 @@ def erratum(route: str) -> None:
 
 
 def withdraw(device: str) -> None:
+    from baton_assets.governance.naming import find_named
     from baton_assets.governance.scope import find_scope
     from baton_assets.governance.withdrawal import begin_withdrawal, finish_withdrawals
 
-    scope = find_scope(_home(), device)
-    assert scope
+    named = find_named(_home(), device, None)
+    assert named
+    scope = find_scope(_home(), named)
     begin_withdrawal(_home(), scope.devices, scope.route_ids, scope.drives)
     finish_withdrawals(_home())
 
@@ -109,6 +111,12 @@ def sql() -> object:
 
     with query(_home(), QUERY) as result:
         return result.fetchall()
+
+
+def sensitivity() -> object:
+    from baton_assets.versions.sensitivity import action_sensitivity
+
+    return action_sensitivity(_bench().folder).rows()
 
 
 def features() -> None:
@@ -177,7 +185,7 @@ def evaluate() -> object:
 def compare() -> object:
     from baton_models import comparison, runs
 
-    return comparison.compare(*(runs.scored_seeds(V1, spec, "sampled") for spec in _specs())).rows()
+    return comparison.compare(*(runs.scored_seeds(V1, spec, "sampled") for spec in runs.stored_specs(V1))).rows()
 
 
 def study() -> None:
@@ -203,7 +211,7 @@ def zero_shot_locally() -> None:
 def transfer() -> None:
     from baton_assets.transfer import Request, run_transfer
 
-    run_transfer(_home(), "v1", Request(quick=True))
+    run_transfer(_home(), "v1", Request(Path("corpus"), quick=True))
 
 
 def report() -> None:

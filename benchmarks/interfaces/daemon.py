@@ -83,7 +83,7 @@ def _tick(tick: Tick, instance: dg.DagsterInstance, definitions: dg.Definitions)
         with dg.build_schedule_context(instance, datetime.now(UTC), **shared) as context:
             result = found.evaluate_tick(context)
     else:
-        with dg.build_sensor_context(instance, **shared) as sensor_context:
+        with dg.build_sensor_context(instance, instance_ref=instance.get_ref(), **shared) as sensor_context:
             result = found.evaluate_tick(sensor_context)
     outputs = [_execute(one.job_name or found.job_name, one.run_config, one.tags) for one in result.run_requests]
     return "\n".join([result.skip_message or "", *outputs])

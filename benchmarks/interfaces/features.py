@@ -22,6 +22,8 @@ class Feature:
     """A pattern of files. Each interface must write some that were not there, and as many as the others."""
     prints: str | None = None
     """A regular expression that each interface's output must hold."""
+    grows: bool = True
+    """False where the large input would give it the same work, so that only the first size is timed."""
 
 
 _V1 = "home/versions/v1"
@@ -75,7 +77,7 @@ FEATURES = {
     "sql": Feature("freeze", f"sql '{calls.QUERY}'", python=calls.sql, prints=r"takeover\W+[1-9]"),
     "audit": Feature("freeze", "audit v1", prints="passed"),
     "diff": Feature("next-version", "diff v1 v2", prints="added"),
-    "sensitivity": Feature("freeze", "sensitivity v1", prints=r"0\.\d*[1-9]"),
+    "sensitivity": Feature("freeze", "sensitivity v1", python=calls.sensitivity, prints=r"0\.\d*[1-9]"),
     "features": Feature(
         "freeze",
         "features --encoder tiny/encoder",
@@ -126,13 +128,15 @@ FEATURES = {
         calls.zero_shot_locally,
         inputs.tiny_vision_language_model,
         _ANSWERS,
+        grows=False,
     ),
     "transfer": Feature(
         "features-import",
         "transfer v1 --quick",
         (Job("transfer", config={"transfer_study": {"quick": True}}),),
         calls.transfer,
-        makes=f"{_V1}/runs/transfer/*/report.md",
+        inputs.second_corpus,
+        f"{_V1}/runs/transfer/*/report.md",
     ),
     "report": Feature("train", "report v1", (Job("write_report"),), calls.report, makes=f"{_V1}/runs/report/*.html"),
     "show": Feature("freeze", "show v1 {route}", python=calls.show, makes="home/**/*.png"),

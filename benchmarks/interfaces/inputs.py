@@ -25,15 +25,15 @@ class Size:
         """Shorter routes, evener contributors and other rates than the demo's or the paper's. One route comes late."""
         return Fleet(
             seed=self.seed,
-            routes=16 * self.scale + 1,
-            hours=1.5 * self.scale,
+            routes=14 * self.scale + 1,
+            hours=1.0 * self.scale,
             drivers=6 + 6 * self.scale,
             cars=5 * self.scale,
             skew=0.4,
             handovers_per_hour=55.0,
             vehicle_hz=50,
             thinned_share=0.5,
-            videos=self.scale,
+            videos=(self.scale + 1) // 2,
             features=True,
         )
 
@@ -126,6 +126,12 @@ def answers(size: Size) -> None:
 def received_release(size: Size) -> None:
     (made,) = Path("home/releases").glob("*/version.json")
     made.parent.rename("release")
+
+
+def second_corpus(size: Size) -> None:
+    from baton_assets.recordings.simulator.aide import simulate_clips, write_corpus
+
+    write_corpus(Path("corpus"), list(simulate_clips(size.scale))[::2])
 
 
 def road_video(size: Size) -> None:

@@ -65,7 +65,7 @@ class Runner:
         if state:
             shutil.copytree(state, work, copy_function=_link_or_copy)
         work.mkdir(parents=True, exist_ok=True)
-        os.environ["BATON_HOME"] = str(work / "home")
+        os.environ.update(PWD=str(work), BATON_HOME=str(work / "home"), BATON_CORPUS=str(work / "corpus"))
         with chdir(work):
             yield
         if keep_as:
