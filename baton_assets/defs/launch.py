@@ -63,6 +63,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             write_text(scratch / "dagster.yaml", shipped("dagster.yaml").read_text() + storage)
             _instance_in(scratch).dispose()
             shutil.rmtree(folder, ignore_errors=True)
+            home.flush()
             scratch.rename(folder)
         instance = _instance_in(folder)
         mirror_partitions(home, instance)
@@ -97,9 +98,11 @@ class Launcher:
         """Run a job to its end. An error in a step is raised as it was."""
         if version:
             self.instance.add_dynamic_partitions("versions", [version])
-        return self.definitions.resolve_job_def(job).execute_in_process(
+        result = self.definitions.resolve_job_def(job).execute_in_process(
             {**QUIET, **(config or {})}, self.instance, partition_key=version, tags={**_LOCATION, **(tags or {})}
         )
+        self.home.flush()
+        return result
 
     def ingest(self, retry_failed: bool = False) -> None:
         """Do what is outstanding for every route of the home."""

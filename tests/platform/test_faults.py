@@ -160,8 +160,9 @@ def test_a_power_cut_during_ingest_or_freeze(baton, small, tmp_path, monkeypatch
         patch.setattr(Home, "flush", cut)
         for command in commands:
             baton(*command)
-    assert len(cuts) == 3
-    for after in cuts:
+    harmed = [after for after in cuts if any(not file.stat().st_size for file in after.path.rglob("*.parquet"))]
+    assert len(harmed) == 2 and not any((after.path / "versions/v1").exists() for after in harmed)
+    for after in harmed:
         for command in commands:
             after(*command)
         assert contents(after.path / "versions") == contents(baton.path / "versions")
