@@ -153,15 +153,10 @@ def _number(value: float | None, metric: str) -> str:
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], label_width: int | None = None) -> None:
     """Laid out whatever the terminal's width, so that no number is ever cut. Only a long label wraps."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from tabulate import tabulate
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(header[0], width=label_width, overflow="fold")
-    for name in header[1:]:
-        table.add_column(name, justify="right")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    Console(width=1000).print(table)
+    sides = ["left", *["right"] * (len(header) - 1)]
+    # As a row: tabulate pads a header, which would take the widest table past 80 columns.
+    table = tabulate([header, *rows], (), "plain", disable_numparse=True, colalign=sides, maxcolwidths=[label_width])
+    first, *others = table.splitlines()
+    print(first, "-" * len(first), *others, sep="\n")
