@@ -79,9 +79,9 @@ def motion_marks(time_s: np.ndarray, vehicle: Columns) -> tuple[str, ...]:
     """
     if len(time_s) < _PHRASE_ROWS or not all(name in vehicle for name in _MOTION):
         return ()
-    motion = [np.ascontiguousarray(vehicle[name], np.float32) for name in _MOTION]
+    speed, acceleration, angle = (np.ascontiguousarray(vehicle[name], np.float32) for name in _MOTION)
     phases = _phases(np.diff(time_s[:1000]))
-    thinned = (_phrases(*motion, phase, phases) for phase in range(phases))
+    thinned = (_phrases(speed, acceleration, angle, phase, phases) for phase in range(phases))
     return tuple(f"{mark % 2**64:016x}" for phrases in thinned for mark in _landmarks(phrases, _REACH_ROWS[phases]))
 
 

@@ -51,11 +51,11 @@ def known(columns: Mapping[str, np.ndarray], unfilled: Set[str]) -> dict[str, np
 
 def filled(columns: Mapping[str, np.ndarray]) -> set[str]:
     """The columns that hold a number other than zero. The first rows settle it for most."""
-    return {
-        name
-        for name, column in columns.items()
-        if any(np.fmax.reduce(np.abs(rows), initial=0) for rows in (column[:64], column))
-    }
+    return {name for name, column in columns.items() if _has_number(column[:64]) or _has_number(column)}
+
+
+def _has_number(values: np.ndarray) -> bool:
+    return bool((values > 0).any() or (values < 0).any())
 
 
 def unfilled(filled: Set[str], retired: Set[str]) -> set[str]:

@@ -70,9 +70,10 @@ def to_table(name: str, time_s: np.ndarray, columns: dict[str, np.ndarray]) -> p
 
 def _channel(column: Column, values: np.ndarray, kind: pa.DataType) -> pa.Array:
     highest = column.bounds[1] if kind == pa.int8() and column.bounds else _FLOAT32_MAX
-    is_known = np.abs(values) <= highest
+    if -highest <= values.min() and values.max() <= highest:
+        return numbers(values, kind)
     with np.errstate(invalid="ignore", over="ignore"):  # What lies under a null is never written.
-        return numbers(values, kind, None if is_known.all() else is_known)
+        return numbers(values, kind, np.abs(values) <= highest)
 
 
 def frame_times(role: str, rows: Rows, origin: int, first_index: dict[tuple[str, int], int]) -> pa.Table:

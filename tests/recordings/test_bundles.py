@@ -169,10 +169,17 @@ def test_marks_survive_rounding_and_tell_steady_drives_apart(tmp_path):
     assert not set.intersection(*(marks(f"steady {at}", frame) for at, frame in enumerate(engaged)))
 
 
+def test_quoted_text_and_empty_lines_stay_on_the_fast_path():
+    data = b'a,note,b\r\n1,"x,""y"",9",2\r\n\r\n3,"",4\r\n\r\n'
+    columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
+    assert (columns["a"].tolist(), columns["b"].tolist()) == ([1, 3], [2, 4])
+
+
 def test_the_fast_path_reads_numbers_exactly_as_python_does():
     generator = random.Random(0)
     values = [generator.choice((-1, 1)) * 10 ** generator.uniform(-4, 12) for _ in range(5000)]
     cells = [generator.choice(("{!r}", "{:.3f}", "{:.6e}", "{:.0f}", "{:.9E}")).format(value) for value in values]
+    cells += ["0.000000000000000000001", "1.50000000000000000000000", "00000000000000000000012.5", "1" + "0" * 21, "5."]
     data = "".join(f"{cell},{cell}\n" for cell in ("a", *cells)).replace("a,a", "a,b").encode()
     columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
     assert columns["a"].tolist() == [float(cell) for cell in cells]

@@ -4,6 +4,7 @@ It gives up at the first byte that is anything else, and the sheet reader then j
 whole way from bundles to a frozen version has twice the time that a general reader needs for the files alone.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from numba import njit
 from baton_models.sheets import column_key
 
 _POWERS = 10.0 ** np.arange(309)
+_SIGNED_POWERS = np.outer(_POWERS[:16], (1, -1)).ravel()
+"""A sign is looked up, since noise around zero makes a branch on it go wrong half the time."""
 _COMMA, _NEWLINE, _RETURN, _QUOTE, _POINT, _MINUS, _PLUS, _ZERO, _E = b',\n\r".-+0e'
 _LOWER_CASE = 0x20
 _NOT_A_NUMBER = {"": np.nan, "nan": np.nan, "inf": np.nan, "-inf": np.nan}
@@ -19,6 +22,7 @@ _NOT_A_NUMBER = {"": np.nan, "nan": np.nan, "inf": np.nan, "-inf": np.nan}
 # Without reference counts, which would cost more than the reads.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False, "error_model": "numpy"}
 _inlined: Any = njit(forceinline=True, **_OPTIONS)
+_key = lru_cache(maxsize=1024)(column_key)
 
 
 def read_clean(
@@ -30,15 +34,15 @@ def read_clean(
     `lines` is its number of `line_ends`.
     """
     start = data.find(b"\n", 0, 2**16) + 1
-    header = [column_key(cell) for cell in data[:start].decode(errors="replace").split(",")]
-    found = {name: key for name in words if (key := column_key(name)) in header}
+    header = [_key(cell) for cell in data[:start].decode(errors="replace").split(",")]
+    found = {name: key for name in words if (key := _key(name)) in header}
     if next(iter(words)) not in found or any(header.count(key) > 1 for key in found.values()):
         return None
     wide = sum(name in found for name in list(words)[:precise])
     targets = np.full(len(header), -1, np.int64)
     targets[[header.index(key) for key in found.values()]] = range(len(found))
     known = [(at, *word) for at, name in enumerate(found) for word in (words[name] | _NOT_A_NUMBER).items()]
-    spellings = np.frombuffer(b"".join(word.encode().ljust(32, b"\0") for _, word, _ in known), np.uint8)
+    spellings = np.array([word for _, word, _ in known], "S32").view(np.uint8)
     bounds = np.searchsorted([at for at, _, _ in known], np.arange(len(found) + 1))
     # With a line end as the last byte, every scan stops inside the buffer.
     text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)[start:]
@@ -50,8 +54,18 @@ def read_clean(
 
 
 def line_ends(data: bytes) -> int:
-    text = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(text[at : at + 2**17] == _NEWLINE)) for at in range(0, len(text), 2**17))
+    return _count_line_ends(np.frombuffer(data, np.uint8))
+
+
+@njit(**_OPTIONS)
+def _count_line_ends(text: np.ndarray) -> int:
+    count = 0
+    for start in range(0, len(text), 2**20):
+        block, few = text[start : start + 2**20], np.uint32(0)
+        for at in range(len(block)):
+            few = np.uint32(few + (block[at] == _NEWLINE))
+        count += int(few)
+    return count
 
 
 @_inlined
@@ -62,7 +76,8 @@ def _byte(text: np.ndarray, at: int) -> int:
 
 @_inlined
 def _digits(text: np.ndarray, at: int, value: int) -> tuple[int, int]:
-    while np.uint64(_byte(text, at) - _ZERO) < 10 and value < 10**17:
+    """The value wraps around after 18 digits."""
+    while np.uint64(_byte(text, at) - _ZERO) < 10:
         value = 10 * value + _byte(text, at) - _ZERO
         at += 1
     return at, value
@@ -90,31 +105,59 @@ def _quotient(digits: int, power: float) -> float:
 def _number(text: np.ndarray, start: int) -> tuple[int, float]:
     """Where the number ends, and its value. It ends at `start` if there is none."""
     is_negative = _byte(text, start) == _MINUS
-    at, digits = _digits(text, start + is_negative, 0)
-    if at == start + is_negative:
+    first = start + is_negative
+    point, digits = _digits(text, first, 0)
+    if point == first:
         return start, 0.0
-    places = 0
-    if _byte(text, at) == _POINT:
-        end, digits = _digits(text, at + 1, digits)
-        places, at = end - at - 1, end
-        while np.uint64(_byte(text, at) - _ZERO) < 10:
-            at += 1
+    at, places = point, 0
+    if _byte(text, point) == _POINT:
+        at, digits = _digits(text, point + 1, digits)
+        places = at - point - 1
+    if at - first <= 15 and _byte(text, at) <= _COMMA:
+        return at, digits / _SIGNED_POWERS[np.uint64(2 * places + is_negative)]
+    if at - first > 18:
+        digits, places = _leading_digits(text, first, at, point)
     if _byte(text, at) | _LOWER_CASE == _E:
         sign = _byte(text, at + 1)
         first = at + 1 + (sign == _MINUS or sign == _PLUS)  # noqa: SIM109
         at, exponent = _digits(text, first, 0)
         places += exponent if sign == _MINUS else -exponent
-        if at == first:
+        if not 0 < at - first <= 4:
             return start, 0.0
     if abs(places) > 300:
         return start, 0.0
     value = _quotient(digits, _POWERS[places]) if places >= 0 else digits * _POWERS[-places]
-    return at, -value if is_negative else value
+    return at, value * _SIGNED_POWERS[np.uint64(is_negative)]
+
+
+@_inlined
+def _leading_digits(text: np.ndarray, first: int, end: int, point: int) -> tuple[int, int]:
+    """The first 18 that count, and how many of them come after the point."""
+    at, digits = first, 0
+    while at < end and digits < 10**17:
+        digits = digits if at == point else 10 * digits + _byte(text, at) - _ZERO
+        at += 1
+    return digits, at - point - (at > point)
 
 
 @_inlined
 def _ends_cell(byte: int) -> bool:
     return (byte == _COMMA) | (byte == _NEWLINE) | (byte == _RETURN)
+
+
+@_inlined
+def _cell_end(text: np.ndarray, at: int) -> int:
+    """Of a cell that isn't read; -1 if its quotes span lines. A doubled quote closes and opens them again."""
+    while _byte(text, at) == _QUOTE:
+        at += 1
+        while _byte(text, at) != _QUOTE:
+            if _byte(text, at) == _NEWLINE:
+                return -1
+            at += 1
+        at += 1
+    while not _ends_cell(_byte(text, at)):
+        at += 1
+    return at
 
 
 @_inlined
@@ -146,10 +189,9 @@ def _parse(
         for column in range(len(targets)):
             target = targets[column]
             if target < 0:
-                if _byte(text, at) == _QUOTE:
+                at = _cell_end(text, at)
+                if at < 0:
                     return -1
-                while not _ends_cell(_byte(text, at)):
-                    at += 1
             else:
                 end, value = _number(text, at)
                 if end == at:
@@ -169,5 +211,7 @@ def _parse(
         at += _byte(text, at) == _RETURN
         if _byte(text, at) != _NEWLINE:
             return -1
-        at, row = at + 1, row + 1
+        while at < len(text) and _byte(text, at) in (_NEWLINE, _RETURN):
+            at += 1
+        row += 1
     return row

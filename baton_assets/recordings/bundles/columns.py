@@ -108,8 +108,10 @@ def _whole_rows(data: bytes, name: str, notes: list[str]) -> bytes:
 
 
 def _check_ordinals(values: np.ndarray, channel: Channel, file: SourceFile) -> None:
-    is_wrong = np.abs(np.rint(values.clip(0, channel.high)) - values) > 0
-    if is_wrong.any() and (is_wrong := is_wrong & np.isfinite(values)).any():
+    is_wrong = np.isfinite(values)
+    for ordinal in range(int(channel.high) + 1):
+        is_wrong &= values != ordinal
+    if is_wrong.any():
         row = int(is_wrong.argmax())
         cause = f"{values[row]:g} is not a whole number from 0 to {channel.high}"
         raise RecordingError(f"{file.label}: {channel.name} in data row {row + 1}: {cause}")
