@@ -6,7 +6,6 @@ The weights are randomly initialised, since speed does not depend on training, u
 import importlib.util
 import os
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 import av
@@ -24,7 +23,7 @@ _FIRST_S = 0.26
 
 def repeated(file: Path, minutes: int) -> list[Segment]:
     return [
-        Segment(partial(file.open, "rb"), {k: _FIRST_S + (n * _FRAMES + k) / 20 for k in range(_FRAMES)})
+        Segment(lambda: file.open("rb"), {k: _FIRST_S + (n * _FRAMES + k) / 20 for k in range(_FRAMES)})
         for n in range(minutes)
     ]
 
@@ -72,7 +71,7 @@ def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
     stock_rows(torch.bfloat16)
     stock_rate = len(exact) / wall_seconds(lambda: stock_rows(torch.bfloat16))
     encoder = load_encoder(source)
-    own = extract([Segment(partial(road.open, "rb"))], encoder, scratch / "first")[1][: len(exact)].astype(np.float32)
+    own = extract([Segment(lambda: road.open("rb"))], encoder, scratch / "first")[1][: len(exact)].astype(np.float32)
     cosine = (own * exact).sum(axis=1) / np.linalg.norm(own, axis=1) / np.linalg.norm(exact, axis=1)
 
     def rate(segments: list[Segment], cache: Path) -> float:

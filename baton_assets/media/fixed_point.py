@@ -111,5 +111,5 @@ def linear(x: np.ndarray, panels: np.ndarray, steps: np.ndarray, bias: np.ndarra
         for left in range(0, len(steps), _COLUMNS):
             panel = panels[left // _COLUMNS]
             for top in range(first, min(first + _CACHED_ROWS, len(rows)), _ROWS):
-                _tile(rows[top], row_steps[top:], panel, steps[left:], bias[left:], out[top, left:], stride)
+                _tile(rows[top], row_steps[top:], panel, steps[left:], bias[left:], out[top, left:], stride)  # type: ignore[call-arg]
     return out[: len(x)]
