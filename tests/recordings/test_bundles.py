@@ -169,6 +169,16 @@ def test_marks_survive_rounding_and_tell_steady_drives_apart(tmp_path):
     assert not set.intersection(*(marks(f"steady {at}", frame) for at, frame in enumerate(engaged)))
 
 
+@pytest.mark.parametrize(
+    ("x", "seen", "version", "is_right"),
+    [(-0.13, 0.9, None, True), (0.15, 0.9, None, False), (-0.13, 0.1, "0.9.7", False), (-0.13, 0.9, "0.8.13", False)],
+)
+def test_the_face_tells_the_drivers_side(tmp_path, x, seen, version, is_right):
+    files = {"driver_state_csv": f"time_s,face_pos_x,faceProb\n0,{x},{seen}\n"}
+    result = decoded(bundle(tmp_path, metadata_json=json.dumps({"initData.version": version}), **files))
+    assert result.facts.right_hand_drive == is_right
+
+
 def test_quoted_text_and_empty_lines_stay_on_the_fast_path():
     data = b'a,note,b\r\n1,"x,""y"",9",2\r\n\r\n3,"",4\r\n\r\n'
     columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)

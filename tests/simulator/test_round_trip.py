@@ -67,8 +67,8 @@ def test_a_route_decodes_to_its_drive(route, read):
         assert_frame_equal(tables[name], drive.streams[name], rel_tol=0, abs_tol=1e-9)
     np.testing.assert_array_equal(tables["gps"]["latitude"], drive.gps["latitude"])
     assert_frame_equal(tables["forecast"], drive.forecast)
+    assert facts.right_hand_drive == (route.driver.right_hand_drive and "driver_state" not in route.missing)
     if route.raw_log:
-        assert facts.right_hand_drive == route.driver.right_hand_drive
         assert abs(facts.started_at - route.started_at).total_seconds() < 1
         assert (facts.rows["can_signals"] > 0) == (route.vehicle_hz > 10)
 

@@ -32,10 +32,11 @@ def decode_bundle(source: Source, folder: Path, threads: int) -> Decoded:
         notes.append("metadata.json is no JSON object, and was left out")
         metadata = {}
     software = facts.software(metadata.get("initData.version"))
+    version = tuple(map(int, re.findall(r"\d+", software or "")))
 
     whole, shift_s = marks.bundle_mark(tables), shift_of(tables[_VEHICLE]["time_s"])
     tables = {name: on_clock(columns, shift_s, name, notes) for name, columns in tables.items()}
-    retired = _retired(software)
+    retired = _retired(version)
     rows = dict(in_threads(lambda name: (name, _write(name, tables[name], retired, folder)), tables, threads))
 
     vehicle, gps = tables[_VEHICLE], tables[GPS.name]
@@ -46,6 +47,7 @@ def decode_bundle(source: Source, folder: Path, threads: int) -> Decoded:
         device_type=facts.device_type(metadata.get("initData.deviceType")),
         started_at=facts.started_at(gps["time_s"], gps["unix_s"]) if "unix_s" in gps else None,
         shift_s=shift_s,
+        right_hand_drive=_sits_on_the_right(tables["driver_state"], version),
         rows={"can_signals" if name == CAN.name else name: count for name, count in rows.items()},
         videos=source.videos,
         marks=(whole, *marks.motion_marks(vehicle["time_s"], vehicle)),
@@ -64,12 +66,17 @@ def _read_tables(files: list[SourceFile], threads: int) -> tuple[dict[str, Colum
     return tables, [note for own in notes.values() for note in own]
 
 
-def _retired(software: str | None) -> set[str]:
+def _retired(version: tuple[int, ...]) -> set[str]:
     """The channels that this version of openpilot may not fill. A log shows that by its events."""
-    if software is None:
-        return set()
-    version = tuple(map(int, re.findall(r"\d+", software)))
-    return {"cc_latActive"} if version < (0, 8, 14) else {"gas"} if version >= (0, 9, 8) else set()
+    return {"cc_latActive"} if () < version < (0, 8, 14) else {"gas"} if version >= (0, 9, 8) else set()
+
+
+def _sits_on_the_right(driver: Columns, version: tuple[int, ...]) -> bool:
+    """A face's x is about 0.15 in the left seat and -0.13 in the right. Older models saw one seat, always centred."""
+    if () < version < (0, 9) or not {"face_pos_x", "faceProb"} <= driver.keys():
+        return False
+    x = driver["face_pos_x"][driver["faceProb"] > 0.5]
+    return bool(2 * (x < -0.05).sum() > len(x))
 
 
 def _write(name: str, columns: Columns, retired: set[str], folder: Path) -> int:
