@@ -11,23 +11,28 @@ from scipy.special import expit
 from scipy.stats import ttest_1samp
 from sklearn.metrics import average_precision_score
 
+from baton_models.files import write_table
 from baton_models.transfer import identity, report
 from baton_models.transfer.acceptance import call_cells, conditions, verdict
 from baton_models.transfer.comparison import compare_cells
-from baton_models.transfer.plan import CELLS, EVENTS, Checks, Rule
+from baton_models.transfer.outputs import Outputs
+from baton_models.transfer.plan import CELLS, EVENTS, Checks, Plan, Rule
 
 
-def judge(changed, margin=0.001, rules=("published",)):
+def comparison(changed, margin=0.001):
     """Every cell gains 0.05 on every seed, but for those `changed`. An interval reaches `margin` to either side."""
     rows = [
-        {"rival": "scratch", "metric": "pr_auc", "mode": mode, "event": event, "other": 0.1, "gain": gain}
-        | {"seed": seed}
+        {"seed": seed, "rival": "scratch", "metric": "pr_auc", "mode": mode, "event": event, "other": 0.1, "gain": gain}
         for mode, event in CELLS
         for seed, gain in enumerate(changed.get(f"{mode} {event}", [0.05] * 3))
     ]
     gain, reach = pl.col("gain"), pl.lit(margin, pl.Float64)
-    table = pl.DataFrame(rows).with_columns(pretrained=0.1 + gain, low=gain - reach, high=gain + reach)
-    return verdict(conditions(call_cells(table, Rule()), Rule()).filter(pl.col("rule").is_in(rules)))
+    return pl.DataFrame(rows).with_columns(pretrained=0.1 + gain, low=gain - reach, high=gain + reach)
+
+
+def judge(changed, margin=0.001):
+    """By the published rule."""
+    return verdict(conditions(call_cells(comparison(changed, margin), Rule()), Rule()).filter(rule="published"))
 
 
 def test_the_published_gains_are_no_transfer_however_well_the_rest_does():
@@ -44,10 +49,15 @@ def test_each_condition_decides():
     assert judge({"manual hand_return": [None] * 3}) == "transfer"
 
 
-def test_a_gain_that_the_seeds_luck_explains_is_no_transfer():
-    both, lucky = ("published", "Baton's"), {"engaged hand_leave": [0.06, 0.05, -0.04]}
-    assert (judge(lucky), judge(lucky, rules=both)) == ("transfer", "no transfer")
-    assert judge({"engaged hand_leave": [0.06, 0.05, 0.03]}, rules=both) == "transfer"
+@pytest.mark.parametrize(("third", "expected"), [(-0.04, "no transfer"), (0.03, "transfer")])
+def test_a_gain_that_luck_explains_is_no_transfer_even_in_a_study_of_the_first_release(tmp_path, third, expected):
+    names = dict.fromkeys(("version", "pose", "rows_sha256", "corpus_sha256"), "")
+    plan = Plan(revision=1, simulated_drives=True, simulated_corpus=True, **names)
+    (tmp_path / "plan.json").write_text(plan.model_dump_json(exclude={"rule": {"seed_confidence"}}))
+    outputs, table = Outputs(tmp_path), comparison({"engaged hand_leave": [0.06, 0.05, third]})
+    for seed in plan.seeds:
+        write_table(outputs.seed(seed) / "comparison.parquet", table.filter(seed=seed).drop("seed"))
+    assert (outputs.published_verdict, outputs.verdict) == ("transfer", expected)
 
 
 def test_without_a_true_gain_a_cell_passes_once_in_twenty_however_much_training_varies():

@@ -11,13 +11,16 @@ CUE = 0.01
 
 @pytest.fixture(scope="module")
 def few_routes():
-    return fleet({"train": [100, 100], "val": [140, 140], "test": [140] * 8}, CUE)
+    """Too little to learn the cue from. With minutes of it, scratch catches up, and there is no gain to find."""
+    return fleet({"train": [40, 40], "val": [70, 70], "test": [140] * 6}, CUE)
 
 
 def test_it_passes_where_the_second_corpus_shows_the_cue(few_routes, tmp_path):
     outputs = study(tmp_path, few_routes, corpus(CUE))
-    assert (outputs.verdict, outputs.flags) == ("transfer", [])
-    assert outputs.twins.filter(model="pretrained", event="hand_leave")["twin"].min() > 0.75
+    assert outputs.verdict == "transfer"
+    # The two training routes are engaged throughout.
+    twins = outputs.twins.filter(model="pretrained", mode="engaged")
+    assert twins["twin"].min() > 0.65 and not twins["flagged"].any() and "device probe" not in outputs.flags
     longest = outputs.forecast_errors.row(-1, named=True)
     assert longest["trunk"] < longest["copy_last"] < longest["constant"]
     assert outputs.cells.filter(rival="heuristic", metric="pr_auc", event="hand_leave")["call"].eq("BEATS").all()

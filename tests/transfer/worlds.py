@@ -14,7 +14,7 @@ NOSE, SHOULDERS, WRIST = 0, [5, 6], 9
 FIDGETING = (([NOSE], 1), ([WRIST], 1), ([10], 0), ([10], 1))
 AT_REST = np.tile([0.6, 0.3, 1.0], (len(KEYPOINTS), 1))
 AT_REST[[5, 6, 9, 10], :2] = [(0.7, 0.45), (0.5, 0.45), (0.7, 0.7), (0.6, 0.7)]
-SMALL = Size(width=24, pretraining_epochs=12, epochs=20, batch=64, learning_rate=1e-2)
+SMALL = Size(width=24, pretraining_epochs=12, epochs=10, batch=64, learning_rate=1e-2)
 
 
 def body(rng, seconds, between_s, cue, seat):
