@@ -113,7 +113,8 @@ def _pose(route: Revision, newest: Revision, settings: Settings) -> Iterator[str
             return load_pose(route.facts.decoded.right_hand_drive, settings.pose_hz, settings.yolo)
 
     name = pose_name(settings.pose_hz, settings.yolo is not None)
-    if _from_video(route, newest, name, "cabin", _file_stamp(settings.yolo), load):
+    model = _file_stamp(settings.yolo) + (" right-hand drive" if route.facts.decoded.right_hand_drive else "")
+    if _from_video(route, newest, name, "cabin", model, load):
         yield name
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import sys
 
@@ -386,3 +387,11 @@ def test_pose_from_a_raw_cabin_video_reaches_the_view(tmp_path, capsys):
     rows = table(home, capsys, "sql", "SELECT time_s, nose_x FROM pose ORDER BY time_s")
     assert [float(row["time_s"]) for row in rows] == [4, 4.5, 5]
     assert float(rows[0]["nose_x"]) == pytest.approx(DRIVER[0], abs=0.02) and rows[1]["nose_x"] == ""
+
+    # A later decoder finds that the driver sits on the other side.
+    (route,) = revisions(home)
+    facts = json.loads((route.path / "facts.json").read_text())
+    facts["decoded"]["right_hand_drive"] = True
+    (route.path / "facts.json").write_text(json.dumps(facts))
+    assert routes.make_features(revisions(home), Settings(), "pose").made == ["pose"]
+    assert read_table(store.feature_file(route, "pose"))[0, "nose_x"] < 0.5
