@@ -32,7 +32,7 @@ _TABLE = re.compile(
 )
 _VIDEO = re.compile(rf"video/{_ID}-((?P<role>{'|'.join(CAMERA_OF_ROLE)})-\d+\.mp4|frames\.parquet)")
 _MUXERS_OWN = {"major_brand", "minor_version", "compatible_brands", "encoder", "language", "handler_name", "vendor_id"}
-_BATCH_FILES, _BATCH_BYTES = 256, 16 << 20
+_BATCH_FILES, _BATCH_BYTES = 256, 8 << 20
 
 
 class Blocked(BatonError):

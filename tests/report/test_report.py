@@ -210,7 +210,7 @@ def test_the_transfer_study_is_shown_with_its_verdict_and_flags(alone):
     text = words(report_page(VersionFolder(alone)))
     assert "Verdict: transfer (quick)" in text and "flag the pretrained model: device probe" in text
     assert "engaged hand_leave 0.400 0.300 +0.101 BEATS" in text
-    assert "pose.10hz · simulated corpus · quick" in text
+    assert "pose.10hz and no_dms · simulated corpus · quick" in text
 
 
 def test_a_run_whose_features_have_changed_is_not_shown_or_promised(alone, tmp_path):

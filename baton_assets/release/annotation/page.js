@@ -21,7 +21,7 @@ let last = "";
 const TRACES = [
   { key: "speed", name: "Speed, km/h", span: 20, floor: 0 },
   { key: "steering", name: "Steering wheel, ° (up is left)", span: 60, centred: true },
-  { key: "lead", name: "Vehicle ahead, m", span: 40, floor: 0, none: "none detected" },
+  { key: "lead", name: "Vehicle ahead, m", span: 40, floor: 0, none: "none detected, or not recorded" },
 ];
 const LAMPS = { brake: "Brake", left: "Left blinker", right: "Right blinker" };
 const across = (index, values) => (100 * index) / values.length;

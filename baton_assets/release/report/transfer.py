@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from baton_assets.release.report.blocks import Cell, Part, Section, Table
 from baton_models.folder import VersionFolder
 from baton_models.naming import version_stamp
-from baton_models.transfer.plan import SCHEME
+from baton_models.transfer.plan import SCHEME, SIGNALS
 
 if TYPE_CHECKING:
     from baton_models.transfer.outputs import Outputs
@@ -28,7 +28,7 @@ def transfer_sections(folder: VersionFolder) -> list[Section]:
 def _part(folder: VersionFolder, study: "Outputs") -> Part:
     plan = study.plan
     marks = [mark for mark, holds in (("simulated corpus", plan.simulated_corpus), ("quick", plan.quick)) if holds]
-    stamp = " · ".join([version_stamp(folder.info()), f"{SCHEME} test", f"pose {plan.pose}", *marks])
+    stamp = " · ".join([version_stamp(folder.info()), f"{SCHEME} test", f"inputs {plan.pose} and {SIGNALS}", *marks])
     conditions = [
         [Cell(condition), Cell(rule), Cell(found), _MET[met]]
         for condition, rule, found, met in study.conditions.select("condition", "rule", "found", "met").rows()
