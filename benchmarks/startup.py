@@ -19,7 +19,7 @@ _LAUNCH = """mutation { launchRun(executionParams: {
     selector: {
         repositoryLocationName: "baton_assets.defs.location", repositoryName: "__repository__", jobName: "write_report"
     },
-    executionMetadata: {tags: [{key: "dagster/partition", value: "benchmark_v2"}]}
+    executionMetadata: {tags: [{key: "dagster/partition", value: "VERSION"}]}
 }) { ... on LaunchRunSuccess { run { id } } } }"""
 
 
@@ -33,18 +33,18 @@ def measure(scratch: Path, large: bool) -> Iterator[Figure]:
     }.items():
         median = sorted(baton(*call).seconds for _ in range(5))[2]
         yield Figure(f"`baton {name}`", "s", median, target="under 1 s")
-    yield from ui(scratch / "demo")
+    yield from ui(scratch / "demo", "benchmark_v2")
 
 
-def ui(home: Path) -> Iterator[Figure]:
+def ui(home: Path, version: str) -> Iterator[Figure]:
     """A run from the real UI waits for the daemon's queue and for a worker, which `interfaces` leaves out."""
-    command = baton("report", "benchmark_v2", "--home", home).seconds
+    command = baton("report", version, "--home", home).seconds
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     ask = partial(_ask, port)
 
     def report() -> None:
-        run = ask(_LAUNCH)["launchRun"]["run"]["id"]
+        run = ask(_LAUNCH.replace("VERSION", version))["launchRun"]["run"]["id"]
         query = f'{{ runOrError(runId: "{run}") {{ ... on Run {{ status endTime }} }} }}'
         _wait(lambda: ask(query)["runOrError"]["endTime"])
         if ask(query)["runOrError"]["status"] != "SUCCESS":

@@ -26,7 +26,8 @@ def print_table(
     """Whether every cell did its work. One that did not has no time, and its cause goes to standard error."""
     inputs, sound = {name: Size(seed, SCALES[name]) for name in sizes}, True
     shapes = "; ".join(f"{name}: {one.fleet.routes} routes, {one.fleet.hours:g} h" for name, one in inputs.items())
-    print(f"{'CPU seconds' if cpu else 'Seconds'} on simulated drives of seed {seed} ({shapes}).\n")
+    print(f"{'CPU seconds' if cpu else 'Seconds'} on simulated drives of seed {seed} ({shapes}).")
+    print("In the large input, video and what the study and transfer networks read are only twice the small one's.\n")
     header = ["feature", *(f"{title}, {size}" for size in sizes for title in _TITLES)]
     print(_row(header), _row(["---"] * len(header)), sep="\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch, endpoint(_answer) as server:

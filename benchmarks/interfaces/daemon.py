@@ -4,10 +4,11 @@ This process stands in for the code server, which is already up when someone cli
 the sensors. The daemon's waits between its polls are not counted: `startup` times a run through the real one.
 """
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -79,14 +80,16 @@ def _tick(tick: Tick, instance: dg.DagsterInstance, definitions: dg.Definitions)
     found, repository = _instigator(tick, definitions), definitions.get_repository_def()
     shared: dict[str, Any] = {"resources": definitions.resources, "repository_def": repository}
     result: Any
+    said = io.StringIO()
     if isinstance(found, dg.ScheduleDefinition):
-        with dg.build_schedule_context(instance, datetime.now(UTC), **shared) as context:
+        with redirect_stderr(said), dg.build_schedule_context(instance, datetime.now(UTC), **shared) as context:
             result = found.evaluate_tick(context)
     else:
-        with dg.build_sensor_context(instance, instance_ref=instance.get_ref(), **shared) as sensor_context:
+        sensor_context = dg.build_sensor_context(instance, instance_ref=instance.get_ref(), **shared)
+        with redirect_stderr(said), sensor_context:
             result = found.evaluate_tick(sensor_context)
     outputs = [_execute(one.job_name or found.job_name, one.run_config, one.tags) for one in result.run_requests]
-    return "\n".join([result.skip_message or "", *outputs])
+    return "\n".join([said.getvalue(), result.skip_message or "", *outputs])
 
 
 def _execute(job: str, config: Mapping[str, Any], tags: Mapping[str, str]) -> str:

@@ -131,11 +131,11 @@ FEATURES = {
         grows=False,
     ),
     "transfer": Feature(
-        "features-import",
+        "freeze",
         "transfer v1 --quick",
         (Job("transfer", config={"transfer_study": {"quick": True}}),),
         calls.transfer,
-        inputs.second_corpus,
+        inputs.pose_and_second_corpus,
         f"{_V1}/runs/transfer/*/report.md",
     ),
     "report": Feature("train", "report v1", (Job("write_report"),), calls.report, makes=f"{_V1}/runs/report/*.html"),

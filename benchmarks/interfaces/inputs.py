@@ -21,6 +21,11 @@ class Size:
     scale: int
 
     @property
+    def neural_scale(self) -> int:
+        """What a network reads grows less, or those few features would take most of the table's time."""
+        return min(self.scale, 2)
+
+    @property
     def fleet(self) -> Fleet:
         """Shorter routes, evener contributors and other rates than the demo's or the paper's. One route comes late."""
         return Fleet(
@@ -33,7 +38,7 @@ class Size:
             handovers_per_hour=55.0,
             vehicle_hz=50,
             thinned_share=0.5,
-            videos=(self.scale + 1) // 2,
+            videos=self.neural_scale,
             features=True,
         )
 
@@ -100,13 +105,18 @@ def erased_contributor(size: Size) -> None:
     withdraw(str(size.words["device"]))
 
 
-def video_features(size: Size) -> None:
+def _import(size: Size, names: dict[str, str]) -> None:
     from baton_assets.media.attaching import attach
     from baton_assets.media.importing import find_files, import_files
 
-    for camera in ("video_road", "video_cabin"):
-        import_files(_home(), find_files(_BUNDLES, camera), f"{camera}.simulated", 0.0)
+    for feature, name in names.items():
+        files = find_files(_BUNDLES, feature)[:: size.scale // size.neural_scale]
+        import_files(_home(), files, name, delay_s=0.0, pose_hz=10)
     attach(_home(), "v1")
+
+
+def video_features(size: Size) -> None:
+    _import(size, {camera: f"{camera}.simulated" for camera in ("video_road", "video_cabin")})
 
 
 def predictions(size: Size) -> None:
@@ -128,16 +138,17 @@ def received_release(size: Size) -> None:
     made.parent.rename("release")
 
 
-def second_corpus(size: Size) -> None:
+def pose_and_second_corpus(size: Size) -> None:
     from baton_assets.recordings.simulator.aide import simulate_clips, write_corpus
 
-    write_corpus(Path("corpus"), list(simulate_clips(size.scale))[::2])
+    _import(size, {"pose": "pose.10hz"})
+    write_corpus(Path("corpus"), list(simulate_clips(size.neural_scale))[::2])
 
 
 def road_video(size: Size) -> None:
     from tests.media.videos import moving_texture, write_video
 
-    write_video(Path("road.ts"), moving_texture(20 * size.scale, (526, 330), size.seed), bit_rate=256_000)
+    write_video(Path("road.ts"), moving_texture(10 * size.neural_scale, (526, 330), size.seed), bit_rate=256_000)
 
 
 def tiny_encoder(size: Size) -> None:
