@@ -26,11 +26,12 @@ _LAUNCH = """mutation { launchRun(executionParams: {
 def measure(scratch: Path, large: bool) -> Iterator[Figure]:
     home = ("--home", scratch / "demo")
     yield Figure("`baton demo`", "s", baton("demo", *home).seconds, target="under 90 s")
-    for name, call in {
+    calls: dict[str, list[object]] = {
         "--help": ["--help"],
         "status": ["status", *home],
         "sql": ["sql", "SELECT kind, count(*) FROM events GROUP BY 1", *home],
-    }.items():
+    }
+    for name, call in calls.items():
         median = sorted(baton(*call).seconds for _ in range(5))[2]
         yield Figure(f"`baton {name}`", "s", median, target="under 1 s")
     yield from ui(scratch / "demo", "benchmark_v2")
@@ -54,7 +55,7 @@ def ui(home: Path, version: str) -> Iterator[Figure]:
         try:
             loaded = wall_seconds(lambda: _wait(lambda: ask(_LOCATIONS).get("repositoriesOrError", {}).get("nodes")))
             yield Figure("`baton ui`, until it serves the jobs", "s", loaded)
-            yield Figure("the demo's report, launched in the UI", "s", wall_seconds(report), command, "`baton report`")
+            yield Figure("a report launched in the UI", "s", wall_seconds(report), command, "`baton report`")
         finally:
             server.send_signal(signal.SIGINT)
 

@@ -73,7 +73,8 @@ def _launch(job: Job, instance: dg.DagsterInstance) -> str:
 
 def _instigator(tick: Tick, definitions: dg.Definitions) -> dg.ScheduleDefinition | dg.SensorDefinition:
     repository = definitions.get_repository_def()
-    return next(one for one in (*repository.schedule_defs, *repository.sensor_defs) if one.name == tick.name)
+    scheduled = repository.has_schedule_def(tick.name)
+    return repository.get_schedule_def(tick.name) if scheduled else repository.get_sensor_def(tick.name)
 
 
 def _tick(tick: Tick, instance: dg.DagsterInstance, definitions: dg.Definitions) -> str:
@@ -88,7 +89,7 @@ def _tick(tick: Tick, instance: dg.DagsterInstance, definitions: dg.Definitions)
         sensor_context = dg.build_sensor_context(instance, instance_ref=instance.get_ref(), **shared)
         with redirect_stderr(said), sensor_context:
             result = found.evaluate_tick(sensor_context)
-    outputs = [_execute(one.job_name or found.job_name, one.run_config, one.tags) for one in result.run_requests]
+    outputs = [_execute(one.job_name or str(found.job_name), one.run_config, one.tags) for one in result.run_requests]
     return "\n".join([said.getvalue(), result.skip_message or "", *outputs])
 
 
