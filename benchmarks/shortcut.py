@@ -36,9 +36,8 @@ def main() -> None:
     print("\n| task | test windows | base rate | AUPRC | 95% interval | AUROC |\n|" + " --- |" * 6)
     for task in KINDS:
         spec = RunSpec(model="xgboost", task=task, quick=True)
-        fitted = xgboost.fit(
-            Job(spec, 42, *(Examples(bench, spec, bench.windows(task, part)) for part in ("train", "val")))
-        )
+        train, val = (Examples(bench, spec, bench.windows(task, part)) for part in ("train", "val"))
+        fitted = xgboost.fit(Job(spec, 42, train, val))
         sampled, continuous = (bench.windows(task, sampling=sampling) for sampling in SAMPLINGS)
         without = sampled.filter(~shows_transition(bench, sampled))
         for name, windows in (
