@@ -5,6 +5,22 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from baton_assets.home import Home
+from baton_assets.recordings.source import Source
+
+
+def name_apart(db: sqlite3.Connection, home: Home, source: Source) -> str:
+    """Its route's name. Where a bundle and raw files share one, the later is NAME/FORMAT, like a part of the drive.
+
+    Only decoding shows which is the fuller and whether they overlap, so `mark_duplicates` chooses between them.
+    """
+
+    def format_of(name: str) -> str | None:
+        query = "SELECT json_extract(source, '$.format') FROM sources WHERE route_id = ?"
+        row = db.execute(query, (home.pseudonym("r", source.device or source.path, name),)).fetchone()
+        return row and row[0]
+
+    apart, formats = f"{source.name}/{source.format}", {format_of(source.name), source.format} - {None, "unlisted"}
+    return apart if (len(formats) == 2 and "bundle" in formats) or format_of(apart) else source.name
 
 
 def same_drives(db: sqlite3.Connection) -> list[set[str]]:

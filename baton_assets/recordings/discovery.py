@@ -45,7 +45,7 @@ def find(path: Path, car: str | None = None) -> list[Source]:
         if _is_recording(place, files):
             marked = any(folder[:end] in simulated for folder in folders[place] for end in range(len(folder) + 1))
             sources.append(_source(place, files, car, marked))
-    return sorted(_joined(sources), key=lambda source: (source.device or "", source.order, source.name))
+    return sorted(_joined(sources), key=lambda one: (one.device or "", one.order, one.name, one.format == "bundle"))
 
 
 def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
@@ -164,16 +164,16 @@ def _unlisted(unlisted: Unlisted) -> Source:
 
 
 def _joined(sources: list[Source]) -> list[Source]:
-    """One source for a route whose segments lie in several places."""
+    """One source for a route whose segments lie in several places. A bundle of the same name stays apart."""
     devices = defaultdict(set)
     for source in sources:
         if source.device and source.format == "log":
             devices[source.name].add(source.device)
-    routes: dict[tuple[str | None, str], Source] = {}
+    routes: dict[tuple[str | None, str, bool], Source] = {}
     for source in sources:
         # Videos that lie apart from their logs name no device.
         if source.device is None and source.format == "log" and len(devices[source.name]) == 1:
             source = source.model_copy(update={"device": min(devices[source.name])})
-        key = source.device, source.name
+        key = source.device, source.name, source.format == "bundle"
         routes[key] = merge(routes[key], source) if key in routes else source
     return list(routes.values())
