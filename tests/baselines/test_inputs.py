@@ -90,9 +90,10 @@ def test_a_stored_model_reads_no_other_encoder(version):
     spec = RunSpec(model="baton_plus", task="takeover", quick=True, options={"features": "video_road"})
     (features := version / "features" / "video_road").rename(features.with_suffix(".a"))
     runs.train(version, spec)
+    model = runs.load_model(version, spec)
     features.with_suffix(".a").rename(features.with_suffix(".b"))
     bench = Benchmark(version)
     with pytest.raises(UsageError, match=r"no feature 'video_road\.a'"):
-        runs.load_model(version, spec).predict(bench, bench.windows("takeover"))
+        model.predict(bench, bench.windows("takeover"))
     runs.train(version, spec)
     assert runs.load_model(version, spec).fitted.chosen["features"] == {"video_road": "video_road.b"}
