@@ -10,7 +10,7 @@ import zipfile
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.compression import DAMAGE, fill, unpacked
@@ -48,8 +48,17 @@ def open_member(path: str, name: str) -> BinaryIO:
         if member is None:
             raise FileNotFoundError(name)
         if member.offset is None:
-            return cast(BinaryIO, _zip(path, stamp).open(name))
+            return _zip_member(_zip(path, stamp), name)
         return io.BufferedReader(_Slice(_plain_tar(path, stamp), member.offset, member.size))
+
+
+def _zip_member(archive: zipfile.ZipFile, name: str) -> BinaryIO:
+    opened: Any = archive.open(name)
+    if archive.getinfo(name).compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        # zipfile unpacks all that it has read of these at once, and a few kilobytes can hold gigabytes.
+        opened.MIN_READ_SIZE, read = 64, opened._read2
+        opened._read2 = lambda _: read(0)
+    return opened
 
 
 def _stamp(path: str) -> tuple[int, ...]:
@@ -64,7 +73,7 @@ def _listing(path: str, stamp: tuple[int, ...]) -> Listing:
     budget = _Budget(path, stamp[0])
     try:
         with Path(path).open("rb") as file:
-            if file.read(2) == b"PK":
+            if file.read(4) in (b"PK\3\4", b"PK\5\6", b"PK\7\10", b"PK00"):
                 for info in _zip(path, stamp).infolist():
                     budget.admit(info.filename, info.file_size)
                     if not info.filename.endswith("/"):
@@ -104,16 +113,19 @@ class _TarHeader(tarfile.TarInfo):
     """tarfile reads an extended header whole, whatever size it claims, and takes a bad header for the end."""
 
     @classmethod
-    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
-        if buf.strip(b"\0") or len(buf) < tarfile.BLOCKSIZE:
-            try:
-                header = super().frombuf(buf, encoding, errors)
-            except tarfile.HeaderError as error:
-                raise OSError(error) from error
-            if header.type in b"LKxgX" and header.size > limits.MIB:
-                raise OSError("an extended header is over 1 MiB")
-            return header
-        return super().frombuf(buf, encoding, errors)
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]
+            raise
+        except tarfile.HeaderError as error:
+            raise OSError(error) from error
+
+    def _proc_member(self, tar: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. Its later releases no longer call `frombuf`."""
+        if self.type in b"LKxgX" and self.size > limits.MIB:
+            raise OSError("an extended header is over 1 MiB")
+        return super()._proc_member(tar)  # type: ignore[misc]
 
 
 def _list_tar(file: BinaryIO, members: dict[str, Member], budget: _Budget) -> None:
@@ -128,6 +140,8 @@ def _list_tar(file: BinaryIO, members: dict[str, Member], budget: _Budget) -> No
                 members[info.name] = Member(info.size, info.offset_data)
             elif info.islnk() and info.linkname in members:
                 members[info.name] = members[info.linkname]
+        if sparse := next((info.name for info in tar if info.issparse()), None):
+            raise OSError(f"{sparse[:200]!r} is stored as a sparse file, which is not read; pack it without --sparse")
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,8 @@
+import bz2
 import io
 import os
 import tarfile
+import tracemalloc
 import zipfile
 
 import pytest
@@ -122,3 +124,38 @@ def test_a_member_with_a_password_names_the_cause(tmp_path):
         decoded(write(tmp_path / "a.zip", bytes(data)))
     write(tmp_path / f"{ROUTE}--1" / "rlog", segment(1))
     assert decoded(tmp_path).facts.notes == ("segment 0: its rlog can't be read",)
+
+
+def test_a_tar_whose_first_name_starts_like_a_zip(tmp_path):
+    path = archive(tmp_path / "a.tar", {f"PKW/{name}": data for name, data in MEMBERS.items()})
+    assert decoded(path).vehicle.height == 120
+
+
+def test_a_bad_header_or_a_sparse_member_is_not_passed_over_in_silence(tmp_path):
+    data = archive(tmp_path / "a.tar").read_bytes()
+    assert "bad checksum" in failure(write(tmp_path / "a.tar", data.replace(b"qcamera", b"Qcamera")))
+    sparse = tarfile.TarInfo(f"{ROUTE}--2/rlog")
+    sparse.type = tarfile.GNUTYPE_SPARSE
+    assert "sparse file" in failure(path := write(tmp_path / "b.tar", sparse.tobuf(tarfile.GNU_FORMAT) + data))
+    assert decode_source(find(path)[1], tmp_path).vehicle.height == 120
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_zips_of_other_methods(tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", method) as packed:
+        packed.writestr(f"{ROUTE}--0/rlog", b"".join(segment(0)))
+    assert decoded(tmp_path / "a.zip").vehicle.height == 60
+
+
+def test_a_zip_member_that_understates_its_size_is_not_unpacked_whole(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as packed:
+        packed.writestr(f"{DEVICE}_{ROUTE}--0/rlog", bz2.compress(bytes(32 * limits.MIB), 1))
+        packed.infolist()[0].compress_type = zipfile.ZIP_BZIP2
+    (source,) = find(tmp_path / "a.zip")
+    tracemalloc.start()
+    try:
+        with pytest.raises(RecordingError, match="CRC"), open_file(source.files[0]) as member:
+            member.read()
+        assert tracemalloc.get_traced_memory()[1] < 32 * limits.MIB
+    finally:
+        tracemalloc.stop()
