@@ -10,6 +10,8 @@ from opendbc.can.packer import CANPacker
 
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.feeds import channel_feeds
+from baton_assets.recordings.can.frames import from_columns
+from baton_assets.recordings.can.replay import Replay
 from baton_assets.recordings.source import RecordingError
 from tests.recordings.logs import ROUTE, can, decoded, opening, write, write_route
 
@@ -151,3 +153,16 @@ def test_a_comma2k19_array_is_never_unpickled(tmp_path):
 def test_other_makes_have_feeds_for_what_the_protocol_needs(car):
     feeds = channel_feeds(car_of(car, {}))
     assert [name for name, found in feeds.items() if not 1 <= len(found) <= 3] in ([], ["brake"])
+
+
+@pytest.mark.parametrize(
+    ("car", "message", "signal", "held"),
+    [(CAR, "BLINKERS_STATE", "TURN_SIGNALS", 1), ("HONDA_CIVIC", "SCM_FEEDBACK", "LEFT_BLINKER", None)],
+)
+def test_a_blinker_is_held_only_where_its_message_is_sent_on_a_change(car, message, signal, held):
+    replay = Replay(found := car_of(car, {}))
+    address, data, _ = CANPacker(found.dbcs[0][0]).make_can_msg(message, 0, {signal: 1})
+    zeros, payloads = np.zeros(13, int), np.tile(np.frombuffer(data, np.uint8), (13, 1))
+    frames = from_columns(np.arange(1, 14) * 10**9, np.array([address, *[1] * 12]), zeros, zeros + len(data), payloads)
+    first, *_, last = pl.Series(replay.vehicle_rows(frames)["leftBlinker"], nan_to_null=True)
+    assert (first, last) == (1, held)

@@ -13,7 +13,6 @@ from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS, Rows
 
 STEP_NS = NANOSECONDS // 100
 """The interface's filters count on being called at 100 Hz."""
-_SENT_ON_CHANGE = ("leftBlinker", "rightBlinker")
 
 Packet = list[tuple[int, bytes, int]]
 
@@ -62,16 +61,17 @@ class Replay:
             self.refused += 1
             return [np.nan] * len(CHANNELS)
         return [
-            value if states and all(_is_fresh(state, tick, name) for state in states) else np.nan
-            for name, value, states in zip(CHANNELS, values, self.states, strict=True)
+            value if states and all(_is_fresh(state, tick) for state in states) else np.nan
+            for value, states in zip(values, self.states, strict=True)
         ]
 
 
-def _is_fresh(message: Any, tick: int, channel: str) -> bool:
+def _is_fresh(message: Any, tick: int) -> bool:
+    """opendbc marks the messages that are sent only on a change with `ignore_alive`."""
     if not message.timestamps:
         return False
     age = tick - message.timestamps[-1]
-    return age <= MAX_AGE_NS or age <= message.timeout_threshold or channel in _SENT_ON_CHANGE
+    return age <= MAX_AGE_NS or age <= message.timeout_threshold or message.ignore_alive
 
 
 def _packets(frames: Frames, starts: np.ndarray) -> Iterator[Packet]:
