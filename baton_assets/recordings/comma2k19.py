@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from baton_assets.recordings import facts, limits, marks
+from baton_assets.recordings import facts, limits, marks, missing
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.frames import Frames, from_columns
@@ -92,10 +92,11 @@ def _add_sensor(piece: Piece, files: dict[str, SourceFile], role: str, prefix: s
 def _add_gps(piece: Piece, files: dict[str, SourceFile]) -> None:
     if "gps" in files and "gps_time" in files:
         time = _times(files["gps_time"])
+        # The dataset's README gives the time in seconds, but its arrays hold milliseconds.
         latitude, longitude, speed, unix_ms, _, bearing = _array(files["gps"], "f", len(time), 6).astype(np.float64).T
         columns = {"latitude": latitude, "longitude": longitude, "speed": speed, "bearing_deg": bearing}
         fixes = Rows(time, columns | {"unix_s": unix_ms / 1000})
-        piece.topics["gps"] = fixes.take((np.abs(latitude) <= 90) & (np.abs(longitude) <= 180)).in_order()
+        piece.topics["gps"] = fixes.take(missing.is_place(latitude, longitude)).in_order()
 
 
 def _add_frame_times(piece: Piece, files: dict[str, SourceFile]) -> None:

@@ -49,6 +49,10 @@ def known(columns: Mapping[str, np.ndarray], unfilled: Set[str]) -> dict[str, np
     return kept
 
 
+def is_place(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    return (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & ((latitude != 0) | (longitude != 0))
+
+
 def filled(columns: Mapping[str, np.ndarray]) -> set[str]:
     """The columns that hold a number other than zero. The first rows settle it for most."""
     return {name for name, column in columns.items() if _has_number(column[:64]) or _has_number(column)}

@@ -71,3 +71,28 @@ def test_a_channel_that_can_rest_at_zero_is_null_only_on_evidence(tmp_path, chan
 def test_a_fix_without_a_time_has_no_date(tmp_path):
     result = decoded(bundle(tmp_path, CLEAN, gps_csv=csv(lat=[1], lon=[2], unixTimestampMillis=[0])))
     assert result["gps"]["unix_s"].to_list() == [None]
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept"),
+    [
+        ({}, [0, 1, 2]),
+        ({"hasFix": [False, True, False]}, [1]),
+        ({"hasFix": [False] * 3}, []),
+        ({"hasFix": [False] * 3, "flags": [0, 3, 2]}, [1]),
+        ({"hasFix": [False] * 3, "horizontalAccuracy": [4e6, 0, 2.5]}, [2]),
+        ({"gps_hAcc": [50, 0, 2]}, [1, 2]),
+    ],
+)
+def test_a_place_and_a_date_need_a_fix(tmp_path, columns, kept):
+    gps = csv(lat=[1] * 3, lon=[2] * 3, unixTimestampMillis=[1_700_000_000_000] * 3, **columns)
+    result = decoded(bundle(tmp_path, gps_csv=gps))
+    assert result["gps"]["time_s"].to_list() == kept
+    assert (result.facts.started_at is None) == ("none with a latitude" in result.notes) == (not kept)
+
+
+@pytest.mark.parametrize(("first", "expected"), [(None, (3, 4, 5)), (0, (3, 4, 5)), (1, (1, 1, 1))])
+def test_the_second_receiver_stands_in_for_one_without_fixes(tmp_path, first, expected):
+    external = dict.fromkeys(("gps_lat", "gps_lon", "gps_speed", "gps_hAcc"), (first,))
+    gps = csv(**external, gps_phone_lat=[3], gps_phone_lon=[4], gps_phone_speed=[5], gps_phone_hAcc=[0])
+    assert decoded(bundle(tmp_path, gps_csv=gps))["gps"].select("latitude", "longitude", "speed").rows() == [expected]

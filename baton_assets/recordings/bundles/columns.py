@@ -1,11 +1,12 @@
 """One CSV file of a bundle as the columns of its table, in time order. NaN stands for null."""
 
 import io
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from baton_assets.recordings import limits
+from baton_assets.recordings import limits, missing
 from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
@@ -15,16 +16,21 @@ from baton_models.tables import TABLES
 
 Columns = dict[str, np.ndarray]
 
-# The authors don't publish gps.csv's columns, so openpilot's own names and their usual short forms are all taken.
+# The authors' code reads `lat`, `lon`, `speed` and `hAcc` of two receivers. The other names are openpilot's, or usual.
+_RECEIVERS = (("", "gps_"), ("gps_phone_",))
 _GPS_SPELLINGS = {
-    "latitude": ("latitude", "lat", "gps_lat", "gps_latitude"),
-    "longitude": ("longitude", "lon", "lng", "gps_lon", "gps_longitude"),
-    "speed": ("speed", "gps_speed", "speed_mps"),
-    "bearing_deg": ("bearing_deg", "bearing", "heading", "gps_bearingDeg"),
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon", "lng"),
+    "speed": ("speed", "speed_mps"),
+    "bearing_deg": ("bearing_deg", "bearing", "heading"),
     "unix_s": ("unix_s",),
     "unix_ms": ("unixTimestampMillis",),
     "has_fix": ("hasFix",),
+    "flags": ("flags",),
+    "accuracy": ("horizontalAccuracy", "hAcc"),
 }
+_WORST_ACCURACY_M = 50
+"""The authors' own bound."""
 _TRUTH: dict[str, float] = {"false": 0, "true": 1, "no": 0, "yes": 1, "n": 0, "y": 1}
 
 
@@ -41,21 +47,31 @@ def read_stream(file: SourceFile, notes: list[str]) -> Columns:
 
 
 def read_gps(file: SourceFile, notes: list[str]) -> Columns:
-    words = {name: _TRUTH if name == "hasFix" else {} for names in _GPS_SPELLINGS.values() for name in names}
+    """The fixes of the first receiver that has any, as from a log."""
+    names = (prefix + name for prefix in chain(*_RECEIVERS) for name in chain(*_GPS_SPELLINGS.values()))
+    words = {name: _TRUTH if name.endswith("hasFix") else {} for name in names}
     found = _read(file, words, len(words) + 1, notes)
-    time = found["time_s"]
-    gps = {"time_s": time} | {
-        column: next((found[name] for name in names if name in found), np.full(len(time), np.nan))
-        for column, names in _GPS_SPELLINGS.items()
-    }
+    gps = _fixes(found, _RECEIVERS[0])
+    gps = gps if len(gps["time_s"]) else _fixes(found, _RECEIVERS[1])
+    if len(found["time_s"]) and not len(gps["time_s"]):
+        notes.append(f"gps.csv has {len(found['time_s']):,} rows, and none with a latitude, a longitude and a fix")
+    return _in_order(gps, file.role, notes)
+
+
+def _fixes(found: Columns, prefixes: tuple[str, ...]) -> Columns:
+    gps, absent = {"time_s": found["time_s"]}, np.full(len(found["time_s"]), np.nan)
+    for column, names in _GPS_SPELLINGS.items():
+        spelled = (prefix + name for prefix in prefixes for name in names)
+        gps[column] = next((found[name] for name in spelled if name in found), absent)
     gps["unix_s"] = np.fmax(gps["unix_s"], gps.pop("unix_ms") / 1000)
-    latitude, longitude, has_fix = gps["latitude"], gps["longitude"], gps.pop("has_fix") == 1
-    is_fix = (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & ((latitude != 0) | (longitude != 0))
-    # A log from before `hasFix` says False throughout.
-    is_fix &= has_fix | (not has_fix.any())
-    if len(time) and not is_fix.any():
-        notes.append(f"gps.csv has {len(time):,} rows, and none with a latitude and a longitude")
-    return _in_order({name: column[is_fix] for name, column in gps.items()}, file.role, notes)
+    has_fix, flags, accuracy = gps.pop("has_fix"), gps.pop("flags"), gps.pop("accuracy")
+    is_fix = (has_fix == 1) | (flags % 2 == 1)
+    if not is_fix.any():
+        # A log from before `hasFix` says False throughout, and so does a receiver that only guesses. Both give a
+        # plausible place and time, so only a measured accuracy tells them apart.
+        is_fix = ~(accuracy >= _WORST_ACCURACY_M) & ((has_fix != 0) | (accuracy > 0))
+    is_fix &= missing.is_place(gps["latitude"], gps["longitude"])
+    return {name: column[is_fix] for name, column in gps.items()}
 
 
 def _words(channel: Channel) -> dict[str, float]:

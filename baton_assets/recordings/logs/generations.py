@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from baton_assets.recordings.logs.events import VIDEO_EVENTS
+from baton_assets.recordings.missing import is_place
 from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, first_known, stacked
 
 Events = defaultdict[str, Rows]
@@ -113,5 +114,6 @@ def _sensor(rows: Rows, prefix: str) -> Rows:
 def _fixes(gps: Rows) -> Rows:
     """Before `hasFix`, the lowest bit of `flags` said so."""
     has_fix = (gps["hasFix"] == 1) | (gps["flags"] % 2 == 1)
-    is_on_earth = (np.abs(gps["latitude"]) <= 90) & (np.abs(gps["longitude"]) <= 180)
-    return gps.having(unix_s=gps["unixTimestampMillis"] / 1000).take(has_fix & is_on_earth)
+    return gps.having(unix_s=gps["unixTimestampMillis"] / 1000).take(
+        has_fix & is_place(gps["latitude"], gps["longitude"])
+    )
