@@ -48,7 +48,8 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         car = car_of(model, survey.traffic)
         origin = _origin(source, survey, model, car)
         replay = Replay(car) if car and survey.first_vehicle_row is None else None
-        joined = _joined(waiting, sorted(starts), Joiner(survey.right_hand_votes > 0), replay)
+        joiner = Joiner(survey.right_hand_votes > 0)
+        joined = _joined(waiting, sorted(starts), joiner, replay)
         tables = in_threads(partial(_tables, survey=survey, car=car, origin=origin), joined, threads)
         rows = _write(tables, folder, survey, threads)
     if replay and not replay.knows_speed:
@@ -58,6 +59,8 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
     notes = survey.notes()
     if unplaced := [video for video in source.videos if (video.role, video.segment) not in survey.first_index]:
         notes.append(f"{len(unplaced)} video files have no logged frame times")
+    if joiner.dropouts.stale:
+        notes.append(f"{joiner.dropouts.stale:,} vehicle rows were left out, since CAN had dropped out")
     if replay:
         notes.append("the vehicle stream was replayed from CAN, so openpilot's own channels are null")
     if replay and replay.refused:

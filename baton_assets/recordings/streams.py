@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from baton_assets.recordings.logs.dropouts import Dropouts
 from baton_assets.recordings.rows import NO_ROWS, Rows, first_known, stacked
 from baton_models.channels import STREAMS
 
@@ -27,6 +28,7 @@ class Joiner:
     def __init__(self, right_hand_drive: bool) -> None:
         self.right_hand_drive = right_hand_drive
         self.held: Topics = defaultdict(lambda: NO_ROWS)
+        self.dropouts = Dropouts()
 
     def add(self, topics: dict[str, Rows], until: int) -> dict[str, Rows]:
         """The rows before `until`, where the next piece starts. Later ones wait, since that piece may repeat them."""
@@ -39,6 +41,7 @@ class Joiner:
             # Of a topic that is only looked up, the last row stays on, for the first rows of the next piece.
             self.held[name] = rows.take(np.arange(end if is_leading else max(end - 1, 0), len(rows)))
             known[name] = rows.take(slice(end))
+        known["carState"] = self.dropouts.live(known["carState"])
         return {table: known[topic] for table, topic in _LEADING.items()} | {
             "vehicle_dynamics": _vehicle(known),
             "planning": _planning(known),

@@ -37,6 +37,9 @@ _GPS = {
     "bearing_deg": "bearingDeg",
 }
 
+CAN_HEALTH = ("vEgoRaw", "canValid", "canTimeout", "canErrorCounter")
+"""Read only to find dropouts."""
+
 VIDEO_EVENTS = {
     "qcamera": "qRoadEncodeIdx",
     "fcamera": "roadEncodeIdx",
@@ -47,7 +50,7 @@ VIDEO_EVENTS = {
 FIELDS: dict[str, dict[str, str]] = {
     "carState": {
         **_same("vEgo", "aEgo", "steeringAngleDeg", "steeringTorque", "steeringPressed", "gasPressed"),
-        **_same("brake", "brakePressed", "leftBlinker", "rightBlinker"),
+        **_same("brake", "brakePressed", "leftBlinker", "rightBlinker", *CAN_HEALTH),
         "gas": "gasDEPRECATED",
         "cruiseState_enabled": "cruiseState.enabled",
     },

@@ -7,10 +7,11 @@ from baton_assets.recordings import marks, peek
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import joined
 from baton_assets.recordings.logs import generations
+from baton_assets.recordings.logs.events import CAN_HEALTH
 from baton_assets.recordings.logs.reader import read_log
 from baton_assets.recordings.logs.schema import log as schema
 from baton_assets.recordings.piece import Piece
-from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, stacked
+from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, stacked
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.threads import in_threads
 
@@ -53,6 +54,7 @@ def _read_piece(file: SourceFile) -> Piece:
     facts = {"car": log.texts.get("carFingerprint"), "software": log.texts.get("version"), "device_type": device_type}
     facts["device"] = peek.device_id(log.texts.get("dongleId"))
     vehicle = topics.get("carState", NO_ROWS)
+    vehicle = Rows(vehicle.time, {name: vehicle[name] for name in vehicle.columns if name not in CAN_HEALTH})
     own_marks = marks.segment_marks(vehicle, log.texts.get("dongleId", "")) or marks.frame_marks(frames)
     return Piece(
         file,
