@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from baton_models.metrics.bootstrap import summarise
 from baton_models.run_folder import samplings
 from baton_models.spec import RunSpec
 from baton_models.studies import text
+from baton_models.studies.ahead import fit_ahead
 from baton_models.studies.catalogue import Study, find_study
 from baton_models.studies.cells import Cell, cells, lacking
 from baton_models.studies.table import STUDY
@@ -39,6 +41,7 @@ def run_study(
     bench, study = Benchmark(folder), find_study(name)
     for variant in variants:
         bench.feature_routes(variant)
+    fit_ahead(bench.folder.path, _possible(bench, study, quick, variants), guard)
     trained: list[tuple[Cell, RunSpec]] = []
     parts, faults = [STUDY.empty()], []
     for number, cell in enumerate(every := cells(study), 1):
@@ -71,6 +74,13 @@ def run_study(
         write_text(files[1], text.markdown(study, table))
         write_text(files[2], text.latex(study, table))
     return Outcome(name, table, files, list(dict.fromkeys(faults)))
+
+
+def _possible(bench: Benchmark, study: Study, quick: bool, variants: tuple[str, ...]) -> Iterator[RunSpec]:
+    for cell in cells(study):
+        with contextlib.suppress(BatonError):
+            if not lacking(bench, spec := cell.spec(bench, quick, variants)):
+                yield spec
 
 
 def _column(bench: Benchmark, study: Study, trained: list[tuple[Cell, RunSpec]]) -> list[pl.DataFrame]:

@@ -1,4 +1,6 @@
+import os
 import shutil
+from contextlib import nullcontext
 
 import polars as pl
 import pytest
@@ -6,7 +8,7 @@ import pytest
 from baton_models import Benchmark, RunSpec, runs
 from baton_models.errors import BatonError
 from baton_models.registry import baseline_names
-from baton_models.studies import text
+from baton_models.studies import ahead, text
 from baton_models.studies.catalogue import STUDIES, Line, Study
 from baton_models.studies.cells import cells
 from baton_models.studies.running import run_study
@@ -69,6 +71,22 @@ def test_a_study_shows_its_runs_scores_and_trains_nothing_twice(version, declare
     again = run_study(version, "tiny", quick=True)
     assert "Fitting" not in capsys.readouterr().err
     assert [file.read_bytes() for file in again.files] == written
+
+
+def test_workers_fit_the_same_runs_and_leave_a_failing_one_to_be_named(version, declare, monkeypatch, capsys):
+    declare(PRIOR, TREES, Line("bad", {"model": "xgboost", "options": {"max_bin": 1}}))
+    alone = run_study(shutil.copytree(version, version.with_name("alone")), "tiny", quick=True)
+    capsys.readouterr()
+    monkeypatch.setattr(ahead, "MIN_RUNS", 2)
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: 2)
+
+    def guard():
+        (version / f"{os.getpid()}.guarded").touch()
+        return nullcontext()
+
+    shared = run_study(version, "tiny", True, guard)
+    assert "Fitting base_rate" not in capsys.readouterr().err and len(list(version.glob("*.guarded"))) > 1
+    assert shared.table.equals(alone.table) and "max_bin" in shared.faults[0]
 
 
 def test_it_says_which_rows_it_left_out_and_why(version, declare):
