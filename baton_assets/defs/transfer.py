@@ -15,7 +15,7 @@ from baton_assets.governance.withdrawal import finish_withdrawals
 from baton_assets.home import Home
 
 _SPECS = [
-    dg.AssetSpec(name, deps=[dep], description=text, partitions_def=VERSIONS, group_name="transfer", code_version="1")
+    dg.AssetSpec(name, deps=[dep], description=text, partitions_def=VERSIONS, group_name="transfer", code_version="2")
     for name, dep, text in (
         ("transfer_plan", "version_features", "The acceptance rule and every setting, stored before any fit."),
         ("transfer_trunks", "transfer_plan", "A trunk for each seed, pretrained on the second corpus."),

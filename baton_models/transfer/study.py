@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from tqdm import tqdm
 from baton_models.files import atomic, write_table, write_text
 from baton_models.kinematics import KINEMATICS
 from baton_models.neural import loop, weights
+from baton_models.runs import Guard
 from baton_models.tables import PARTS
 from baton_models.transfer import identity
 from baton_models.transfer.aide import Corpus
@@ -26,7 +26,6 @@ from baton_models.transfer.pretraining import forecast_errors, pretrain
 from baton_models.transfer.report import render
 from baton_models.transfer.rows import Rows, at_risk, thinned
 
-Guard = Callable[[], AbstractContextManager[None]]
 Files = dict[str, pl.DataFrame | bytes]
 PROBED_ROWS = 600
 """Of each device."""
