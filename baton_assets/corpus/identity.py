@@ -6,6 +6,7 @@ from pathlib import Path
 
 from baton_assets.corpus.aliases import has_withdrawn_alias
 from baton_assets.corpus.dependencies import digest
+from baton_assets.corpus.duplicates import name_apart
 from baton_assets.governance.consent import device_id, is_barred
 from baton_assets.home import Home
 from baton_assets.recordings.source import Source
@@ -35,7 +36,7 @@ def shape(source: Source) -> str:
 
 def route_id_of(db: sqlite3.Connection, home: Home, source: Source) -> str:
     # Without a device, a name such as candump.log says nothing: only the place tells two recordings apart.
-    named = home.pseudonym("r", source.device or source.path, source.name)
+    named = home.pseudonym("r", source.device or source.path, name_apart(db, home, source))
     if db.execute("SELECT 1 FROM sources WHERE route_id = ?", (named,)).fetchone():
         return named
     query = "SELECT route_id, source FROM sources WHERE first_file = ? OR shape = ? ORDER BY route_id"

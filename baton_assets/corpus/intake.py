@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import xxhash
 
 from baton_assets.corpus.aliases import tie_alias
+from baton_assets.corpus.duplicates import name_apart
 from baton_assets.corpus.identity import Arrival, has_moved, is_withdrawn, route_id_of, shape
 from baton_assets.governance.consent import add_consent, add_device, normal
 from baton_assets.home import Home
@@ -66,7 +67,7 @@ def _store(db: sqlite3.Connection, home: Home, route_id: str, device: str, sourc
             "INSERT INTO routes (route_id, device_id, name, sort_key, source_path, source_digest)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT"
             " DO UPDATE SET (source_path, source_digest) = (excluded.source_path, excluded.source_digest)",
-            (route_id, device, source.name, source.order, source.path, xxhash.xxh3_64_hexdigest(text.encode())),
+            (route_id, device, name_apart(db, home, source), source.order, source.path, xxhash.xxh3_64_hexdigest(text.encode())),
         )
         db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (route_id, text, source.files[0].label, shape(source)))
     db.execute("UPDATE routes SET device_id = ? WHERE route_id = ? AND device_id != ?", (device, route_id, device))
