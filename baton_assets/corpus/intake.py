@@ -67,7 +67,14 @@ def _store(db: sqlite3.Connection, home: Home, route_id: str, device: str, sourc
             "INSERT INTO routes (route_id, device_id, name, sort_key, source_path, source_digest)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT"
             " DO UPDATE SET (source_path, source_digest) = (excluded.source_path, excluded.source_digest)",
-            (route_id, device, name_apart(db, home, source), source.order, source.path, xxhash.xxh3_64_hexdigest(text.encode())),
+            (
+                route_id,
+                device,
+                name_apart(db, home, source),
+                source.order,
+                source.path,
+                xxhash.xxh3_64_hexdigest(text.encode()),
+            ),
         )
         db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (route_id, text, source.files[0].label, shape(source)))
     db.execute("UPDATE routes SET device_id = ? WHERE route_id = ? AND device_id != ?", (device, route_id, device))
