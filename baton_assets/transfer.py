@@ -11,6 +11,7 @@ from baton_assets.versions.training import watched
 from baton_models import Benchmark
 from baton_models.errors import UsageError
 from baton_models.extras import needs_extra
+from baton_models.files import write_text
 from baton_models.transfer.aide import Corpus, read_corpus
 from baton_models.transfer.plan import QUICK, Plan, Size, Thresholds
 from baton_models.transfer.rows import build_rows
@@ -40,8 +41,10 @@ def run_transfer(home: Home, version: str, request: Request) -> Result:
         if request.corpus is None and not bench.info.simulated:
             raise UsageError("the study needs a second corpus in AIDE's layout: name its folder with --corpus")
         with needs_extra("neural"):
+            from baton_models.transfer.outputs import pose_record
             from baton_models.transfer.study import run_study
         pose = pose_feature(bench)
+        record = pose_record(bench.folder, pose)
         corpus = read_corpus(request.corpus) if request.corpus else _simulated_corpus()
         if corpus.simulated and not bench.info.simulated:
             raise UsageError(f"{request.corpus} is simulated, and the drives of {version} are real")
@@ -57,6 +60,8 @@ def run_transfer(home: Home, version: str, request: Request) -> Result:
             size=QUICK if request.quick else Size(),
         )
         outputs = run_study(bench.folder.runs / "transfer", plan, rows, corpus, guard)
+        with guard():
+            write_text(outputs.path / "pose.json", record)
         return Result(outputs, (outputs.path / "report.md").read_text(encoding="utf-8"), corpus.faults)
 
 

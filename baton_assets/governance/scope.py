@@ -115,6 +115,7 @@ def receipt(scope: Scope) -> str:
         lines.append("These can't be listed whole. Delete any that may hold their drives:")
         lines += [f"  {path}" for path in scope.unlisted]
     if scope.versions:
+        lines.append("Their models are trained again. Their studies and reports are deleted, until you run them again.")
         lines.append(
             f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says how to purge one."
         )

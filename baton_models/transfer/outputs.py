@@ -4,15 +4,18 @@ plan.json                  the rule and every setting, written before anything i
 seed-N/TABLE.parquet       one seed's results; done.json comes last
 seed-N/*.safetensors       the pretrained trunk, and the two fitted models
 inputs.parquet, …          what the study read
-report.md, verdict.json    the latter comes last
+report.md, verdict.json    the latter marks it as finished
+pose.json                  the routes whose pose it read, and a digest of those rows
 """
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
+from baton_models.feature_digest import feature_digest
 from baton_models.files import read_table
 from baton_models.folder import VersionFolder
 from baton_models.transfer import acceptance, identity
@@ -74,10 +77,23 @@ class Outputs:
         return [*(f"twins of {mode} {event}" for mode, event in twins.select("mode", "event").rows()), *device]
 
 
+def pose_record(folder: VersionFolder, pose: str) -> str:
+    routes = sorted(file.stem for file in (folder.path / "features" / pose).glob("*.parquet"))
+    return json.dumps({"routes": routes, "digest": feature_digest(folder, pose, routes)})
+
+
+def _is_current(folder: VersionFolder, study: Outputs) -> bool:
+    """Baton 0.1.0 kept no record of the pose, so its studies go by the revision alone."""
+    file = study.path / "pose.json"
+    read = json.loads(file.read_bytes()) if file.exists() else None
+    replaced = read and feature_digest(folder, study.plan.pose, read["routes"]) != read["digest"]
+    return study.plan.revision == folder.info().revision and not replaced
+
+
 def stored_studies(version: Path) -> list[Outputs]:
-    """The finished studies of a version's revision, the full ones first."""
+    """The finished studies of what a version now holds, the full ones first."""
     folder = VersionFolder(version)
     found = [Outputs(file.parent) for file in sorted(folder.runs.glob("transfer/*/verdict.json"))]
     # A study from before the rule's last condition has another folder's name. If it was run again, that one stands.
     by_plan = {one.plan.name: one for one in sorted(found, key=lambda one: one.path.name == one.plan.name)}
-    return [one for _, one in sorted(by_plan.items()) if one.plan.revision == folder.info().revision]
+    return [one for _, one in sorted(by_plan.items()) if _is_current(folder, one)]

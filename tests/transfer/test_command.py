@@ -68,6 +68,10 @@ def test_a_simulated_home_runs_resumes_and_forgets(frozen, simulated, monkeypatc
     transfer.run_transfer(frozen.home, "v1", transfer.Request(quick=True))
     assert seeds == [0, 1, 2, 1] and contents(folder) == before
 
+    replaced = simulated.folder.file(f"features/{POSE}", simulated.routes["route_id"][-1])
+    write_table(replaced, read_table(replaced).head(100))
+    assert stored_studies(simulated.folder.path) == []
+
     frozen("withdraw", simulated.routes["contributor_id"][0], "--yes")
     assert not studies.exists()
 
