@@ -11,7 +11,7 @@ from baton_assets.recordings.discovery import find
 from baton_assets.recordings.simulator import Route, simulate_drive
 from tests.drives import device, drive, route_name, write_bundle
 from tests.homes import Cli
-from tests.recordings.logs import decode_source, decoded, event, opening, write_route
+from tests.recordings.logs import DEVICE, ROUTE, decode_source, decoded, event, opening, write_route
 from tests.recordings.test_bundles import bundle
 
 MOTION = ("vEgo", "aEgo", "steeringAngleDeg")
@@ -107,3 +107,19 @@ def test_a_numbered_driver_is_the_device_that_their_metadata_names(tmp_path):
     baton("withdraw", device(1), "--yes")
     baton("ingest", sample(tmp_path / "later", 9, device(1)), "--consent", "a form")
     assert baton.home.ledger.column("SELECT count(*) FROM routes") == [4]
+
+
+@pytest.mark.parametrize("arrivals", [["."], ["bundle", "log"]])
+def test_of_a_log_and_a_bundle_of_one_name_the_fuller_is_kept(tmp_path, arrivals):
+    baton, rows = Cli.new(tmp_path / "home"), vehicle(0)
+    qlog = minutes(rows, 0, 1).select("time_s", *MOTION).gather_every(10).to_dicts()
+    log = write_route(tmp_path / "in/log", [*opening(), *(event(row.pop("time_s"), carState=row) for row in qlog)])
+    kept = write_bundle(tmp_path / "in/bundle", DEVICE, ROUTE, {"vehicle_dynamics": rows})
+    said = "".join(baton("ingest", tmp_path / "in" / one, "--consent", "a form").out for one in [*arrivals, "."])
+    assert f"copy: {log}/{ROUTE}--0 is the same drive as {kept}" in said
+    assert said.count("0 decoded now") == 1
+    assert baton.home.ledger.column("SELECT source_path FROM corpus") == [str(kept)]
+
+    baton("withdraw", DEVICE, "--route", ROUTE, "--yes")
+    baton("ingest", tmp_path / "in", "--consent", "a form")
+    assert baton.home.ledger.column("SELECT count(*) FROM routes") == [0]
