@@ -14,6 +14,7 @@ from baton_models import features
 from baton_models import inputs as reading
 from baton_models.anticipation import anticipation_windows
 from baton_models.channels import INPUT_SETS, input_set
+from baton_models.departures import departures
 from baton_models.errors import BatonError, UsageError
 from baton_models.evaluation import Scores, evaluate
 from baton_models.features import Sequences
@@ -125,7 +126,9 @@ class Benchmark:
 
         If the windows hold several parts, test is scored, at thresholds fixed on val.
         """
-        return evaluate(self.info, self.routes, windows, scores)
+        result = evaluate(self.info, self.routes, windows, scores)
+        result.about |= departures(self, windows, result.about)
+        return result
 
     def _placed(self, scheme: str | None, part: str | None) -> pl.DataFrame:
         routes = self.routes.select("route_id", "contributor_id")

@@ -196,3 +196,19 @@ def test_windows_whose_times_were_rounded_are_refused_and_boolean_labels_are_not
         with pytest.raises(UsageError, match="end_s has lost precision"):
             use(windows.cast({"end_s": pl.Float32}))
     assert dict(bench.evaluate(windows.cast({"label": pl.Boolean}), scores)) == dict(bench.evaluate(windows, scores))
+
+
+@pytest.mark.parametrize(
+    "choice", [{"task": "takeover"}, {"task": "handover", "part": None, "scheme": "random"}, {"task": "action"}]
+)
+def test_a_result_says_when_it_is_not_the_benchmarks(bench, choice):
+    def marks(bench, windows):
+        scores = windows["label"].to_numpy() if choice["task"] == "action" else np.arange(len(windows))
+        return {"subset", "own_labels"} & set(bench.evaluate(windows, scores).about)
+
+    windows = bench.windows(**choice)
+    assert marks(bench, windows) == set()
+    assert marks(bench, windows[::2]) == {"subset"}
+    assert marks(bench, windows.with_columns(pl.col("label").shuffle(0))) == {"own_labels"}
+    narrow = Benchmark(bench.folder.path, windows.filter(part="test")["route_id"][0])
+    assert marks(narrow, narrow.windows(**choice)) == {"subset"}
