@@ -27,7 +27,7 @@ def withdraw(
 
     opened = open_home(home)
     named = find_named(opened, who, route)
-    scope = named and find_scope(opened, named)
+    scope = find_scope(opened, named) if named else None
     if scope is None:
         print("Already withdrawn.")
     elif not yes:
