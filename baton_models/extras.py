@@ -15,4 +15,8 @@ def needs_extra(extra: Extra) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise BatonError(f'{error.name} is missing; in Baton\'s folder run: pip install ".[{extra}]"') from None
+        from importlib.metadata import version
+
+        # Pinned, so that pip adds to this Baton and never looks for another package of that name.
+        line = f'pip install "baton[{extra}]=={version("baton")}"'
+        raise BatonError(f"{error.name} is missing; in Baton's environment run: {line}") from None

@@ -61,10 +61,14 @@ def compare(
             for side in sides
         )
     )
-    sources = {name: str(side) if isinstance(side, Path) else side.key for name, side in zip("ab", sides, strict=True)}
+    sources = dict(zip("ab", map(_title, sides), strict=True))
     report(table, ["a", "b", "difference"], bench.info, choice, len(bench.windows(**choice)), sources, form)
     if form == "table":
         say(_verdict(table.row(0, named=True)))
+
+
+def _title(side: "RunSpec | Path") -> str:
+    return str(side) if isinstance(side, Path) else side.key + (" (quick, so not the protocol's result)" * side.quick)
 
 
 def _common_task(names: tuple[str, str], specs: list["RunSpec"]) -> str:
@@ -82,7 +86,7 @@ def _side(name: str, specs: list["RunSpec"], choice: dict[str, Any]) -> "RunSpec
         return Path(name)
     fitting = [spec for spec in named if spec.window_choice == choice]
     if not fitting:
-        keys = "".join(f"\n  {spec.key}" for spec in named or specs) or " none"
+        keys = "".join(f"\n  {spec.key}" for spec in named or specs) or " none; `baton train` makes them"
         raise UsageError(
             f"{name} is neither a file nor a run on these windows: {describe(choice)}. Trained runs:{keys}"
         )

@@ -144,7 +144,10 @@ def import_features(
 def coverage(
     context: typer.Context, version: VersionArgument, form: FormatOption = "table", home: HomeOption = None
 ) -> None:
-    """The share of a version's windows that each feature covers, by class and by day and night."""
+    """Per feature, class, and day or night: the windows whose route has it, how much of them it covers, and all.
+
+    Transition windows are the sampled ones, of every horizon.
+    """
     from baton_assets.media.coverage import feature_coverage
 
     table = feature_coverage(open_home(home or context.obj), version)

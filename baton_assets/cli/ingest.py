@@ -59,14 +59,14 @@ def ingest_paths(
     intake = register(home, arrivals, consent)
     if intake.barred:
         inbox.clear_withdrawn(home)
-    before = _revisions(home)
+    before, stale = _revisions(home), outstanding(home, retry_failed=False)
     if outstanding(home, retry_failed=True):
         from baton_assets.defs.launch import launcher
 
         with launcher(home) as launch:
             launch.ingest(retry_failed=True)
     changed = {route_id for route_id, _ in _revisions(home) - before}
-    readable = _report(home, {*intake.route_ids, *changed}, len(changed), intake.barred)
+    readable = _report(home, {*intake.route_ids, *changed, *stale}, len(changed), intake.barred)
     for shorter, longer in intake.passed_over:
         print(f"  not read: {shorter}, since {longer} has the same device and route name and is longer")
     return readable

@@ -45,7 +45,10 @@ def withdraw(
 @app.command()
 def rebuild(home: HomeOption = None) -> None:
     """Train again the models that a withdrawal deleted, if that was cut off."""
-    _rebuild(open_home(home))
+    opened = open_home(home)
+    if not opened.ledger.rows("SELECT 1 FROM rebuilds"):
+        print("Nothing is left to rebuild.")
+    _rebuild(opened)
 
 
 def _rebuild(home: Home) -> None:

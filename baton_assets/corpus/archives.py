@@ -1,17 +1,32 @@
 """Taking one person's files out of an archive that also holds other people's."""
 
+import bz2
+import gzip
+import lzma
 import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import zstandard
 
 from baton_assets.recordings.archives import FAULTS, list_archive, open_member
 from baton_models.files import atomic
 
+_OPENERS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys((".gz", ".tgz"), partial(gzip.open, compresslevel=1)),
+    **dict.fromkeys((".bz2", ".tbz", ".tbz2"), bz2.open),
+    **dict.fromkeys((".xz", ".txz"), partial(lzma.open, preset=0)),
+    **dict.fromkeys((".zst", ".tzst"), zstandard.open),
+    ".tar": open,
+}
+
 
 def drop_members(archive: Path, dropped: Callable[[str], bool]) -> None:
-    """Write it again without those, if it has any: a zip as a zip, and a tar as a plain tar."""
+    """Write it again without those, if it has any, in the format that its name gives."""
     members = list_archive(str(archive)).members
     if not any(map(dropped, members)):
         return
@@ -23,7 +38,7 @@ def drop_members(archive: Path, dropped: Callable[[str], bool]) -> None:
                     with open_member(str(archive), name) as content, new_zip.open(name, "w", force_zip64=True) as copy:
                         shutil.copyfileobj(content, copy)
         else:
-            with tarfile.open(scratch, "w") as new_tar:
+            with _OPENERS[archive.suffix.lower()](scratch, "wb") as file, tarfile.open(None, "w|", file) as new_tar:
                 for name in kept:
                     header = tarfile.TarInfo(name)
                     header.size = members[name].size

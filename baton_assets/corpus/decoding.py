@@ -46,6 +46,8 @@ class Processed:
     quality: Assessment
     files: dict[str, str]
     rows: dict[str, int]
+    marks: tuple[str, ...]
+    """The reader's, and the grid's checksum: the audit would refuse two routes that share either."""
     outdated: bool
     """A new decoder could not replace the revision, because the source files are gone."""
 
@@ -118,11 +120,13 @@ def _derive(route: Revision, outdated: bool) -> Processed:
     files = {name: route.file(name) for name in ("events", "actions", "grid")}
     rows = {name: len(route.table(name)) for name in ("events", "actions")}
     rows["grid"] = int(route.table("stretches")["points"].sum())
+    marks = route.facts.decoded.marks
     if not quality.faults:
         # What the next version will want costs far less now, while the route is in memory.
-        profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)
+        profile = profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)
+        marks += (profile.checksums.get("grid", route.route_id),)
     names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
-    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows, outdated)
+    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows, marks, outdated)
 
 
 def _decode(source: Source, folder: Path, threads: int) -> str:

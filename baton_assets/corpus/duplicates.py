@@ -40,13 +40,17 @@ def mark_duplicates(home: Home, published: Mapping[str, int]) -> None:
 
     def rank(route: sqlite3.Row) -> tuple[object, ...]:
         unusable = bool(route["failure"] or route["faults"])
-        fullest = -round(route["duration_s"]), -route["vehicle_rows"]
+        fullest = -round(route["duration_s"]), route["is_bundle"], -route["vehicle_rows"]
         return published.get(route["route_id"], float("inf")), unusable, fullest, route["route_id"]
 
+    # A bundle holds no CAN, and often no video or GPS, so of two equally long recordings the raw one is kept.
+    query = (
+        "SELECT *, json_extract(source, '$.format') = 'bundle' AS is_bundle FROM routes JOIN sources USING (route_id)"
+    )
     with home.ledger.transaction() as db:
         db.execute("UPDATE routes SET duplicate_of = NULL WHERE duplicate_of IS NOT NULL")
         for group in same_drives(db):
-            rows = [db.execute("SELECT * FROM routes WHERE route_id = ?", (one,)).fetchone() for one in group]
+            rows = [db.execute(f"{query} WHERE route_id = ?", (one,)).fetchone() for one in group]
             kept: dict[str, str] = {}
             for route_id in (row["route_id"] for row in sorted(rows, key=rank)):
                 marks = [mark for (mark,) in db.execute("SELECT mark FROM marks WHERE route_id = ?", (route_id,))]

@@ -91,7 +91,7 @@ def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:
         if isinstance(result, Failed):
             db.execute("UPDATE routes SET failure = :cause" + current, key | {"cause": result.cause})
             return True
-        marks = [home.pseudonym("m", mark) for mark in result.decoded.marks]
+        marks = [home.pseudonym("m", mark) for mark in result.marks]
         source = Source.model_validate_json(route["source"])
         barred = db.execute(f"SELECT 1 FROM barred WHERE pseudonym {LISTED}", (json.dumps(marks),)).fetchone()
         if barred or has_withdrawn_alias(db, home, source):

@@ -43,6 +43,8 @@ def models(
         lambda runs: train_version(home, folder.name, [RunSpec(**run) for run in runs]), lambda: config.runs, "train"
     )
     keys = [spec.key for spec in current_specs(folder)]
+    if faults and not keys:
+        raise dg.Failure("No run could be trained. The reason may name a path, so only `baton train` prints it.")
     # Only counted, because a reason may name a path.
     metadata: dict[str, Any] = {"runs": len(keys), "names": keys, "not_trained": len(faults)}
     return dg.MaterializeResult(metadata=metadata, data_version=_data_version(folder))

@@ -53,6 +53,10 @@ def accept_requests(home: Home) -> int:
         for named in request:
             scope = find_scope(home, named)
             begin_withdrawal(home, scope.devices, scope.route_ids, scope.drives)
-            print(receipt(scope), file=sys.stderr, flush=True)
+            print(
+                f"Receipt for the withdrawal request {file.name}, which is now carried out.\n{receipt(scope)}",
+                file=sys.stderr,
+                flush=True,
+            )
         file.unlink()
     return refused

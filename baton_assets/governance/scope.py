@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from baton_assets.corpus import inbox
 from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.duplicates import same_drives
@@ -29,6 +31,8 @@ class Scope:
     drives: list[str]
     """Pseudonyms that bar a drive's further bundles, and its copies."""
     versions: list[str]
+    emptied: list[str]
+    """The schemes that lose a whole part, each with its version."""
     source_files: list[str]
     """Outside the home, so the maintainer's to deal with; as are `copies`."""
     copies: list[str]
@@ -41,13 +45,15 @@ def find_scope(home: Home, named: Named) -> Scope:
     marks = _undecoded_marks(home, route_ids)
     copied = home.ledger.column(f"SELECT route_id FROM marks WHERE mark {LISTED}", json.dumps(marks))
     route_ids = routes_reached(home, [], [*route_ids, *copied])
-    versions = [folder.path.name for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
+    folders = [folder for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
+    versions = [folder.path.name for folder in folders]
+    emptied = [f"{scheme} in {folder.path.name}" for folder in folders for scheme in _emptied(folder, route_ids)]
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
     spares = home.ledger.column(f"SELECT path FROM spare_files WHERE route_id {LISTED}", json.dumps(route_ids))
     outside = sorted(file for file in files.union(filter(os.path.exists, spares)) if not holds(home, file))
     copies = _copies(home, versions, route_ids)
     unlisted = sorted({new.source.path for new in inbox.arrivals(home) if new.source.fault} - files)
-    return Scope(named.devices, route_ids, [*named.drives, *marks], versions, outside, copies, unlisted)
+    return Scope(named.devices, route_ids, [*named.drives, *marks], versions, emptied, outside, copies, unlisted)
 
 
 def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> list[str]:
@@ -56,6 +62,11 @@ def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> list[str]:
     held = home.ledger.mapping(f"{query} AND revision IS NULL", json.dumps(list(route_ids)))
     found = spread(partial(find_marks, home), list(held.items()), "reading", on="here")
     return sorted({home.pseudonym("m", mark) for marks in found for mark in marks})
+
+
+def _emptied(version: VersionFolder, route_ids: Sequence[str]) -> list[str]:
+    parts = version.splits().group_by("scheme", "part").agg(gone=pl.col("route_id").is_in(list(route_ids)).all())
+    return sorted(set(parts.filter("gone")["scheme"]))
 
 
 def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
@@ -105,6 +116,10 @@ def receipt(scope: Scope) -> str:
         f"The contributor, their consent and {what}." if scope.devices else f"{what}; the contributor stays.",
         f"Versions that change: {', '.join(scope.versions) or 'none'}.",
     ]
+    if scope.emptied:
+        lines.append(
+            f"A part is left empty, so these become unusable and lose their models: {', '.join(scope.emptied)}."
+        )
     outside = {"Source files": scope.source_files, "Exported copies": scope.copies}
     for what, paths in outside.items():
         if paths:
@@ -115,7 +130,7 @@ def receipt(scope: Scope) -> str:
         lines.append("These can't be listed whole. Delete any that may hold their drives:")
         lines += [f"  {path}" for path in scope.unlisted]
     if scope.versions:
-        lines.append("Their models are trained again. Their studies and reports are deleted, until you run them again.")
+        lines.append("The versions' models are trained again where they can be; their studies and reports are not.")
         lines.append(
             f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says how to purge one."
         )

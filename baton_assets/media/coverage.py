@@ -14,7 +14,7 @@ from baton_models.folder import VersionFolder
 SUNSET_DEG = -0.833
 _J2000_UNIX_S = 946_728_000
 _GROUPS = ["feature", "task", "class", "light"]
-_SUMS = {**dict.fromkeys(_GROUPS, pl.String), "windows": pl.Int64, "covered": pl.Float64}
+_SUMS = {**dict.fromkeys(_GROUPS, pl.String), "windows": pl.Int64, "covered": pl.Float64, "all_windows": pl.Int64}
 
 
 def sun_elevation(unix_s: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
@@ -40,8 +40,8 @@ def light(gps: pl.DataFrame, time_s: np.ndarray) -> np.ndarray:
 
 
 def feature_coverage(home: Home, version: str) -> pl.DataFrame:
-    """Per feature, task, class and light: the windows on routes that have the feature, and the share of their steps
-    that it covers."""
+    """Per feature, task, class and light: the windows on routes that have the feature, the share of their steps that
+    it covers, and the windows on all routes."""
     require_published(home, version)
     folder, parts = VersionFolder(home.versions / version), [pl.DataFrame(schema=_SUMS)]
     with home.writing():
@@ -59,10 +59,9 @@ def feature_coverage(home: Home, version: str) -> pl.DataFrame:
                 light=pl.Series(light(read_table(route.file("gps")), end_s), dtype=pl.String)
             )
             for name in names:
-                if (file := folder.file(f"features/{name}", route.route_id)).exists():
-                    rows = windows.with_columns(
-                        feature=pl.lit(name), covered=1 - null_share(name, read_table(file), end_s, plan.recipe)
-                    )
-                    parts.append(rows.group_by(_GROUPS).agg(windows=pl.len().cast(pl.Int64), covered=pl.sum("covered")))
-    sums = pl.concat(parts).group_by(_GROUPS).sum().sort(_GROUPS)
-    return sums.with_columns((pl.col("covered") / pl.col("windows")).round(4))
+                file = folder.file(f"features/{name}", route.route_id)
+                covered = 1 - null_share(name, read_table(file), end_s, plan.recipe) if file.exists() else None
+                rows = windows.with_columns(feature=pl.lit(name), covered=pl.lit(covered, pl.Float64)).group_by(_GROUPS)
+                parts.append(rows.agg(windows=pl.count("covered"), covered=pl.sum("covered"), all_windows=pl.len()))
+    sums = pl.concat(parts, how="vertical_relaxed").group_by(_GROUPS).sum().sort(_GROUPS)
+    return sums.with_columns((pl.col("covered") / pl.col("windows")).round(4).fill_nan(None))

@@ -16,7 +16,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from baton_assets.recordings import facts, missing, writing
+from baton_assets.recordings import facts, marks, missing, writing
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.replay import Replay
@@ -49,7 +49,7 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         origin = _origin(source, survey, model, car)
         replay = Replay(car) if car and survey.first_vehicle_row is None else None
         joiner = Joiner(survey.right_hand_votes > 0)
-        joined = _joined(waiting, sorted(starts), joiner, replay)
+        joined = _joined(waiting, sorted(starts), joiner, replay, survey.marks)
         tables = in_threads(partial(_tables, survey=survey, car=car, origin=origin), joined, threads)
         rows = _write(tables, folder, survey, threads)
     if replay and not replay.knows_speed:
@@ -96,8 +96,9 @@ def _origin(source: Source, survey: Survey, model: str | None, car: Car | None) 
 
 
 def _joined(
-    waiting: IO[bytes], starts: list[tuple[int, int]], joiner: Joiner, replay: Replay | None
+    waiting: IO[bytes], starts: list[tuple[int, int]], joiner: Joiner, replay: Replay | None, found: dict[str, None]
 ) -> Iterator[Joined]:
+    """The marks of a replayed vehicle stream are added to `found`."""
     seen_time, seen_keys = np.empty(0, np.int64), np.empty(0, np.int64)
     for (_, position), (until, _) in zip(starts, [*starts[1:], (_END_OF_TIME, 0)], strict=True):
         waiting.seek(position)
@@ -109,7 +110,8 @@ def _joined(
         seen_time, seen_keys = seen_time[seen_time >= until], seen_keys[seen_time >= until]
         topics = piece.topics | {f"video:{role}": rows for role, rows in piece.videos.items()}
         if replay:
-            topics["carState"] = replay.vehicle_rows(frames)
+            vehicle = topics["carState"] = replay.vehicle_rows(frames)
+            found |= dict.fromkeys(marks.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns))
         yield piece.file.segment, joiner.add(topics, until), frames
 
 

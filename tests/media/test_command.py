@@ -89,6 +89,13 @@ def test_simulated_features_reach_the_version_the_view_and_leave_with_a_withdraw
     coverage = table(home, capsys, "features", "coverage", "v1")
     assert {row["class"] for row in coverage if row["task"] == "takeover"} == {"positive", "negative"}
     assert 0.5 < min(float(row["covered"]) for row in coverage if int(row["windows"]) > 100) < 1
+    bench.folder.file("features/pose", route_id).unlink()
+    pose = [row for row in table(home, capsys, "features", "coverage", "v1") if row["feature"] == "pose"]
+    having, every = (
+        sum(int(row[name]) for row in pose if row["task"] == "action") for name in ("windows", "all_windows")
+    )
+    actions = bench.windows("action", part=None)
+    assert (every, every - having) == (len(actions), len(actions.filter(route_id=route_id)))
 
     assert baton(home, "withdraw", bench.routes.filter(route_id=route_id)["contributor_id"][0], "--yes") == 0
     assert not list(home.path.rglob(f"*{route_id}*"))
@@ -330,7 +337,7 @@ def test_a_missing_extra_gives_the_line_that_installs_it(home, monkeypatch, caps
         monkeypatch.delattr(f"baton_assets.media.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "osmium", None)
     assert baton(home, "features", "--only", "road") == 1
-    assert capsys.readouterr().err.count('pip install ".[media]"') == 1
+    assert capsys.readouterr().err.count('pip install "baton[media]==') == 1
 
 
 def test_road_context_and_wrong_calls(home, tmp_path):

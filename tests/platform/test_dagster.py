@@ -97,7 +97,7 @@ def test_a_change_of_recipe_marks_exactly_what_depends_on_it(frozen):
     assert {name: len(keys) for name, keys in stale(frozen).items()} == {"actions": 18}
     assert "18 routes with stale actions:" in frozen("status").out
     before = frozen.one("SELECT count(*) FROM actions WHERE action = 'Turning'")
-    assert "0 decoded now" in frozen("ingest").out
+    assert "18 routes: 18 accepted (0.60 h); 0 decoded now" in frozen("ingest").out
     assert stale(frozen) == {} == stale_routes(frozen.home)
     assert frozen.one("SELECT count(*) FROM actions WHERE action = 'Turning'") > before
 

@@ -174,3 +174,11 @@ def test_any_names_below_a_car_are_a_device_and_a_route(baton, tmp_path):
     baton("ingest", tmp_path / "in", "--consent", "x")
     assert [len(baton.route_ids(who)) for who in ("deva", "devb")] == [2, 1]
     assert baton.sql("SELECT DISTINCT vehicle_model FROM routes") == [("KIA_EV6",)]
+
+
+def test_two_routes_with_one_grid_are_one_even_if_no_reader_sees_it(baton, tmp_path, monkeypatch):
+    decode = decoding.decode
+    monkeypatch.setattr(decoding, "decode", lambda *given: decode(*given).model_copy(update={"marks": ()}))
+    for number in (0, 1):
+        write_bundle(tmp_path / "in", device(number), route_name(0), drive(0, seconds=40))
+    assert "is the same drive as" in baton("ingest", tmp_path / "in", "--consent", "x").out

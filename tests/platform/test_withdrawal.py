@@ -1,4 +1,5 @@
 import shutil
+import tarfile
 import threading
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def test_one_route_goes_and_its_contributor_stays(frozen, fleet):
 
 
 def test_a_part_that_is_emptied_makes_its_scheme_unusable(frozen):
-    frozen("withdraw", in_part(frozen, "test"), "--yes")
+    assert "lose their models: cross_driver in v1" in frozen("withdraw", in_part(frozen, "test"), "--yes").out
     assert "emptied its test part" in VersionFolder(frozen.path / "versions/v1").info().unusable_schemes["cross_driver"]
     assert frozen.one("SELECT count(*) FROM metrics") == 0
     assert "emptied" in frozen("train", "v1", "--quick", code=None).err
@@ -113,6 +114,8 @@ def test_the_inbox_is_cleared_of_them_and_of_nobody_else(baton, tmp_path):
     baton("withdraw", device(1), "--yes")
 
     assert files_holding(baton.path, device(1)) == [] and contents(tmp_path / "outside") == outside
+    with tarfile.open(inbox / "gztar.tar.gz", "r:gz") as rewritten:
+        assert {device(number) for number in (1, 2) if device(number) in str(rewritten.getnames())} == {device(2)}
     baton("ingest")
     assert baton.sql("SELECT status, count(*) FROM routes GROUP BY 1") == [("accepted", 3)]
 

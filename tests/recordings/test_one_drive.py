@@ -123,3 +123,13 @@ def test_of_a_log_and_a_bundle_of_one_name_the_fuller_is_kept(tmp_path, arrivals
     baton("withdraw", DEVICE, "--route", ROUTE, "--yes")
     baton("ingest", tmp_path / "in", "--consent", "a form")
     assert baton.home.ledger.column("SELECT count(*) FROM routes") == [0]
+
+
+def test_of_a_log_and_a_bundle_that_are_as_long_the_log_is_kept(baton, tmp_path):
+    rows = minutes(vehicle(0), 0, 1)
+    qlog = rows.select("time_s", *MOTION).gather_every(10).to_dicts()
+    states = (event(row.pop("time_s"), carState=row | {"cruiseState": {"enabled": True}}) for row in qlog)
+    log = write_route(tmp_path / "log", [*opening(), *states])
+    write_bundle(tmp_path / "bundle", DEVICE, ROUTE, {"vehicle_dynamics": rows})
+    baton("ingest", log, tmp_path / "bundle", "--consent", "a form")
+    assert baton.one("SELECT source_path FROM routes").startswith(str(log))

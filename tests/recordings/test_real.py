@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from baton_assets.recordings.discovery import find
+from tests.drives import device, route_name, write_bundle
 from tests.recordings.logs import decode_source, decoded
 
 ROUTES = {
@@ -65,3 +66,9 @@ def test_comma2k19_matches_commas_own_decoding(real_data, tmp_path):
     assert result.vehicle["cc_latActive"].is_null().all()
     assert result["imu"]["accel_x"].mean() == pytest.approx(9.8, abs=0.3)
     assert (result["gps"].height, result["frame_times"].height) == (579, 1200)
+
+
+def test_a_drive_from_can_alone_is_known_again_as_a_bundle(real_data, tmp_path):
+    result = decoded(real_data / "comma2k19", tmp_path, car="TOYOTA_RAV4")
+    again = write_bundle(tmp_path / "in", device(0), route_name(0), {"vehicle_dynamics": result.vehicle})
+    assert set(result.facts.marks) & set(decoded(again).facts.marks)
