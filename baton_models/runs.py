@@ -68,7 +68,8 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
 
     for seed in missing:
         if model.seeded or seed == missing[0]:
-            tqdm.write(f"Fitting {spec.model} for {spec.task} on {len(fitting):,} windows, seed {seed}", sys.stderr)
+            windows = f"{'at most ' * spec.quick}{len(fitting):,} windows"
+            tqdm.write(f"Fitting {spec.model} for {spec.task} on {windows}, seed {seed}", sys.stderr)
             fitted = model.fit(
                 Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed))
             )

@@ -157,6 +157,7 @@ def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], label_wid
 
     sides = ["left", *["right"] * (len(header) - 1)]
     # As a row: tabulate pads a header, which would take the widest table past 80 columns.
-    table = tabulate([header, *rows], (), "plain", disable_numparse=True, colalign=sides, maxcolwidths=[label_width])
+    wrapping = {"maxcolwidths": [label_width], "break_long_words": False, "break_on_hyphens": False}
+    table = tabulate([header, *rows], (), "plain", disable_numparse=True, colalign=sides, **wrapping)
     first, *others = table.splitlines()
     print(first, "-" * len(first), *others, sep="\n")
