@@ -19,6 +19,13 @@ Where = Literal["here", "threads", "processes"]
 
 _WORTH_PROCESSES = 80
 """Processes take two seconds to start. Over this many routes, threads lose more in waiting for the interpreter."""
+_WORKER_SETTINGS = {
+    "POLARS_MAX_THREADS": "1",
+    # Polars' allocator and glibc's keep freed memory for the next route, which spares it the page faults.
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000",
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 
 
 def cores() -> int:
@@ -59,7 +66,7 @@ def _executor(on: Where, jobs: int) -> Iterator[Executor]:
     elif on == "processes" and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
         # With the time-out, the workers of a command that was killed end by themselves.
         with loky.ProcessPoolExecutor(
-            cores(), timeout=10, initializer=collect_seldom, env={"POLARS_MAX_THREADS": "1"}
+            cores(), timeout=10, initializer=collect_seldom, env=_WORKER_SETTINGS
         ) as processes:
             yield processes
     else:

@@ -32,15 +32,20 @@ class Outcome:
 
 
 def routes_by_id(home: Home, route_ids: Sequence[str]) -> list[sqlite3.Row]:
-    query = f"SELECT * FROM route_states JOIN sources USING (route_id) WHERE route_id {LISTED}"
+    size = "SELECT sum(json_extract(value, '$.size')) FROM json_each(source, '$.files')"
+    query = f"SELECT *, ({size}) AS bytes FROM route_states JOIN sources USING (route_id) WHERE route_id {LISTED}"
     return home.ledger.rows(query, json.dumps(list(route_ids)))
 
 
-def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
-    """Decode what is new or changed and derive what is missing. A route without consent is not opened."""
+def refresh(home: Home, route_ids: Sequence[str]) -> Iterator[list[Outcome]]:
+    """Decode what is new or changed and derive what is missing. A route without consent is not opened.
+
+    Outcomes come in batches, so that they can be reported while the workers go on.
+    """
     recipe, corrections = home.recipe(), corrections_in_force(home)
     routes = {route["route_id"]: route for route in routes_by_id(home, route_ids)}
-    consented = [route for route in routes.values() if route["consented"]]
+    # The largest first, so that no core waits for one at the end.
+    consented = sorted((route for route in routes.values() if route["consented"]), key=lambda route: -route["bytes"])
     jobs = [
         RouteJob(
             home,
@@ -54,32 +59,32 @@ def refresh(home: Home, route_ids: Sequence[str]) -> list[Outcome]:
         )
         for route in consented
     ]
-    results: dict[str, Processed | Failed] = {}
-    for result in _flushed(home, filter(None, spread(process, jobs, "decoding", on="processes"))):
-        if _enter(home, routes[result.route_id], result):
-            results[result.route_id] = result
-        else:
-            withdraw_routes(home, [result.route_id])
+
+    def outcome(route_id: str, result: Processed | Failed | None) -> Outcome:
+        route = routes[route_id]
+        return Outcome(route, result, stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
+
+    yield [outcome(route_id, None) for route_id, route in routes.items() if not route["consented"]]
+    for results in _flushed(home, filter(None, spread(process, jobs, "decoding", on="processes"))):
+        barred = [result.route_id for result in results if not _enter(home, routes[result.route_id], result)]
+        if barred:
+            withdraw_routes(home, barred)
+        yield [outcome(result.route_id, result) for result in results if result.route_id not in barred]
     mark_duplicates(home, seniority(home))
-    return [
-        Outcome(route, results.get(route_id), stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
-        for route_id, route in routes.items()
-        if route_id in results or not route["consented"]
-    ]
 
 
-def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[Processed | Failed]:
-    """Each result once its files are on the disk, so that the ledger never names what a power cut could lose."""
+def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[list[Processed | Failed]]:
+    """The results once their files are on the disk, so that the ledger never names what a power cut could lose."""
     waiting, flushed_at = [], time.monotonic()
     for result in results:
         waiting.append(result)
         if time.monotonic() - flushed_at > _FLUSH_S:
             home.flush()
-            yield from waiting
+            yield waiting
             waiting, flushed_at = [], time.monotonic()
     if waiting:
         home.flush()
-        yield from waiting
+        yield waiting
 
 
 def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:

@@ -94,12 +94,15 @@ def definitions(home: Home) -> dg.Definitions:
 
         finish_withdrawals(home)
         keys = set(context.partition_keys)
-        outcomes = refresh(home, sorted(keys & outstanding(home, config.retry_failed) if config.only_stale else keys))
-        reports = {outcome.route["route_id"]: _reports(outcome) for outcome in outcomes}
-        for spec in (spec for spec in specs if spec.key in context.selected_asset_keys):
-            name = spec.key.to_user_string()
-            yield from materializations(context, spec, {key: one[name] for key, one in reports.items() if name in one})
-        if len(context.selected_asset_keys) == len(specs):
+        due, outcomes = keys & outstanding(home, config.retry_failed) if config.only_stale else keys, []
+        selected = {spec.key.to_user_string(): spec for spec in specs if spec.key in context.selected_asset_keys}
+        for batch in refresh(home, sorted(due)):
+            reports = {outcome.route["route_id"]: _reports(outcome) for outcome in batch}
+            for name, spec in selected.items():
+                own = {route_id: report[name] for route_id, report in reports.items() if name in report}
+                yield from materializations(context, spec, own)
+            outcomes += batch
+        if len(selected) == len(specs):
             settle(home, outcomes)
 
     job = dg.define_asset_job("ingest", [routes], description="Decode routes, and derive their quality and labels.")

@@ -58,7 +58,7 @@ def ingest() -> str:
     if due := outstanding(_home(), retry_failed=False):
         from baton_assets.corpus.refresh import refresh, settle
 
-        settle(_home(), refresh(_home(), sorted(due)))
+        settle(_home(), [outcome for batch in refresh(_home(), sorted(due)) for outcome in batch])
     return f"{len(due)} decoded now"
 
 
