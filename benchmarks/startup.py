@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import psutil
 import requests
 
 from benchmarks.commands import BATON, Failed, baton
@@ -57,7 +58,11 @@ def ui(home: Path, version: str) -> Iterator[Figure]:
             yield Figure("`baton ui`, until it serves the jobs", "s", loaded)
             yield Figure("a report launched in the UI", "s", wall_seconds(report), command, "`baton report`")
         finally:
+            # Its code server and workers outlive it, and would write into the home while that is deleted.
+            children = psutil.Process(server.pid).children(recursive=True)
             server.send_signal(signal.SIGINT)
+            for child in psutil.wait_procs(children, 30)[1]:
+                child.kill()
 
 
 def _ask(port: int, query: str) -> dict:

@@ -68,7 +68,10 @@ def _launch(job: Job, instance: dg.DagsterInstance) -> str:
     tags = (
         {"dagster/partition": job.version} if job.version else range_tags([*instance.get_dynamic_partitions("routes")])
     )
-    return _execute(job.name, {"ops": {op: {"config": config} for op, config in job.config.items()}}, tags)
+    said = _execute(job.name, {"ops": {op: {"config": config} for op, config in job.config.items()}}, tags)
+    (latest,) = instance.get_run_ids(limit=1)
+    events = instance.all_logs(latest, dg.DagsterEventType.ASSET_MATERIALIZATION)
+    return f"{said}\nMaterialized by {' '.join(sorted({str(event.step_key) for event in events}))}"
 
 
 def _instigator(tick: Tick, definitions: dg.Definitions) -> dg.ScheduleDefinition | dg.SensorDefinition:

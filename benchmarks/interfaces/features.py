@@ -97,7 +97,7 @@ FEATURES = {
     "loader": Feature("freeze", None, python=calls.load, prints=r"[1-9]\d* windows"),
     "train": Feature("freeze", _TRAIN, (_TRAIN_JOB,), calls.train, makes=_SCORED),
     # Asking for finished runs again is how their results are read.
-    "results": Feature("train", _TRAIN, (_TRAIN_JOB,), calls.results, prints=f"{_AUPRC}|Materialized value metrics"),
+    "results": Feature("train", _TRAIN, (_TRAIN_JOB,), calls.results, prints=f"{_AUPRC}|Materialized by metrics"),
     "evaluate": Feature(
         "freeze",
         "evaluate v1 scores.csv --task takeover --sampling continuous",
