@@ -7,8 +7,7 @@ from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import column_schema
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.versions import require_published
-from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.governance.withdrawal import served_version
 from baton_assets.home import Home
 from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES
@@ -37,8 +36,7 @@ def studies(
     from baton_models.studies.running import Outcome, run_study
 
     version = context.partition_key
-    finish_withdrawals(home)
-    require_published(home, version)
+    served_version(home, version)
 
     def run(asked: StudyConfig) -> list[Outcome]:
         with home.lock(f"train-{version}"), watched(home, version) as guard:

@@ -10,8 +10,7 @@ import dagster as dg
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.versions import require_published
-from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.governance.withdrawal import served_version
 from baton_assets.home import Home
 
 _SPECS = [
@@ -37,8 +36,7 @@ def transfer_study(
 ) -> Iterator[dg.MaterializeResult]:
     from baton_assets.transfer import Request, run_transfer
 
-    finish_withdrawals(home)
-    require_published(home, context.partition_key)
+    served_version(home, context.partition_key)
     corpus = os.environ.get("BATON_CORPUS")
     outputs = serve(
         lambda request: run_transfer(home, context.partition_key, request),

@@ -9,8 +9,7 @@ from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.versions import require_published
-from baton_assets.governance.withdrawal import finish_withdrawals
+from baton_assets.governance.withdrawal import served_version
 from baton_assets.home import Home
 from baton_assets.zero_shot.request import Request
 
@@ -36,8 +35,7 @@ def zero_shot_run(
 ) -> Iterator[dg.MaterializeResult]:
     from baton_assets.zero_shot.run import run_zero_shot
 
-    finish_withdrawals(home)
-    require_published(home, context.partition_key)
+    served_version(home, context.partition_key)
     result = serve(
         lambda request: run_zero_shot(home, context.partition_key, request),
         lambda: Request(config.model, limit=config.limit),

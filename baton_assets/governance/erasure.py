@@ -1,7 +1,6 @@
 """Erasing withdrawn routes from a home. Every step can be run again, and the ledger's rows go last."""
 
 import json
-import re
 import shutil
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from baton_assets.corpus.inbox import clear_withdrawn
 from baton_assets.governance.ledger import LISTED
 from baton_assets.governance.scope import folders_holding, routes_reached, sources_of
 from baton_assets.home import Home
+from baton_assets.recordings.layouts import DEVICE_ID
 from baton_assets.release.notice import issue_notice
 from baton_assets.release.refreshing import purge_whole
 from baton_models.folder import VersionFolder
@@ -32,7 +32,7 @@ def erase(home: Home, withdrawal: int, devices: Sequence[str], route_ids: Sequen
             shutil.rmtree(doomed)
     # A person's name could stand in anyone's file name; a device id could not.
     names = home.ledger.column(f"SELECT name FROM devices WHERE device_id {LISTED}", people)
-    clear_withdrawn(home, sources_of(home, route_ids), [name for name in names if re.fullmatch("[0-9a-f]{16}", name)])
+    clear_withdrawn(home, sources_of(home, route_ids), list(filter(DEVICE_ID.fullmatch, names)))
     home.flush()
     with home.ledger.transaction() as db:
         db.execute(f"DELETE FROM routes WHERE route_id {LISTED}", (routes,))

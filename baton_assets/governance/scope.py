@@ -43,8 +43,8 @@ class Scope:
 def find_scope(home: Home, named: Named) -> Scope:
     route_ids = routes_reached(home, named.devices, named.route_ids)
     marks = _undecoded_marks(home, route_ids)
-    copied = home.ledger.column(f"SELECT route_id FROM marks WHERE mark {LISTED}", json.dumps(marks))
-    route_ids = routes_reached(home, [], [*route_ids, *copied])
+    if copied := home.ledger.column(f"SELECT route_id FROM marks WHERE mark {LISTED}", json.dumps(marks)):
+        route_ids = routes_reached(home, [], [*route_ids, *copied])
     folders = [folder for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
     versions = [folder.path.name for folder in folders]
     emptied = [f"{scheme} in {folder.path.name}" for folder in folders for scheme in _emptied(folder, route_ids)]

@@ -1,6 +1,5 @@
 """Errata: a published version never changes, so a correction is a numbered patch beside it."""
 
-import re
 from dataclasses import replace
 
 import polars as pl
@@ -12,6 +11,7 @@ from baton_assets.corpus.revision import Revision
 from baton_assets.governance import versions
 from baton_assets.governance.versions import Plan
 from baton_assets.home import Home
+from baton_assets.release.contents import PSEUDONYM
 from baton_assets.release.forbidden import Forbidden
 from baton_assets.versions.manifest import contributors
 from baton_models.errors import UsageError
@@ -38,7 +38,7 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
         raise UsageError("an erratum needs a reason")
     if found := Forbidden.of(home, "public").in_text(reason, free=True):
         raise UsageError(f"the reason is published, so it must not hold {found[0]}: leave it out")
-    if named := re.search(r"\b[rc][0-9a-f]{16}\b", reason, re.IGNORECASE):
+    if named := PSEUDONYM.search(reason):
         raise UsageError(f"the reason outlasts a withdrawal, so it must name nobody: leave {named[0]} out")
     members = tuple(
         replace(member, corrections=(*member.corrections, fix)) if (fix := fixes.get(member.route_id)) else member

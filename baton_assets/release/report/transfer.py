@@ -19,8 +19,7 @@ def transfer_sections(folder: VersionFolder) -> list[Section]:
     # It loads scikit-learn, which takes longer than the rest of a report.
     from baton_models.transfer.outputs import stored_studies
 
-    revision = folder.info().revision
-    parts = [_part(folder, study) for study in stored_studies(folder.path) if study.plan.revision == revision]
+    parts = [_part(folder, study) for study in stored_studies(folder.path)]
     text = "Does pretraining on another cabin corpus help to predict what the driver does next?"
     return [Section("Transfer study", text, parts)] if parts else []
 
