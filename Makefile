@@ -21,7 +21,7 @@ lint: .venv/all
 	$(BIN)/mypy
 
 docs: .venv/all
-	$(BIN)/python -m baton_assets.reference docs
+	$(BIN)/python -m baton_assets.docgen.reference docs
 
 benchmarks: .venv/all
 	$(BIN)/python -m benchmarks

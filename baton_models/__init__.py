@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from baton_models.benchmark import Benchmark
-    from baton_models.examples import Examples
-    from baton_models.registry import Fitted, Job, Model
+    from baton_models.loader.benchmark import Benchmark
     from baton_models.spec import RunSpec
+    from baton_models.training.examples import Examples
+    from baton_models.training.registry import Fitted, Job, Model
 
 __all__ = ["Benchmark", "Examples", "Fitted", "Job", "Model", "RunSpec"]
 
 # Imported on first use: the command line reads this package's light modules, and must start quickly.
 _HOMES = {
-    "Benchmark": "benchmark",
-    "Examples": "examples",
-    "Fitted": "registry",
-    "Job": "registry",
-    "Model": "registry",
+    "Benchmark": "loader.benchmark",
+    "Examples": "training.examples",
+    "Fitted": "training.registry",
+    "Job": "training.registry",
+    "Model": "training.registry",
     "RunSpec": "spec",
 }
 

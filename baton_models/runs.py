@@ -15,19 +15,19 @@ import numpy as np
 import polars as pl
 from tqdm import tqdm
 
-from baton_models.benchmark import Benchmark
-from baton_models.code_digest import code_digest
-from baton_models.errors import BatonError, UsageError
-from baton_models.evaluation import PredictionError, as_predictions, attach, measure_part
-from baton_models.examples import Examples, run_benchmark, run_windows
-from baton_models.feature_digest import feature_digest, features_read
-from baton_models.features import feature_name
-from baton_models.files import read_table, write_table
+from baton_models.loader.benchmark import Benchmark
+from baton_models.loader.features import feature_name
 from baton_models.metrics.bootstrap import summarise
+from baton_models.metrics.evaluation import PredictionError, as_predictions, attach, measure_part
 from baton_models.metrics.table import METRICS
-from baton_models.registry import Fitted, Job, find_model
-from baton_models.run_folder import RunFolder, samplings, stored_specs
 from baton_models.spec import RunSpec
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import read_table, write_table
+from baton_models.training.code_digest import code_digest
+from baton_models.training.examples import Examples, run_benchmark, run_windows
+from baton_models.training.feature_digest import feature_digest, features_read
+from baton_models.training.registry import Fitted, Job, find_model
+from baton_models.training.run_folder import RunFolder, samplings, stored_specs
 
 __all__ = ["RunSpec", "StoredModel", "load_model", "score", "scored_seeds", "stored_specs", "train"]
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from baton_models.channels import INPUT_SETS, STREAMS, input_set
-from baton_models.errors import UsageError
-from baton_models.registry import find_model
+from baton_models.schema.channels import INPUT_SETS, STREAMS, input_set
+from baton_models.support.errors import UsageError
 from baton_models.tables import SAMPLINGS, SCHEMES
+from baton_models.training.registry import find_model
 
 SEEDS = (42, 123, 7)
 

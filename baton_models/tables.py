@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from baton_models.channels import CHANNELS, STREAMS, TASKS, Channel
+from baton_models.schema.channels import CHANNELS, STREAMS, TASKS, Channel
 
 KINDS = ("handover", "takeover")
 TRANSITION_TASKS = tuple(task for task in TASKS if task != "action")

@@ -9,11 +9,11 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from baton_models import Benchmark
-from baton_models.channels import CHANNELS
-from baton_models.inputs import by_route, route_grid
+from baton_models.loader.inputs import by_route, route_grid
+from baton_models.schema.channels import CHANNELS
 from benchmarks.figures import Figure, wall_seconds
 from tests.drives import drive
-from tests.versions import build_version
+from tests.version_folders import build_version
 
 
 class PerWindow(Dataset):

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from baton_assets.recordings.simulator import DEMO
-from baton_models import RunSpec, comparison, runs
-from baton_models.recipe import Recipe
+from baton_models import RunSpec, runs
+from baton_models.metrics import comparison
+from baton_models.schema.recipe import Recipe
 from baton_models.tables import KINDS, SAMPLINGS
 from benchmarks.figures import Figure
 from tests.baselines.fleets import simulated_version

@@ -12,9 +12,9 @@ import av
 import numpy as np
 import psutil
 
-from baton_assets.corpus.pool import cores
-from baton_assets.media.extraction import Extractor, extract
-from baton_assets.media.sampling import picture
+from baton_assets.features.extraction import Extractor, extract
+from baton_assets.support.pool import cores
+from baton_assets.video.sampling import picture
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
 from benchmarks.media_gpu import cabin_minute, repeated, road_minute
 
@@ -71,7 +71,7 @@ def _light(scratch: Path, large: bool) -> list[Figure]:
     import torch
     from transformers import BitImageProcessorPil, Dinov2Model
 
-    from baton_assets.media.encoders import ENCODERS, LIGHT, LIGHT_SIZE, load_encoder
+    from baton_assets.features.encoders import ENCODERS, LIGHT, LIGHT_SIZE, load_encoder
 
     model = Dinov2Model.from_pretrained(ENCODERS[LIGHT])
     processor = BitImageProcessorPil.from_pretrained(ENCODERS[LIGHT])
@@ -88,9 +88,9 @@ def _light(scratch: Path, large: bool) -> list[Figure]:
 def _pose(scratch: Path, large: bool) -> list[Figure]:
     import cv2
 
-    from baton_assets.media.pose import find_driver, load_pose
-    from baton_assets.media.weights import blazepose_file
-    from tests.media.cabins import cabin
+    from baton_assets.features.pose import find_driver, load_pose
+    from baton_assets.video.weights import blazepose_file
+    from tests.features.cabins import cabin
 
     net = cv2.dnn.readNetFromTFLite(str(blazepose_file()))
 
@@ -107,7 +107,7 @@ def _pose(scratch: Path, large: bool) -> list[Figure]:
 
 def _feeding(scratch: Path) -> list[Figure]:
     """The whole of extraction but the model, and the shares of it that come before scaling."""
-    from baton_assets.media.encoders import CLIP_FRAMES, CLIP_HZ, centre_crop
+    from baton_assets.features.encoders import CLIP_FRAMES, CLIP_HZ, centre_crop
 
     def cpu_ms(name: str, prepare: Callable[..., Any]) -> float:
         def encode(clips: list[list[np.ndarray]]) -> np.ndarray:

@@ -11,10 +11,10 @@ from pathlib import Path
 import av
 import numpy as np
 
-from baton_assets.media.extraction import extract
-from baton_assets.media.sampling import Segment
+from baton_assets.features.extraction import extract
+from baton_assets.video.sampling import Segment
 from benchmarks.figures import Figure, Skipped, wall_seconds
-from tests.media.videos import moving_texture, write_video
+from tests.video.videos import moving_texture, write_video
 
 _FRAMES = 1200
 _FIRST_S = 0.26
@@ -46,7 +46,7 @@ def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
     import torch
     from transformers import VJEPA2Config, VJEPA2Model, VJEPA2VideoProcessor
 
-    from baton_assets.media.encoders import load_encoder
+    from baton_assets.features.encoders import load_encoder
 
     source = os.environ.get("BATON_VJEPA2")
     if source is None:

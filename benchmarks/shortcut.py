@@ -7,7 +7,7 @@ import polars as pl
 
 from baton_models import Benchmark, Examples, Job, RunSpec
 from baton_models.baselines import xgboost
-from baton_models.recipe import TOLERANCE_S
+from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.tables import KINDS, SAMPLINGS
 
 

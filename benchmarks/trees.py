@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from baton_assets.recordings.simulator import Fleet, plan_fleet, simulate_drive
-from baton_models import Benchmark, Examples, RunSpec, trees
+from baton_models import Benchmark, Examples, RunSpec
+from baton_models.trees import fitting
 from benchmarks.figures import Figure, wall_seconds
 from tests.models.literal import looped_search
-from tests.versions import build_version
+from tests.version_folders import build_version
 
 
 def measure(scratch: Path, large: bool) -> list[Figure]:
@@ -19,20 +20,20 @@ def measure(scratch: Path, large: bool) -> list[Figure]:
     bench = Benchmark(build_version(scratch / "v", 16, 2, lambda number: simulate_drive(routes[number]).streams))
     spec = RunSpec(model="xgboost", task="takeover")
     train, val = (Examples(bench, spec, bench.windows("takeover", part)) for part in ("train", "val"))
-    plan = trees.FULL if large else replace(trees.FULL, grid=trees.FULL.grid[::-11], refits=3)
+    plan = fitting.FULL if large else replace(fitting.FULL, grid=fitting.FULL.grid[::-11], refits=3)
     fixed, arrays = (
-        trees.objective(train) | trees.OPTIONS,
+        fitting.objective(train) | fitting.OPTIONS,
         ((train.statistics, train.labels), (val.statistics, val.labels)),
     )
     fits, same, stock, cores = [], [], [], pl.thread_pool_size()
-    baton = wall_seconds(lambda: fits.extend(trees.search(plan, fixed, (*arrays[0], None), arrays[1], 42)))
+    baton = wall_seconds(lambda: fits.extend(fitting.search(plan, fixed, (*arrays[0], None), arrays[1], 42)))
     reference = wall_seconds(lambda: same.extend(looped_search(plan, fixed, *arrays, 42, cores)))
     for fit, classifier in zip(fits, same, strict=True):
         assert fit.parameters.items() <= classifier.get_params().items()
         np.testing.assert_allclose(
             fit.booster.inplace_predict(val.statistics), classifier.predict_proba(val.statistics)[:, 1], 1e-5
         )
-    default = wall_seconds(lambda: stock.extend(looped_search(plan, trees.objective(train), *arrays, 42, cores)))
+    default = wall_seconds(lambda: stock.extend(looped_search(plan, fitting.objective(train), *arrays, 42, cores)))
     path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} simulated windows, {cores} cores"
     return [
         Figure(path, "s", baton, reference, "a loop over XGBClassifier.fit: the same choice and scores", "2×"),

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import polars as pl
 
-from baton_models.channels import STREAMS
+from baton_models.schema.channels import STREAMS
 from baton_models.tables import TABLES
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton_assets.cli import main
-from baton_assets.home import Home
-from baton_models.files import sha256
+from baton_assets.home.folder import Home
+from baton_models.support.files import sha256
 
 KEY = b"a key for tests"
 

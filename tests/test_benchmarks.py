@@ -7,7 +7,7 @@ import typer
 
 from baton_assets.cli import build_app
 from baton_assets.defs import build_definitions
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from benchmarks.commands import Failed
 from benchmarks.figures import Skipped
 from benchmarks.interfaces.daemon import jobs_of

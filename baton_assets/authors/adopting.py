@@ -9,21 +9,21 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.authors import layout
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.labels import adopted_tables
 from baton_assets.authors.reading import Published, read_published
-from baton_assets.authors.stored import AdoptedRevision, Adoption, adopted_routes, is_adopted
-from baton_assets.corpus.pool import spread
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance import versions
-from baton_assets.governance.versions import Pinned, Plan
-from baton_assets.home import Home
-from baton_assets.release.forbidden import Forbidden
+from baton_assets.home import versions
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned, Plan
+from baton_assets.privacy.forbidden import Forbidden
+from baton_assets.protocol import authors_layout
+from baton_assets.support.pool import spread
+from baton_assets.versions.adopted import AdoptedRevision, Adoption, adopted_routes, is_adopted
 from baton_assets.versions.planning import check_request
-from baton_models.errors import BatonError, UsageError
-from baton_models.files import write_table, write_text
-from baton_models.recipe import Recipe
+from baton_models.schema.recipe import Recipe
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import write_table, write_text
 from baton_models.tables import SCHEMES
 
 
@@ -36,7 +36,7 @@ class Planned:
 
 def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | None) -> Planned:
     """Tables that were adopted before give that version again."""
-    record = layout.read_record(folder)
+    record = authors_layout.read_record(folder)
     recipe = recipe or (record.recipe if record else Recipe())
     published = read_published(folder, recipe)
     adoption = Adoption(
@@ -51,7 +51,7 @@ def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | N
             return Planned(name)
         forget_plan(home, name)
         check_request(home, name, None, recipe)
-        listed = published[layout.ROUTES]["route_id"].to_list()
+        listed = published[authors_layout.ROUTES]["route_id"].to_list()
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
         pins, unfit = _pins(home, joined.routes)
         routes = {their_id: AdoptedRevision(home, pin, recipe, name) for their_id, pin in pins.items()}
@@ -153,7 +153,10 @@ def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> t
 
 def _note(adopted: int, listed: int, lost: Counter[str], published: Published, recipe: Recipe) -> str:
     """For the changelog, so it holds counts and no name."""
-    expected = [*layout.sheets(recipe), *(layout.split_file(scheme) for scheme in SCHEMES if scheme != "within_driver")]
+    expected = [
+        *authors_layout.sheets(recipe),
+        *(authors_layout.split_file(scheme) for scheme in SCHEMES if scheme != "within_driver"),
+    ]
     lines = [f"Adopted from the authors' labels, windows and splits: {adopted:,} of their {listed:,} routes."]
     lines += [f"Left out, {what}: {count:,}." for what, count in sorted(lost.items())]
     if absent := [file for file in expected if file not in published]:

@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.corpus.revision import Revision
-from baton_models.channels import STREAMS
-from baton_models.errors import BatonError
-from baton_models.files import read_table, write_text
+from baton_models.schema.channels import STREAMS
+from baton_models.support.errors import BatonError
+from baton_models.support.files import read_table, write_text
 
 
 def bundle_folder(bundles: Path, their_id: str) -> Path:

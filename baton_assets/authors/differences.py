@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from baton_assets.authors.stored import AdoptedRevision
-from baton_assets.benchmark.relabelling import NEAR_S
 from baton_assets.corpus.revision import Revision
-from baton_models.recipe import TOLERANCE_S
+from baton_assets.protocol.relabelling import NEAR_S
+from baton_assets.versions.adopted import AdoptedRevision
+from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.tables import KINDS
 
 COMPARED = {"route_id": pl.String, "what": pl.String, "time_s": pl.Float64, "authors": pl.String, "baton": pl.String}

@@ -7,24 +7,26 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.authors import layout, names
+from baton_assets.authors import names
 from baton_assets.authors.bundles import unshifted, write_bundles
 from baton_assets.authors.sheets import own_sheets
-from baton_assets.authors.stored import adopted_routes, is_adopted, published_rows, routes_of
-from baton_assets.governance.versions import read_plan
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import guard_of
+from baton_assets.home.versions import read_plan
+from baton_assets.privacy.forbidden import Forbidden
+from baton_assets.privacy.scan import Blocked
+from baton_assets.protocol import authors_layout
 from baton_assets.recordings.source import SIMULATED_MARKER
 from baton_assets.release.clocks import require_undated
-from baton_assets.release.composition import undated
 from baton_assets.release.contents import whole_name
 from baton_assets.release.destination import Entry, check_destination, leaving, move_into_place, scratch_beside
-from baton_assets.release.forbidden import Forbidden
-from baton_assets.release.outputs import guard_of, note_copy
-from baton_assets.release.scan import Blocked
-from baton_assets.release.verification import seal
-from baton_models.errors import BatonError, UsageError
-from baton_models.files import write_text
-from baton_models.folder import VersionFolder, VersionInfo
+from baton_assets.release.outputs import note_copy
+from baton_assets.support.verification import seal
+from baton_assets.versions.adopted import adopted_routes, is_adopted, published_rows, routes_of
+from baton_assets.versions.composition import undated
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import write_text
 from baton_models.tables import PARTS, SCHEMES
 
 _BATCH_S = 4 * 3600
@@ -56,16 +58,18 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
         forbidden = Forbidden.of(home, "public") if home and not real_names else None
         if home and forbidden:
             require_undated(home, version)
-            _require_harmless(layout.ROUTES, routes.select("vehicle_model", "software", "device_type"), forbidden)
+            _require_harmless(
+                authors_layout.ROUTES, routes.select("vehicle_model", "software", "device_type"), forbidden
+            )
 
-        published, sheets = adopted[0].adoption().files if adopted else {}, layout.sheets(info.recipe)
+        published, sheets = adopted[0].adoption().files if adopted else {}, authors_layout.sheets(info.recipe)
         for file in (file for file in sheets if file in published):
             rows = published_rows(adopted, file)
             if forbidden:
                 _require_harmless(file, rows := names.renamed(rows, who), forbidden)
             rows.drop("pseudonym", strict=False).write_csv(scratch / file)
         for scheme in SCHEMES:
-            file = layout.split_file(scheme)
+            file = authors_layout.split_file(scheme)
             parts = published_rows(adopted, file) if file in published else _parts(version, scheme)
             if len(parts):
                 write_split(scratch / file, names.renamed(parts, who))
@@ -78,10 +82,10 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
         ids = dict(who.select("pseudonym", "route_id").rows())
         if info.simulated:
             write_text(scratch / SIMULATED_MARKER, "These tables come from simulated drives.\n")
-        record = layout.Record(
+        record = authors_layout.Record(
             version=whole_name(info), revision=info.revision, simulated=info.simulated, recipe=info.recipe, routes=ids
         )
-        write_text(scratch / layout.RECORD, record.model_dump_json(indent=2) + "\n")
+        write_text(scratch / authors_layout.RECORD, record.model_dump_json(indent=2) + "\n")
         seal(scratch)
     return len(routes)
 
@@ -121,7 +125,11 @@ def _parts(version: VersionFolder, scheme: str) -> pl.DataFrame:
 
 
 def _write_own(
-    version: VersionFolder, routes: pl.DataFrame, who: pl.DataFrame, sheets: Mapping[str, layout.Sheet], folder: Path
+    version: VersionFolder,
+    routes: pl.DataFrame,
+    who: pl.DataFrame,
+    sheets: Mapping[str, authors_layout.Sheet],
+    folder: Path,
 ) -> None:
     """A few hours at a time, so that memory does not grow with the corpus."""
     recipe, written = version.info().recipe, dict.fromkeys(sheets, 0)
@@ -129,9 +137,11 @@ def _write_own(
     for _, batch in batches:
         made = own_sheets(version, recipe, batch)
         for file, sheet in sheets.items():
-            rows = made[file].rename({"route_id": "pseudonym"}).drop(*layout.WHO, strict=False)
+            rows = made[file].rename({"route_id": "pseudonym"}).drop(*authors_layout.WHO, strict=False)
             rows = rows.join(who, "pseudonym", maintain_order="left")
-            rows = rows.with_columns(unshifted(one, pl.col("shift_s")) for one in layout.TIMES if one in sheet.columns)
+            rows = rows.with_columns(
+                unshifted(one, pl.col("shift_s")) for one in authors_layout.TIMES if one in sheet.columns
+            )
             if numbering := _ROW_IDS.get(file.partition("_")[0]):
                 number = (pl.int_range(pl.len()) + written[file] + 1).cast(pl.String).str.zfill(numbering[1])
                 rows = rows.with_columns((f"{numbering[0]}_" + number).alias(sheet.columns[0]))

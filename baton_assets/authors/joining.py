@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from baton_assets.recordings.source import Source
 
 

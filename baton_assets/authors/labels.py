@@ -5,16 +5,16 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from baton_assets.authors import layout
 from baton_assets.authors.reading import Published, as_action, as_flag
-from baton_assets.benchmark.events import describe_event
-from baton_assets.benchmark.relabelling import NEAR_S
-from baton_assets.benchmark.windows import action_windows, transition_windows
 from baton_assets.corpus.revision import Revision
-from baton_assets.release.forbidden import WALL_CLOCK_S
-from baton_models.anticipation import anticipation_windows
-from baton_models.grid import points_before
-from baton_models.recipe import TOLERANCE_S
+from baton_assets.privacy.forbidden import WALL_CLOCK_S
+from baton_assets.protocol import authors_layout
+from baton_assets.protocol.events import describe_event
+from baton_assets.protocol.relabelling import NEAR_S
+from baton_assets.protocol.windows import action_windows, transition_windows
+from baton_models.loader.anticipation import anticipation_windows
+from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.store.grid import points_before
 from baton_models.tables import KINDS, RULES, TABLES
 
 _MULTILABEL = [f"ml_{rule}" for rule in RULES]
@@ -37,7 +37,7 @@ def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.Dat
 
 def rebased(rows: pl.DataFrame, shift_s: pl.Expr) -> pl.DataFrame:
     """Published times that are Unix time, moved as their bundle's were. They stay text."""
-    for column in set(layout.TIMES).intersection(rows.columns):
+    for column in set(authors_layout.TIMES).intersection(rows.columns):
         time_s = pl.col(column).cast(pl.Float64, strict=False)
         moved = pl.when(time_s >= WALL_CLOCK_S).then((time_s - shift_s).round(6).cast(pl.String))
         rows = rows.with_columns(moved.otherwise(column).alias(column))
@@ -49,7 +49,7 @@ def _events(route: Revision, theirs: Published) -> pl.DataFrame:
         _described(route, theirs[file]["event_time_sec"].cast(pl.Float64), kind)
         if file in theirs
         else route.table("events").filter(kind=kind)
-        for kind, file in layout.EVENTS.items()
+        for kind, file in authors_layout.EVENTS.items()
     ]
     return pl.concat(parts).sort("time_s", "kind")
 
@@ -72,9 +72,9 @@ def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
 
 def _actions(route: Revision, theirs: Published) -> pl.DataFrame:
     """They publish no rules per second, so those are Baton's, put right where the two actions differ."""
-    if layout.ACTION_LABELS not in theirs:
+    if authors_layout.ACTION_LABELS not in theirs:
         return route.table("actions")
-    seconds = theirs[layout.ACTION_LABELS].select(
+    seconds = theirs[authors_layout.ACTION_LABELS].select(
         time_s=pl.col("timestamp").cast(pl.Float64), action=as_action("action_label")
     )
     own = route.table("actions").select("time_s", *_MULTILABEL, own="action")
@@ -108,7 +108,7 @@ def _transition_windows(route: Revision, theirs: Published, events: pl.DataFrame
     own = transition_windows(route.clock, route.stretches, events, rules)
 
     def family(task: str, horizon_s: float, otherwise: pl.DataFrame) -> pl.DataFrame:
-        rows = theirs.get(layout.samples_file(task, horizon_s))
+        rows = theirs.get(authors_layout.samples_file(task, horizon_s))
         return otherwise if rows is None else _sampled(route, rows, events, task, horizon_s, lost)
 
     parts = [own.filter(sampling="continuous")]
@@ -153,8 +153,8 @@ def _sampled(
 
 def _action_windows(route: Revision, theirs: Published, actions: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
     own = action_windows(route.clock, route.stretches, actions, route.recipe.windows)
-    multilabel = theirs.get(layout.MULTILABEL_SAMPLES)
-    rows = theirs.get(layout.ACTION_SAMPLES, multilabel)
+    multilabel = theirs.get(authors_layout.MULTILABEL_SAMPLES)
+    rows = theirs.get(authors_layout.ACTION_SAMPLES, multilabel)
     if rows is None:
         return own
     end_s = pl.col("end_time_sec").cast(pl.Float64).alias("end_s")

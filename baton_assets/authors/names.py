@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from baton_assets.authors import layout
 from baton_assets.authors.labels import rebased
 from baton_assets.authors.sheets import segments
-from baton_assets.authors.stored import AdoptedRevision, published_rows
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.privacy.forbidden import Forbidden
+from baton_assets.protocol import authors_layout
 from baton_assets.recordings import facts
-from baton_assets.release.composition import undated
-from baton_assets.release.forbidden import Forbidden
+from baton_assets.versions.adopted import AdoptedRevision, published_rows
+from baton_assets.versions.composition import undated
 
 _PLAIN = r"^(-?\d{1,9}(\.\d*)?([eE]-\d+)?|[A-Z]{1,4}\d?_\d{1,7})$"
 """A number too small for a date, or a row's id."""
@@ -33,7 +33,9 @@ def real_names(
 ) -> pl.DataFrame:
     query = "SELECT route_id, devices.name, routes.name FROM routes JOIN devices USING (device_id)"
     names = {route_id: (device, name) for route_id, device, name in home.ledger.rows(query)}
-    theirs = {row["pseudonym"]: row for row in published_rows(adopted, layout.ROUTES).to_dicts()} if adopted else {}
+    theirs = (
+        {row["pseudonym"]: row for row in published_rows(adopted, authors_layout.ROUTES).to_dicts()} if adopted else {}
+    )
     rows = []
     for route_id, car, count in routes.select("route_id", "vehicle_model", segments()).rows():
         # Where a source named no device, its owner is a person's name or a folder's path.
@@ -48,7 +50,7 @@ def real_names(
 def renamed(rows: pl.DataFrame, who: pl.DataFrame) -> pl.DataFrame:
     """Published rows under other names. Free text about a route, and its clock, are cut down as ingesting cuts them."""
     columns = rows.drop("pseudonym").columns
-    joined = rows.drop(*layout.WHO, strict=False).join(who, on="pseudonym", maintain_order="left")
+    joined = rows.drop(*authors_layout.WHO, strict=False).join(who, on="pseudonym", maintain_order="left")
     for column, harmless in (("op_version", facts.software), ("device_type", facts.device_type)):
         if column in columns:
             joined = joined.with_columns(pl.Series(column, list(map(harmless, joined[column])), pl.String))
@@ -69,7 +71,7 @@ def _folder(vehicle_model: str | None) -> str:
 
 
 def _who(rows: Sequence[tuple[str, str, str, str | None]], shifts: Mapping[str, float]) -> pl.DataFrame:
-    who = pl.DataFrame(rows, dict.fromkeys(("pseudonym", *layout.WHO), pl.String), orient="row")
+    who = pl.DataFrame(rows, dict.fromkeys(("pseudonym", *authors_layout.WHO), pl.String), orient="row")
     return who.with_columns(
         # A spreadsheet would run a name that starts like a formula.
         pl.col("vehicle_model").str.strip_chars_start("+- "),

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.authors import layout
-from baton_assets.release.verification import verify
-from baton_models.checksums import CHECKSUMS
-from baton_models.errors import BatonError, UsageError
-from baton_models.recipe import Recipe
-from baton_models.sheets import SheetError, column_key, numbers, read_sheet, shows_decimal_comma
+from baton_assets.protocol import authors_layout
+from baton_assets.support.verification import verify
+from baton_models.schema.recipe import Recipe
+from baton_models.support.checksums import CHECKSUMS
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.sheets import SheetError, column_key, numbers, read_sheet, shows_decimal_comma
 from baton_models.tables import ACTIONS, PARTS, SCHEMES
 
 MAX_BYTES = 2 << 30
@@ -18,7 +18,7 @@ Published = dict[str, pl.DataFrame]
 """By their file's name. A split's file has the columns route_id and part."""
 
 _NUMBERS = (
-    *layout.TIMES,
+    *authors_layout.TIMES,
     *("duration_sec", "pre_context_sec", "post_context_sec", "input_window_sec", "horizon_sec"),
     *("adas_frac_or", "vego", "aego", "steer_deg"),
 )
@@ -37,7 +37,9 @@ def as_flag(column: str) -> pl.Expr:
 def read_published(folder: Path, recipe: Recipe) -> Published:
     """The files that are there. All of them are checked before any is used."""
     files = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
-    if layout.ROUTES not in files or not any(name.startswith("task") for name in files.keys() & layout.sheets(recipe)):
+    if authors_layout.ROUTES not in files or not any(
+        name.startswith("task") for name in files.keys() & authors_layout.sheets(recipe)
+    ):
         raise UsageError(f"{folder} does not hold the authors' tables: they are routes.csv and task*_samples*.csv")
     if huge := [
         file for file in files.values() if file.suffix in (".csv", ".json") and file.stat().st_size > MAX_BYTES
@@ -46,16 +48,18 @@ def read_published(folder: Path, recipe: Recipe) -> Published:
     faults = verify(folder).faults if (folder / CHECKSUMS).exists() else []
     if changed := [name for what, name in faults if what == "changed"]:
         raise BatonError(f"{folder}: {CHECKSUMS} does not match {', '.join(changed)}; if you meant that, delete it")
-    published = {name: _read_csv(files[name], sheet) for name, sheet in layout.sheets(recipe).items() if name in files}
-    published |= {name: read_split(files[name]) for name in map(layout.split_file, SCHEMES) if name in files}
-    listed = published[layout.ROUTES]["route_id"]
-    _refuse(files[layout.ROUTES], listed, listed.is_duplicated(), "is listed twice")
+    published = {
+        name: _read_csv(files[name], sheet) for name, sheet in authors_layout.sheets(recipe).items() if name in files
+    }
+    published |= {name: read_split(files[name]) for name in map(authors_layout.split_file, SCHEMES) if name in files}
+    listed = published[authors_layout.ROUTES]["route_id"]
+    _refuse(files[authors_layout.ROUTES], listed, listed.is_duplicated(), "is listed twice")
     for name, rows in published.items():
         _refuse(files[name], rows["route_id"], ~rows["route_id"].is_in(listed.implode()), "is not in routes.csv")
     return published
 
 
-def _read_csv(file: Path, sheet: layout.Sheet) -> pl.DataFrame:
+def _read_csv(file: Path, sheet: authors_layout.Sheet) -> pl.DataFrame:
     columns = (*sheet.columns, *sheet.optional)
     rows = read_sheet(file, sheet.needed, [column for column in columns if column not in sheet.needed])
     rows = rows.select(column for column in columns if column in rows.columns)

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from baton_assets.authors import layout
-from baton_assets.benchmark.stretches import FLAGS
-from baton_models.folder import VersionFolder
-from baton_models.grid import points_before
-from baton_models.recipe import Recipe
+from baton_assets.protocol import authors_layout
+from baton_assets.protocol.stretches import FLAGS
+from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.store.grid import points_before
 
 EVENT_TYPES = {"handover": "activation", "takeover": "takeover"}
 _ACTIVE = pl.any_horizontal(pl.col(FLAGS) == 1).fill_null(False)
@@ -68,19 +68,19 @@ def own_sheets(version: VersionFolder, recipe: Recipe, routes: pl.DataFrame) -> 
     transitions = transitions.with_columns(horizon_sec="horizon_s", nearest_event_time="event_s")
     action = samples(table("action_windows"))
     about = _about(routes)
-    flags = about.select("route_id", *layout.FLAGS)
+    flags = about.select("route_id", *authors_layout.FLAGS)
     action, transitions = (rows.join(flags, "route_id", maintain_order="left") for rows in (action, transitions))
     made = {
-        layout.ROUTES: about,
-        **{file: events.filter(kind=kind) for kind, file in layout.EVENTS.items()},
-        layout.ACTION_LABELS: seconds.with_columns(
+        authors_layout.ROUTES: about,
+        **{file: events.filter(kind=kind) for kind, file in authors_layout.EVENTS.items()},
+        authors_layout.ACTION_LABELS: seconds.with_columns(
             timestamp="time_s", action_label="action", action_source_rule="action"
         ),
-        layout.ACTION_SAMPLES: action,
-        layout.MULTILABEL_SAMPLES: action,
+        authors_layout.ACTION_SAMPLES: action,
+        authors_layout.MULTILABEL_SAMPLES: action,
     }
-    for task, horizon_s in layout.transition_families(recipe):
-        made[layout.samples_file(task, horizon_s)] = transitions.filter(task=task, horizon_s=horizon_s)
+    for task, horizon_s in authors_layout.transition_families(recipe):
+        made[authors_layout.samples_file(task, horizon_s)] = transitions.filter(task=task, horizon_s=horizon_s)
     return {file: rows.cast({pl.Boolean: pl.Int8}) for file, rows in made.items()}
 
 

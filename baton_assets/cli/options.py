@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from baton_assets.governance.withdrawal import finish_withdrawals
-from baton_assets.home import Home, home_path
-from baton_models.errors import UsageError
+from baton_assets.home.folder import Home, home_path
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.support.errors import UsageError
 
 Format = Literal["table", "csv", "json"]
 

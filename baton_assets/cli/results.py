@@ -3,17 +3,18 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from baton_models.channels import TASKS
-from baton_models.naming import run_name, version_stamp
-from baton_models.wording import counted
+import polars as pl
+from tabulate import tabulate
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from baton_models.folder import VersionInfo
-    from baton_models.spec import RunSpec
+from baton_models.schema.channels import TASKS
+from baton_models.spec import RunSpec
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.files import read_table
+from baton_models.support.wording import counted
+from baton_models.training.naming import run_name, version_stamp
+from baton_models.training.run_folder import RunFolder
 
 WIDTH = 80
 FEW_CONTRIBUTORS = 10
@@ -27,13 +28,8 @@ _HEADLINES = {
 }
 
 
-def print_results(folder: Path, specs: Iterable["RunSpec"]) -> None:
+def print_results(folder: Path, specs: Iterable[RunSpec]) -> None:
     """The test scores of those of the runs that have been scored, a table for each task."""
-    import polars as pl
-
-    from baton_models.files import read_table
-    from baton_models.folder import VersionFolder
-    from baton_models.run_folder import RunFolder
 
     info, groups = VersionFolder(folder).info(), dict[str, list[tuple["RunSpec", pl.DataFrame]]]()
     for spec in sorted(dict.fromkeys(specs), key=lambda spec: list(TASKS).index(spec.task)):
@@ -58,7 +54,7 @@ def print_results(folder: Path, specs: Iterable["RunSpec"]) -> None:
         say("The drives are simulated: these scores say nothing about real driving.")
 
 
-def print_metrics(table: "pl.DataFrame", columns: Sequence[str]) -> None:
+def print_metrics(table: pl.DataFrame, columns: Sequence[str]) -> None:
     """A row per metric with its interval. The reason for a null is a numbered note, so that the rows stay short."""
     notes = list(dict.fromkeys(table["reason"].drop_nulls()))
     rows = [
@@ -84,7 +80,7 @@ def describe(choice: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, words))
 
 
-def caution(values: Mapping[str, float | None], info: "VersionInfo") -> str:
+def caution(values: Mapping[str, float | None], info: VersionInfo) -> str:
     """A sentence for scores that rest on too little, or nothing."""
     contributors, events = values["contributors"] or 0, values.get("events")
     if events is not None and events < info.recipe.audit.min_events:
@@ -99,7 +95,7 @@ def say(text: str) -> None:
     print(textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False))
 
 
-def _print_group(title: str, runs: list[tuple["RunSpec", "pl.DataFrame"]], info: "VersionInfo") -> str:
+def _print_group(title: str, runs: list[tuple[RunSpec, pl.DataFrame]], info: VersionInfo) -> str:
     """Print the runs on one kind of windows, and return the caution that they call for."""
     headline = next(name for name in _HEADLINES if name in runs[0][1]["metric"])
     columns, notes, sizes = _HEADLINES[headline], [], []
@@ -126,7 +122,7 @@ def _print_group(title: str, runs: list[tuple["RunSpec", "pl.DataFrame"]], info:
     return warning.replace(" event", f" {runs[0][0].task} event")
 
 
-def _label(spec: "RunSpec") -> str:
+def _label(spec: RunSpec) -> str:
     return run_name(spec.model_copy(update={"multilabel": False, "buffer_s": None}))  # the title has those two
 
 
@@ -153,7 +149,6 @@ def _number(value: float | None, metric: str) -> str:
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]], label_width: int | None = None) -> None:
     """Laid out whatever the terminal's width, so that no number is ever cut. Only a long label wraps."""
-    from tabulate import tabulate
 
     sides = ["left", *["right"] * (len(header) - 1)]
     # As a row: tabulate pads a header, which would take the widest table past 80 columns.

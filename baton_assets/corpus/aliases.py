@@ -2,9 +2,9 @@
 
 import sqlite3
 
-from baton_assets.governance.consent import add_device, device_id, is_barred
-from baton_assets.home import Home
-from baton_assets.recordings.peek import device_behind
+from baton_assets.home.consent import add_device, device_id, is_barred
+from baton_assets.home.folder import Home
+from baton_assets.recordings.headers import device_behind
 from baton_assets.recordings.source import Source
 
 

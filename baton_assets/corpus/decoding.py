@@ -9,18 +9,19 @@ from pathlib import Path
 
 import xxhash
 
-from baton_assets.benchmark.correction import Correction
-from baton_assets.benchmark.quality import Assessment
 from baton_assets.corpus.profiles import profile_files
 from baton_assets.corpus.revision import Facts, Revision, is_written
-from baton_assets.governance.versions import Pinned
-from baton_assets.home import Home, file_lock
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned
+from baton_assets.protocol.correction import Correction
+from baton_assets.protocol.quality import Assessment
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now, open_file
-from baton_models.files import PARTIAL, write_text
-from baton_models.folder import ROUTE_TABLES
-from baton_models.recipe import Recipe
+from baton_assets.support.locks import file_lock
+from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import ROUTE_TABLES
+from baton_models.support.files import PARTIAL, write_text
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _revision(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
             return job.revision, True
         raise
     if same_files and new != job.revision:
-        from baton_assets.corpus.carrying import carry_features
+        from baton_assets.corpus.feature_reuse import carry_features
 
         carry_features(old, replace(old, pinned=Pinned(job.route_id, new)))
     return new, False
@@ -164,7 +165,7 @@ def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
     """Decoding video is slow, so a route that grows has only its new files checked."""
     if not decoded.videos:
         return []
-    from baton_assets.media.video_check import video_fault
+    from baton_assets.video.checking import video_fault
 
     known = json.loads(memo.read_text()) if is_written(memo) else {}
     files = {(file.role, file.segment): file for file in source.files}

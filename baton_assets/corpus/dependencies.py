@@ -1,13 +1,13 @@
 """What each of a route's derived files depends on. A change makes exactly those files stale."""
 
-import hashlib
 from functools import lru_cache
 
-from baton_assets.benchmark.correction import Correction
-from baton_models.recipe import Recipe
+from baton_assets.protocol.correction import Correction
+from baton_assets.support.digests import digest
+from baton_models.schema.recipe import Recipe
 
 PROTOCOL_VERSION = "1"
-"""Raise it when the code of baton_assets.benchmark gives another result for the same recipe."""
+"""Raise it when the code of baton_assets.protocol gives another result for the same recipe."""
 
 SECTIONS = {
     "quality": ("signals", "quality"),
@@ -20,10 +20,6 @@ SECTIONS = {
     "statistics": ("signals", "events", "windows"),
 }
 _CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions"}
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:12]
 
 
 @lru_cache(1024)

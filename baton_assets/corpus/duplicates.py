@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Mapping
 
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from baton_assets.recordings.source import Source
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton_assets.corpus.aliases import has_withdrawn_alias
-from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.duplicates import name_apart
-from baton_assets.governance.consent import device_id, is_barred
-from baton_assets.home import Home
+from baton_assets.home.consent import device_id, is_barred
+from baton_assets.home.folder import Home
 from baton_assets.recordings.source import Source
+from baton_assets.support.digests import digest
 
 
 @dataclass(frozen=True)

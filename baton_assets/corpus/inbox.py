@@ -5,12 +5,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from baton_assets.corpus.identity import Arrival, is_withdrawn, route_id_of
-from baton_assets.corpus.inbox_erasure import erase
 from baton_assets.corpus.intake import register
-from baton_assets.governance.consent import device_id, is_barred
-from baton_assets.home import Home
+from baton_assets.home.consent import device_id, is_barred
+from baton_assets.home.folder import Home
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.source import Source
+from baton_assets.withdrawal.inbox import erase
 
 QUIET_S = 30
 """A route is still arriving until none of its files has changed for this long."""

@@ -10,11 +10,11 @@ import xxhash
 from baton_assets.corpus.aliases import tie_alias
 from baton_assets.corpus.duplicates import name_apart
 from baton_assets.corpus.identity import Arrival, has_moved, is_withdrawn, route_id_of, shape
-from baton_assets.governance.consent import add_consent, add_device, normal
-from baton_assets.home import Home
+from baton_assets.home.consent import add_consent, add_device, normal
+from baton_assets.home.folder import Home
 from baton_assets.recordings.discovery import merge
 from baton_assets.recordings.source import Source
-from baton_models.errors import UsageError
+from baton_models.support.errors import UsageError
 
 
 @dataclass

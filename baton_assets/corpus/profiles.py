@@ -6,10 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.benchmark.audit.profile import Profile, profile_route
-from baton_assets.corpus.dependencies import PROTOCOL_VERSION, digest
+from baton_assets.corpus.dependencies import PROTOCOL_VERSION
 from baton_assets.corpus.revision import Revision, is_written
-from baton_models.files import sha256, write_text
+from baton_assets.protocol.audit.profile import Profile, profile_route
+from baton_assets.support.digests import digest
+from baton_models.support.files import sha256, write_text
 
 
 def files_stamp(files: Mapping[str, Path]) -> str:

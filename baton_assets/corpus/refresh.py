@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from baton_assets.corpus.aliases import has_withdrawn_alias, tie_alias
 from baton_assets.corpus.decoding import Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import mark_duplicates
-from baton_assets.corpus.pool import cores, spread
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
-from baton_assets.governance.ledger import LISTED
-from baton_assets.governance.versions import corrections_in_force, seniority
-from baton_assets.governance.withdrawal import withdraw_routes
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.ledger import LISTED
+from baton_assets.home.versions import corrections_in_force, seniority
 from baton_assets.recordings.source import Source
+from baton_assets.support.pool import cores, spread
+from baton_assets.withdrawal.finishing import withdraw_routes
 
 _FLUSH_S = 1
 _OUTDATED = "kept as an earlier Baton decoded it, since source files are gone"

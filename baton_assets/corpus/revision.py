@@ -13,21 +13,21 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
-from baton_assets.benchmark.actions import label_actions, rule_inputs
-from baton_assets.benchmark.events import find_events
-from baton_assets.benchmark.quality import Assessment, assess
-from baton_assets.benchmark.relabelling import correct_actions, correct_events
-from baton_assets.benchmark.resampling import grid_times, resample
-from baton_assets.benchmark.statistics import statistics_table
-from baton_assets.benchmark.stretches import FLAGS, OVERRIDES, Stretch, find_stretches, stretch_table
-from baton_assets.benchmark.windows import Clock, action_windows, transition_windows
 from baton_assets.corpus.dependencies import recipe_digest
-from baton_assets.governance.versions import Pinned
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned
+from baton_assets.protocol.actions import label_actions, rule_inputs
+from baton_assets.protocol.events import find_events
+from baton_assets.protocol.quality import Assessment, assess
+from baton_assets.protocol.relabelling import correct_actions, correct_events
+from baton_assets.protocol.resampling import grid_times, resample
+from baton_assets.protocol.statistics import statistics_table
+from baton_assets.protocol.stretches import FLAGS, OVERRIDES, Stretch, find_stretches, stretch_table
+from baton_assets.protocol.windows import Clock, action_windows, transition_windows
 from baton_assets.recordings.source import Decoded, Source
-from baton_models.channels import STREAMS
-from baton_models.files import read_table, write_table, write_text
-from baton_models.recipe import Recipe
+from baton_models.schema.channels import STREAMS
+from baton_models.schema.recipe import Recipe
+from baton_models.support.files import read_table, write_table, write_text
 
 
 def is_written(file: Path) -> bool:

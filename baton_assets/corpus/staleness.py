@@ -4,12 +4,13 @@ import os
 import sqlite3
 from collections.abc import Sequence
 
-from baton_assets.benchmark.correction import Correction
-from baton_assets.corpus.dependencies import digest, recipe_digest
-from baton_assets.governance.versions import corrections_in_force
-from baton_assets.home import Home
+from baton_assets.corpus.dependencies import recipe_digest
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import corrections_in_force
+from baton_assets.protocol.correction import Correction
 from baton_assets.recordings.source import DECODER_VERSION
-from baton_models.recipe import Recipe
+from baton_assets.support.digests import digest
+from baton_models.schema.recipe import Recipe
 
 DERIVED = ("quality", "events", "actions", "grid")
 

@@ -6,7 +6,7 @@ import warnings
 
 import dagster as dg
 
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 
 for _category in (dg.PreviewWarning, dg.BetaWarning):
     warnings.filterwarnings("ignore", category=_category)

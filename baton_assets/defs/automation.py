@@ -12,9 +12,10 @@ from baton_assets.defs.models import TRAIN
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
 from baton_assets.defs.versions import FREEZE
-from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
-from baton_assets.home import Home
-from baton_models.errors import BatonError
+from baton_assets.home.folder import Home
+from baton_assets.home.withdrawals import withdrawals_pending
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.support.errors import BatonError
 
 _UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 _ATTEMPTS = 3
@@ -62,7 +63,7 @@ def withdrawal_requests(
     context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
 ) -> dg.RunRequest | dg.SkipReason:
     """Act on each request file in the home's withdrawals/ folder, and delete it."""
-    from baton_assets.governance.requests import accept_requests
+    from baton_assets.withdrawal.requests import accept_requests
 
     refused = accept_requests(home)
     if withdrawals_pending(home) and not _under_way(context.instance, "withdraw"):
@@ -77,7 +78,7 @@ def rebuild_after_withdrawal(
     context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
 ) -> Iterator[dg.RunRequest]:
     """Report each version that a withdrawal changed, which makes its models stale; then train those again."""
-    from baton_assets.versions.training import next_rebuild_steps
+    from baton_assets.training.running import next_rebuild_steps
 
     mirror_partitions(home, context.instance)
     fail_dead_runs(context.instance)

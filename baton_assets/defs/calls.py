@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import dagster as dg
 
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 
 if TYPE_CHECKING:
     from baton_assets.defs.launch import Launcher

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import call, serve
 from baton_assets.defs.metadata import column_schema
 from baton_assets.defs.partitions import ROUTES, ROUTES_PER_RUN, mirror_partitions, range_tags
 from baton_assets.defs.route_events import Report, materializations
-from baton_assets.governance.versions import published
-from baton_assets.governance.withdrawal import finish_withdrawals
-from baton_assets.home import Home
-from baton_assets.media.settings import KINDS, POSE_HZ, Settings
-from baton_models.errors import BatonError
-from baton_models.feature_tables import POSE, ROAD
+from baton_assets.features.settings import KINDS, POSE_HZ, Settings
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import published
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.store.feature_tables import POSE, ROAD
+from baton_models.support.errors import BatonError
 
 if TYPE_CHECKING:
     from baton_assets.defs.launch import Launcher
-    from baton_assets.media.attaching import Attached
+    from baton_assets.features.attaching import Attached
 
 _ASSETS = {
     "video": ("A frozen encoder's view of each camera, every 0.5 s.", None),
@@ -64,12 +64,12 @@ class FeaturesConfig(dg.Config):
 
 
 def _reports(home: Home, route_ids: set[str], kind: str) -> dict[str, Report]:
-    from baton_assets.media import store
+    from baton_assets.corpus import feature_store
 
     reports: dict[str, Report] = {}
     with home.writing():
-        for route_id, (route, *_) in store.wanted_revisions(home).items():
-            records = store.records(route) if route_id in route_ids else {}
+        for route_id, (route, *_) in feature_store.wanted_revisions(home).items():
+            records = feature_store.records(route) if route_id in route_ids else {}
             if own := {name: record for name, record in records.items() if name.startswith(kind)}:
                 reports[route_id] = (
                     digest(route.pinned.revision, own),
@@ -86,7 +86,7 @@ def _from_config(context: dg.AssetExecutionContext, config: FeaturesConfig) -> C
 
 
 def _extract(home: Home, keys: list[str], kind: str, command: Command) -> set[str]:
-    from baton_assets.media.corpus import extract_features
+    from baton_assets.features.corpus import extract_features
 
     outcomes, cause = extract_features(home, keys, command.settings, kind)
     command.failures += [failure for one in outcomes for failure in one.failures] + ([cause] if cause else [])
@@ -115,7 +115,7 @@ def route_features(
 
 def run_features(launcher: "Launcher", command: Command) -> "dict[str, list[Attached]]":
     """Run the routes' assets, whose outcome is left in `command`, and then every version's."""
-    from baton_assets.media.store import wanted_revisions
+    from baton_assets.corpus.feature_store import wanted_revisions
 
     wanted = command.changed if command.imported else wanted_revisions(launcher.home)
     if keys := [key for key in mirror_partitions(launcher.home, launcher.instance) if key in wanted]:
@@ -125,7 +125,7 @@ def run_features(launcher: "Launcher", command: Command) -> "dict[str, list[Atta
 
 def import_demo_features(launcher: "Launcher", fleet: Path) -> None:
     """Import a simulated fleet's features, and add them to the published versions. No model is loaded."""
-    from baton_assets.media.importing import import_simulated
+    from baton_assets.features.importing import import_simulated
 
     command = Command(changed=set(import_simulated(launcher.home, fleet)), imported=True)
     versions = run_features(launcher, command)

@@ -21,10 +21,11 @@ from baton_assets.defs.calls import call
 from baton_assets.defs.dead_runs import fail_dead_runs
 from baton_assets.defs.partitions import mirror_partitions
 from baton_assets.defs.routes import ingest_request
-from baton_assets.home import Home, shipped
-from baton_models.errors import BatonError
-from baton_models.extras import needs_extra
-from baton_models.files import PARTIAL, write_text
+from baton_assets.home.folder import Home
+from baton_assets.support.shipped import shipped
+from baton_models.support.errors import BatonError
+from baton_models.support.extras import needs_extra
+from baton_models.support.files import PARTIAL, write_text
 
 # Lists a command's run on its job's page, beside those launched there.
 _LOCATION = {".dagster/repository": "__repository__@baton_assets.defs.location"}

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from baton_assets.defs import build_definitions
-from baton_assets.home import Home, home_path
+from baton_assets.home.folder import Home, home_path
 
 
 @dg.definitions

@@ -6,14 +6,14 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import column_schema, markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
-from baton_models.folder import VersionFolder
+from baton_assets.home.folder import Home
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import served_version
 from baton_models.metrics.table import METRICS
+from baton_models.store.folder import VersionFolder
 
 
 class TrainConfig(dg.Config):
@@ -23,7 +23,7 @@ class TrainConfig(dg.Config):
 
 def _data_version(folder: Path) -> dg.DataVersion:
     """A run's stamp changes whenever it is fitted anew."""
-    from baton_models.run_folder import RunFolder, current_specs
+    from baton_models.training.run_folder import RunFolder, current_specs
 
     stamps = [(spec.key, RunFolder(folder, spec).record().get("stamp")) for spec in current_specs(folder)]
     return dg.DataVersion(digest(VersionFolder(folder).info().revision, stamps))
@@ -34,9 +34,9 @@ def models(
     context: dg.AssetExecutionContext, config: TrainConfig, home: dg.ResourceParam[Home]
 ) -> dg.MaterializeResult:
     """Fitted models, each stored with its recipe, its data's revision and the contributors that it saw."""
-    from baton_assets.versions.training import train_version
-    from baton_models.run_folder import current_specs
+    from baton_assets.training.running import train_version
     from baton_models.spec import RunSpec
+    from baton_models.training.run_folder import current_specs
 
     folder = served_version(home, context.partition_key)
     faults = serve(
@@ -55,7 +55,7 @@ def models(
 )
 def metrics(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
     """Every metric of every stored run, on val and test, under both samplings."""
-    from baton_assets.versions.training import score_version
+    from baton_assets.training.running import score_version
 
     scores = score_version(home, context.partition_key)
     headline = scores.filter(pl.col("seed").is_null(), pl.col("metric").is_in(["auprc", "macro_f1"]), part="test")

@@ -2,8 +2,8 @@
 
 import dagster as dg
 
-from baton_assets.governance.versions import published
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import published
 
 ROUTES = dg.DynamicPartitionsDefinition(name="routes")
 VERSIONS = dg.DynamicPartitionsDefinition(name="versions")

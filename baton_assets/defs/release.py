@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.support.digests import digest
 
 
 @dg.asset(

@@ -3,10 +3,10 @@
 import dagster as dg
 
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
-from baton_models.files import sha256
-from baton_models.folder import VersionFolder
+from baton_assets.home.folder import Home
+from baton_assets.withdrawal.finishing import served_version
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import sha256
 
 
 class ReportConfig(dg.Config):
@@ -19,7 +19,7 @@ def report(
     context: dg.AssetExecutionContext, config: ReportConfig, home: dg.ResourceParam[Home]
 ) -> dg.MaterializeResult:
     """One offline HTML page with the version's composition, audit and results: runs/report/report.html."""
-    from baton_assets.release.report.page import write_report
+    from baton_assets.report.page import write_report
 
     file = write_report(VersionFolder(served_version(home, context.partition_key)), config.widths)
     return dg.MaterializeResult(metadata={"bytes": file.stat().st_size}, data_version=dg.DataVersion(sha256(file)))

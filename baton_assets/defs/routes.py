@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from baton_assets.corpus.dependencies import digest, recipe_digest
+from baton_assets.corpus.dependencies import recipe_digest
 from baton_assets.corpus.staleness import DERIVED, outstanding
 from baton_assets.defs.metadata import column_schema
 from baton_assets.defs.partitions import ROUTES, ROUTES_PER_RUN, range_tags
 from baton_assets.defs.route_events import Report, materializations
-from baton_assets.governance.withdrawal import finish_withdrawals
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from baton_assets.recordings.source import DECODER_VERSION
 from baton_assets.recordings.tables import CAN
-from baton_models.channels import STREAMS
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.schema.channels import STREAMS
 from baton_models.tables import TABLES
 
 if TYPE_CHECKING:

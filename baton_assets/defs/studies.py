@@ -3,12 +3,12 @@
 import dagster as dg
 import polars as pl
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import column_schema
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import served_version
 from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES
 from baton_models.studies.table import STUDY
@@ -32,7 +32,7 @@ def studies(
     context: dg.AssetExecutionContext, config: StudyConfig, home: dg.ResourceParam[Home]
 ) -> dg.MaterializeResult:
     """Each study's scores, as Parquet, Markdown and LaTeX."""
-    from baton_assets.versions.training import watched
+    from baton_assets.home.guard import watched
     from baton_models.studies.running import Outcome, run_study
 
     version = context.partition_key

@@ -10,8 +10,8 @@ import dagster as dg
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.withdrawal.finishing import served_version
 
 _SPECS = [
     dg.AssetSpec(name, deps=[dep], description=text, partitions_def=VERSIONS, group_name="transfer", code_version="2")
@@ -34,7 +34,7 @@ class TransferConfig(dg.Config):
 def transfer_study(
     context: dg.AssetExecutionContext, config: TransferConfig, home: dg.ResourceParam[Home]
 ) -> Iterator[dg.MaterializeResult]:
-    from baton_assets.transfer import Request, run_transfer
+    from baton_assets.transfer.running import Request, run_transfer
 
     served_version(home, context.partition_key)
     corpus = os.environ.get("BATON_CORPUS")

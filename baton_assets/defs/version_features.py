@@ -2,14 +2,14 @@
 
 import dagster as dg
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import reply
 from baton_assets.defs.metadata import markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import finish_withdrawals
-from baton_assets.home import Home
-from baton_assets.media.settings import KINDS
-from baton_models.folder import VersionFolder
+from baton_assets.features.settings import KINDS
+from baton_assets.home.folder import Home
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.store.folder import VersionFolder
 
 # Dagster's UI warns before any run whose own parents were never materialized, and a corpus may have no features. It
 # leaves out parents that can't be run, so this one keeps the lineage without the warning.
@@ -36,7 +36,7 @@ _CHECK = dg.AssetCheckSpec(
 )
 def version_features(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
     """The features of the route revisions that the version froze, each audited and with its own checksums."""
-    from baton_assets.media.attaching import attach
+    from baton_assets.features.attaching import attach
 
     finish_withdrawals(home)
     attached = reply(attach(home, context.partition_key))

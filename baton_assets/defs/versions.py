@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from baton_assets.benchmark.audit.findings import CHECKS, read_findings
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.metadata import column_schema, markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import finish_withdrawals
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.protocol.audit.findings import CHECKS, read_findings
+from baton_assets.support.digests import digest
 from baton_assets.versions.changes import totals
-from baton_models.files import sha256
-from baton_models.recipe import Recipe
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.schema.recipe import Recipe
+from baton_models.support.files import sha256
 from baton_models.tables import TABLES
 
 if TYPE_CHECKING:
-    from baton_models.folder import VersionFolder
+    from baton_models.store.folder import VersionFolder
 
 _COMMON: dict[str, Any] = {"partitions_def": VERSIONS, "group_name": "versions", "code_version": "1"}
 # A version is frozen, so no later change of a route makes it stale: it depends on these assets, not on a partition.
@@ -117,7 +117,7 @@ def audit(
 @dg.asset(deps=[audit], **_COMMON)
 def benchmark(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
     """The published version. This step enforces the audit itself, however it was launched."""
-    from baton_assets.versions.training import note_reported
+    from baton_assets.training.running import note_reported
 
     folder = _build(context, home, "PUBLISH")
     info = folder.info()

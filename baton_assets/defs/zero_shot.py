@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import dagster as dg
 import polars as pl
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.defs.calls import serve
 from baton_assets.defs.metadata import markdown_table
 from baton_assets.defs.partitions import VERSIONS
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import served_version
 from baton_assets.zero_shot.request import Request
 
 _SPECS = [

@@ -16,16 +16,16 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from baton_assets.recordings import facts, marks, missing, writing
+from baton_assets.recordings import drive_hashes, facts, missing, writing
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.replay import Replay
 from baton_assets.recordings.can.signals import Signals, decode_frames
-from baton_assets.recordings.piece import Piece
+from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.first_pass import Survey
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.streams import Joiner
-from baton_assets.recordings.survey import Survey
 from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
 from baton_assets.recordings.threads import in_background, in_threads
 
@@ -111,7 +111,7 @@ def _joined(
         topics = piece.topics | {f"video:{role}": rows for role, rows in piece.videos.items()}
         if replay:
             vehicle = topics["carState"] = replay.vehicle_rows(frames)
-            found |= dict.fromkeys(marks.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns))
+            found |= dict.fromkeys(drive_hashes.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns))
         yield piece.file.segment, joiner.add(topics, until), frames
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.recordings import limits, marks
+from baton_assets.recordings import drive_hashes, limits
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import Frames, from_columns
+from baton_assets.recordings.chunk import Piece
 from baton_assets.recordings.compression import fill, unpacked
-from baton_assets.recordings.piece import Piece
 from baton_assets.recordings.rows import NANOSECONDS
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
@@ -45,7 +45,9 @@ def _pieces(file: SourceFile) -> Iterator[Piece]:
                 example = "`(1700000000.000000) can0 0AA#1A6F1A6F1A6F1A6F`"
                 raise RecordingError(f"{file.label}: found no lines such as {example}; record with `candump -l`")
             counts = {"lines that are no data frame were skipped": skipped}
-            yield Piece(file, frames=frames, marks=() if has_frames else marks.frame_marks(frames), counts=counts)
+            yield Piece(
+                file, frames=frames, marks=() if has_frames else drive_hashes.frame_marks(frames), counts=counts
+            )
             has_frames = True
     if is_damaged or rest.strip():
         yield Piece(file, fault="is cut off; its whole lines were kept")

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from baton_assets.recordings import facts, limits, marks, missing
+from baton_assets.recordings import drive_hashes, facts, limits, missing
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.frames import Frames, from_columns
-from baton_assets.recordings.piece import Piece
+from baton_assets.recordings.chunk import Piece
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
@@ -48,7 +48,7 @@ def _read_segment(files: dict[str, SourceFile], model: str | None) -> Piece:
         except _BadArray as error:
             if piece.fault is None:
                 piece.file, piece.fault = error.args
-    piece.marks = marks.frame_marks(piece.frames)
+    piece.marks = drive_hashes.frame_marks(piece.frames)
     return piece
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from baton_assets.recordings import peek
+from baton_assets.recordings import headers
 from baton_assets.recordings.layouts import BUNDLE_TABLES, DEVICE_ID, Place, made_up_name, place_of, route_in
 from baton_assets.recordings.listing import Unlisted, entries
 from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile
@@ -117,18 +117,18 @@ def _is_recording(place: Place, files: list[SourceFile]) -> bool:
     if place.format == "bundle":
         return "vehicle_dynamics" in roles or len(roles & set(BUNDLE_TABLES)) > (0 if place.named else 1)
     if place.format == "candump":
-        return peek.is_candump(files[0])
+        return headers.is_candump(files[0])
     return place.format == "log" or roles != {"fcamera"}
 
 
 def _source(place: Place, found: list[SourceFile], car: str | None, simulated: bool) -> Source:
     files, device, name = _one_each(found), place.device, place.name
     if device is None:
-        device = next(filter(None, (peek.log_device(file) for file in files if file.role in ("rlog", "qlog"))), None)
+        device = next(filter(None, (headers.log_device(file) for file in files if file.role in ("rlog", "qlog"))), None)
     if device is None or not place.named:
         for file in (file for file in files if file.role == "metadata"):
-            metadata = peek.bundle_metadata(file) or {}
-            device = device or peek.device_id(metadata.get("dongle_id"))
+            metadata = headers.bundle_metadata(file) or {}
+            device = device or headers.device_id(metadata.get("dongle_id"))
             route = route_in(metadata.get("route_id", ""))
             if route and not place.named and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
                 name = f"{route}/{place.folder[-1]}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
-from baton_models.channels import STREAMS
+from baton_models.schema.channels import STREAMS
 
 _LEAD_FIGURES = ("dRel", "vRel", "aRel", "yRel", "vLead")
 _LANE_LINES = ("laneLeft_prob", "laneRight_prob", "laneLeft_y", "laneRight_y")

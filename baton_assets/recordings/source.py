@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 
 DECODER_VERSION = "2"
 """Raised whenever the same recording would decode to other files."""

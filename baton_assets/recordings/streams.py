@@ -6,7 +6,7 @@ import numpy as np
 
 from baton_assets.recordings.logs.dropouts import Dropouts
 from baton_assets.recordings.rows import NO_ROWS, Rows, first_known, stacked
-from baton_models.channels import STREAMS
+from baton_models.schema.channels import STREAMS
 
 Topics = defaultdict[str, Rows]
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from baton_models.channels import STREAMS
+from baton_models.schema.channels import STREAMS
 from baton_models.tables import TABLES, Column, Table
 
 _TIME = Column("time_s", pl.Float64, "time on the route's clock", "s")

@@ -1,1 +1,1 @@
-"""What leaves the home: tiers, the datasheet and the report."""
+"""What leaves the home: releases, and the log of every copy."""

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from baton_assets.authors.stored import is_adopted
-from baton_assets.governance.versions import read_plan
-from baton_assets.home import Home
-from baton_assets.release.forbidden import WALL_CLOCK_S
-from baton_models.errors import BatonError
-from baton_models.folder import VersionFolder
-from baton_models.wording import counted
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import read_plan
+from baton_assets.privacy.forbidden import WALL_CLOCK_S
+from baton_assets.versions.adopted import is_adopted
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
+from baton_models.support.wording import counted
 
 
 def require_undated(home: Home, version: VersionFolder) -> None:

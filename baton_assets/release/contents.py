@@ -7,20 +7,19 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.release.composition import DAYLIGHT, undated
-from baton_assets.release.forbidden import MAP_PRINT
-from baton_assets.release.terms import Tier
-from baton_assets.release.verification import checksum, each_file, recorded_checksums
-from baton_models.errors import BatonError
-from baton_models.features import feature_names
-from baton_models.files import read_table, write_table, write_text
-from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_assets.privacy.forbidden import MAP_PRINT, PSEUDONYM
+from baton_assets.privacy.terms import Tier
+from baton_assets.support.verification import checksum, each_file, recorded_checksums
+from baton_assets.versions.composition import DAYLIGHT, undated
+from baton_models.loader.features import feature_names
+from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_models.support.errors import BatonError
+from baton_models.support.files import read_table, write_table, write_text
 from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
 MAPPED, COARSE = "road", "road.coarse"
 """The map-matched road feature, and what the public tier gets in its place."""
-PSEUDONYM = re.compile(r"\b[rc][0-9a-f]{16}(?![0-9a-f])", re.IGNORECASE)
 _REWRITTEN = ("version.json", "routes.parquet", "splits.parquet", "CHANGELOG.md")
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from baton_assets.release.terms import Terms
-from baton_models.files import sha256
-from baton_models.folder import VersionFolder, VersionInfo
+from baton_assets.privacy.terms import Terms
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.files import sha256
 from baton_models.tables import Column, Table
 
 LICENCE = "https://creativecommons.org/licenses/by-nc/4.0/"

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from baton_assets.governance.withdrawal import withdrawals_pending
-from baton_assets.home import Home
-from baton_assets.versions.training import Withdrawn
-from baton_models.errors import UsageError
-from baton_models.files import PARTIAL
-from baton_models.folder import VersionFolder, VersionInfo
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import Withdrawn
+from baton_assets.home.withdrawals import withdrawals_pending
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.errors import UsageError
+from baton_models.support.files import PARTIAL
 
 _HOMES_OWN = ("versions", "routes", "drafts", "dagster", "dagster-postgres", "inbox", "withdrawals", "locks")
 

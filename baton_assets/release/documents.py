@@ -5,18 +5,18 @@ import json
 import polars as pl
 import yaml
 
+from baton_assets.privacy.terms import SAMPLE, Terms, read_terms
 from baton_assets.release import croissant
-from baton_assets.release.composition import Composition, composition
 from baton_assets.release.contents import usable_scheme
-from baton_assets.release.datasheet import SIMULATED, splits_table, table, totals_table, write_datasheet
 from baton_assets.release.reproduction import RESULTS
-from baton_assets.release.terms import SAMPLE, Terms, read_terms
-from baton_models import feature_tables
-from baton_models.features import feature_names
-from baton_models.files import write_text
-from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_assets.versions.composition import Composition, composition
+from baton_assets.versions.datasheet import SIMULATED, splits_table, table, totals_table, write_datasheet
+from baton_models.loader.features import feature_names
+from baton_models.store import feature_tables
+from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_models.support.files import write_text
+from baton_models.support.wording import counted
 from baton_models.tables import TABLES, Table
-from baton_models.wording import counted
 
 WITH_FIGURES = ("README.md", "croissant.json", ".zenodo.json")
 _KEYWORDS = ["driving automation", "takeover", "handover", "driver behaviour", "time series", "openpilot"]

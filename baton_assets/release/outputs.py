@@ -1,32 +1,14 @@
 """Where reports, pictures and annotation kits are written, so that a withdrawal deletes each one or lists it."""
 
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
 from pathlib import Path
 
-from baton_assets.home import Home
+from baton_assets.home.guard import home_around
 from baton_assets.release.destination import Entry, check_destination, log
-from baton_assets.versions.training import write_guard
-from baton_models.errors import UsageError
-from baton_models.files import atomic
-from baton_models.folder import VersionFolder
-
-Guard = Callable[[], AbstractContextManager[object]]
-
-
-def home_around(path: Path) -> Home | None:
-    """The home that this path lies in, at any depth."""
-    homes = (one for one in (path, *path.parents) if (one / "ledger.db").is_file() and (one / "versions").is_dir())
-    return next(map(Home, homes), None)
-
-
-def guard_of(folder: VersionFolder) -> Guard:
-    """Take it before reading the folder, and write inside it: it refuses once a withdrawal has changed the folder."""
-    home = home_around(folder.path)
-    if home is None:
-        return nullcontext
-    return write_guard(home, folder.path.name if folder.path.parent == home.versions else str(folder.path))
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import UsageError
+from baton_models.support.files import atomic
 
 
 def outside(out: Path, *suffixes: str) -> Path:

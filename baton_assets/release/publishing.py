@@ -5,24 +5,24 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.versions import read_plan
-from baton_assets.governance.withdrawal import served_version
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import read_plan
+from baton_assets.privacy.forbidden import Forbidden
+from baton_assets.privacy.scan import Blocked, scan
+from baton_assets.privacy.terms import SAMPLE, TERMS, Terms
 from baton_assets.release import spot_check
 from baton_assets.release.clocks import require_undated
 from baton_assets.release.contents import copy_version, sample_routes
 from baton_assets.release.destination import Entry, check_destination, leaving
 from baton_assets.release.documents import write_documents
-from baton_assets.release.forbidden import Forbidden
 from baton_assets.release.reproduction import write_reproduction
 from baton_assets.release.request import Request
-from baton_assets.release.scan import Blocked, scan
-from baton_assets.release.terms import SAMPLE, TERMS, Terms
-from baton_assets.release.verification import files_in, seal
+from baton_assets.support.verification import files_in, seal
 from baton_assets.versions.errata import route_of
-from baton_models.errors import BatonError
-from baton_models.files import write_text
-from baton_models.folder import VersionFolder
+from baton_assets.withdrawal.finishing import served_version
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_text
 
 
 @dataclass(frozen=True)

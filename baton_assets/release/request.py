@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from baton_assets.release.terms import Tier
-from baton_models.errors import UsageError
+from baton_assets.privacy.terms import Tier
+from baton_models.support.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from baton_assets.home import Home
-from baton_assets.media.patches import Patch
-from baton_assets.release.templates import templates
-from baton_models.files import write_text
+from baton_assets.home.folder import Home
+from baton_assets.pages.templates import templates
+from baton_assets.video.blur_boxes import Patch
+from baton_models.support.files import write_text
 
 _PATCHES = TypeAdapter(list[Patch])
 

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING
 import polars as pl
 from tqdm import tqdm
 
-from baton_assets.corpus.dependencies import digest
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.scope import sources_of
-from baton_assets.home import Home
-from baton_assets.media.patches import REVISION, Patch, read_patches
+from baton_assets.home.folder import Home
 from baton_assets.recordings.source import SourceFile, Video
 from baton_assets.recordings.storage import open_file
 from baton_assets.release.destination import require_unchanged
 from baton_assets.release.request import Request
 from baton_assets.release.review import Shown, boxes_in_force, review_page
-from baton_models.errors import BatonError, UsageError
-from baton_models.files import read_table, sha256, write_table, write_text
-from baton_models.folder import VersionFolder, VersionInfo
-from baton_models.wording import counted
+from baton_assets.support.digests import digest
+from baton_assets.video.blur_boxes import REVISION, Patch, read_patches
+from baton_assets.withdrawal.scope import sources_of
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import read_table, sha256, write_table, write_text
+from baton_models.support.wording import counted
 
 if TYPE_CHECKING:
-    from baton_assets.media.detector import Detector
+    from baton_assets.video.detector import Detector
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _videos(route: Revision, request: Request) -> list[Video]:
 
 def load_detector() -> "Detector":
     """Only a release with video that is not blurred yet needs torch."""
-    from baton_assets.media import detector
+    from baton_assets.video import detector
 
     return detector.load_detector()
 
@@ -110,8 +110,8 @@ def load_detector() -> "Detector":
 def _blur(
     info: VersionInfo, route: Revision, video: Video, patches: list[Patch], detector: Callable[[], "Detector"]
 ) -> Clip:
-    from baton_assets.media.blur import blur_video
-    from baton_assets.media.video import VideoError
+    from baton_assets.video.blur import blur_video
+    from baton_assets.video.reading import VideoError
 
     with route.home.writing():
         require_unchanged(route.home, info)

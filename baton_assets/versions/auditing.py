@@ -8,23 +8,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.benchmark.audit.causality import Comparison, causality, compare_cut
-from baton_assets.benchmark.audit.coverage import coverage, event_counts
-from baton_assets.benchmark.audit.disjointness import disjointness
-from baton_assets.benchmark.audit.findings import CHECKS, FINDINGS, Finding, read_findings
-from baton_assets.benchmark.audit.probes import probes
-from baton_assets.benchmark.audit.profile import Profile
-from baton_assets.benchmark.audit.validation import Evidence, validate
-from baton_assets.corpus.dependencies import digest
-from baton_assets.corpus.pool import spread
 from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.versions import Pinned, Plan
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned, Plan
+from baton_assets.protocol.audit.causality import Comparison, causality, compare_cut
+from baton_assets.protocol.audit.coverage import coverage, event_counts
+from baton_assets.protocol.audit.disjointness import disjointness
+from baton_assets.protocol.audit.findings import CHECKS, FINDINGS, Finding, read_findings
+from baton_assets.protocol.audit.probes import probes
+from baton_assets.protocol.audit.profile import Profile
+from baton_assets.protocol.audit.validation import Evidence, validate
+from baton_assets.support.digests import digest
+from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
-from baton_models.checksums import write_checksums
-from baton_models.files import read_table, sha256, write_text
-from baton_models.folder import ROUTE_TABLES, VersionFolder
+from baton_models.store.folder import ROUTE_TABLES, VersionFolder
+from baton_models.support.checksums import write_checksums
+from baton_models.support.files import read_table, sha256, write_text
 from baton_models.tables import KINDS, TABLES
 
 PROBED_EVENTS = 300

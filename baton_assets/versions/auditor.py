@@ -9,12 +9,12 @@ from typing import TypeVar
 
 import loky
 
-from baton_assets.corpus.pool import cores, result_of
-from baton_assets.garbage import collect_seldom
+from baton_assets.support.garbage_collector import collect_seldom
+from baton_assets.support.pool import cores, result_of
 
 Result = TypeVar("Result")
 
-_LIBRARIES = ("great_expectations", "xgboost", "baton_assets.benchmark.audit.probes")
+_LIBRARIES = ("great_expectations", "xgboost", "baton_assets.protocol.audit.probes")
 
 
 def prepare() -> None:

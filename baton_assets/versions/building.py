@@ -9,25 +9,26 @@ from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
-from baton_assets.authors.stored import adopted_routes, is_adopted, routes_of, with_published_splits
-from baton_assets.benchmark.audit.findings import Finding
-from baton_assets.corpus.dependencies import digest
-from baton_assets.corpus.pool import spread
 from baton_assets.corpus.revision import Revision, is_written
-from baton_assets.governance.versions import Plan, is_published, read_plan
-from baton_assets.governance.withdrawal import finish_withdrawals, withdrawals_pending
-from baton_assets.home import Home
-from baton_assets.release.composition import DAYLIGHT
-from baton_assets.release.datasheet import DATASHEET, write_datasheet
-from baton_assets.release.daylight import write_daylight
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Plan, is_published, read_plan
+from baton_assets.home.withdrawals import withdrawals_pending
+from baton_assets.protocol.audit.findings import Finding
+from baton_assets.support.digests import digest
+from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
+from baton_assets.versions.adopted import adopted_routes, is_adopted, routes_of, with_published_splits
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import changelog
+from baton_assets.versions.composition import DAYLIGHT
+from baton_assets.versions.datasheet import DATASHEET, write_datasheet
+from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
-from baton_models.checksums import read_checksums, write_checksums
-from baton_models.errors import BatonError
-from baton_models.files import PARTIAL, link, sha256, write_table, write_text
-from baton_models.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_models.support.checksums import read_checksums, write_checksums
+from baton_models.support.errors import BatonError
+from baton_models.support.files import PARTIAL, link, sha256, write_table, write_text
 
 
 class Stage(IntEnum):

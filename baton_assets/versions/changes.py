@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from baton_models.checksums import read_checksums
-from baton_models.folder import VersionFolder
-from baton_models.recipe import Recipe
+from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.support.checksums import read_checksums
 from baton_models.tables import KINDS
 
 

@@ -4,18 +4,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from baton_assets.authors.stored import routes_of
-from baton_assets.benchmark.correction import Correction
-from baton_assets.benchmark.relabelling import NEAR_S
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance import versions
-from baton_assets.governance.versions import Plan
-from baton_assets.home import Home
-from baton_assets.release.contents import PSEUDONYM
-from baton_assets.release.forbidden import Forbidden
+from baton_assets.home import versions
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Plan
+from baton_assets.privacy.forbidden import PSEUDONYM, Forbidden
+from baton_assets.protocol.correction import Correction
+from baton_assets.protocol.relabelling import NEAR_S
+from baton_assets.versions.adopted import routes_of
 from baton_assets.versions.manifest import contributors
-from baton_models.errors import UsageError
-from baton_models.folder import VersionFolder
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import UsageError
 from baton_models.tables import ACTIONS, KINDS
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from baton_assets.benchmark.splits import Assignment, Member, Parts, assign
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.versions import Plan, seniority
-from baton_assets.home import Home
-from baton_models.folder import VersionFolder
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Plan, seniority
+from baton_assets.protocol.splits import Assignment, Member, Parts, assign
+from baton_models.store.folder import VersionFolder
 from baton_models.tables import CAMERAS, KINDS, TABLES
 
 

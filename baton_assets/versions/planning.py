@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from baton_assets.authors.stored import is_adopted
-from baton_assets.corpus.pool import spread
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance import versions
-from baton_assets.governance.versions import Pinned, Plan
-from baton_assets.home import Home
-from baton_models.errors import BatonError, UsageError
-from baton_models.recipe import Recipe
+from baton_assets.home import versions
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned, Plan
+from baton_assets.support.pool import spread
+from baton_assets.versions.adopted import is_adopted
+from baton_models.schema.recipe import Recipe
+from baton_models.support.errors import BatonError, UsageError
 
 _SHRINKAGE_S = 1
 """A route that is shorter by more than this than its parent froze it has lost data; an rlog's span differs less."""

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from baton_assets.benchmark.actions import rule_inputs, threshold_sensitivity
-from baton_assets.benchmark.resampling import grid_times
-from baton_models.channels import group
-from baton_models.files import read_table
-from baton_models.folder import VersionFolder
+from baton_assets.protocol.actions import rule_inputs, threshold_sensitivity
+from baton_assets.protocol.resampling import grid_times
+from baton_models.schema.channels import group
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import read_table
 
 
 def action_sensitivity(folder: VersionFolder) -> pl.DataFrame:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from baton_assets.corpus.dependencies import digest
-from baton_models.errors import BatonError
-from baton_models.folder import VersionFolder
+from baton_assets.support.digests import digest
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
 
 Message = list[str | bytes]
 """Texts and JPEG frames, in order."""

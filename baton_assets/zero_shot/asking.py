@@ -8,19 +8,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from baton_assets.corpus.pool import cores
+from baton_assets.corpus.cameras import camera_segments
+from baton_assets.corpus.feature_store import wanted_revisions
 from baton_assets.corpus.revision import Revision
-from baton_assets.governance.versions import read_plan
-from baton_assets.home import Home
-from baton_assets.media.cameras import camera_segments
-from baton_assets.media.store import wanted_revisions
-from baton_assets.media.threads import ordered_map
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import read_plan
+from baton_assets.support.pool import cores
+from baton_assets.support.prefetch import ordered_map
 from baton_assets.zero_shot.answers import Message, Model, NoAnswer
 from baton_assets.zero_shot.frames import frames_at
 from baton_assets.zero_shot.prompts import Shot
 from baton_assets.zero_shot.questions import Question
-from baton_models.errors import BatonError
-from baton_models.files import write_text
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_text
 
 Guard = Callable[[], AbstractContextManager[None]]
 MAX_FAILURES_IN_A_ROW = 5

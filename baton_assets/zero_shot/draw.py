@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from baton_models import Benchmark
-from baton_models.recipe import TOLERANCE_S
+from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.tables import ACTIONS
 
 SCHEME = "cross_driver"

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from baton_assets.zero_shot.answers import Answer, Message, Model, NoAnswer
 from baton_assets.zero_shot.request import KEY_VARIABLE
-from baton_models.errors import BatonError, UsageError
-from baton_models.extras import needs_extra
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.extras import needs_extra
 
 with needs_extra("media"):
     import openai

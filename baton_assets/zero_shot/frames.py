@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import av
 from av.video.reformatter import VideoReformatter
 
-from baton_assets.media.sampling import MAX_FRAME_AGE_S, Segment, picture, timed_frames
-from baton_assets.media.video import open_video
-from baton_models.extras import needs_extra
-from baton_models.recipe import TOLERANCE_S
+from baton_assets.video.reading import open_video
+from baton_assets.video.sampling import MAX_FRAME_AGE_S, Segment, picture, timed_frames
+from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.support.extras import needs_extra
 
 with needs_extra("media"):
     from PIL import Image

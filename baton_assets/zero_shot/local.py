@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from baton_assets.media.weights import hub_file
+from baton_assets.video.weights import hub_file
 from baton_assets.zero_shot.answers import Answer, Message, Model
-from baton_models.errors import BatonError, UsageError
-from baton_models.extras import needs_extra
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.extras import needs_extra
 
 MAX_NEW_TOKENS = 24
 

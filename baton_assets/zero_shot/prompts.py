@@ -7,7 +7,7 @@ import polars as pl
 
 from baton_assets.zero_shot.request import INPUTS
 from baton_models import Benchmark
-from baton_models.recipe import Recipe
+from baton_models.schema.recipe import Recipe
 
 FRAME_SHARES = (0.1, 0.5, 0.9)
 """Where in the window the frames lie: at 0.5, 2.5 and 4.5 s of 5."""

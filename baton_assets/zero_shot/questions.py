@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from baton_assets.corpus.dependencies import digest
+from baton_assets.support.digests import digest
 from baton_assets.zero_shot.draw import draw_windows
 from baton_assets.zero_shot.frames import JPEG_QUALITY, LONGEST_SIDE
 from baton_assets.zero_shot.prompts import Shot, signal_texts, template
 from baton_assets.zero_shot.request import INPUTS, Request
 from baton_models import Benchmark
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 
 
 @dataclass(frozen=True)

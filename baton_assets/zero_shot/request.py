@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from baton_models.errors import UsageError
+from baton_models.support.errors import UsageError
 
 TASKS = ("action", "handover", "takeover")
 INPUTS = {"road": ("road",), "cabin": ("cabin",), "both": ("road", "cabin"), "full": ("road", "cabin")}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from baton_assets.home import Home
-from baton_assets.versions.training import watched
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import watched
 from baton_assets.zero_shot import scoring
 from baton_assets.zero_shot.answers import Model
 from baton_assets.zero_shot.asking import Outcome, ask_missing
@@ -13,7 +13,7 @@ from baton_assets.zero_shot.draw import drawn_part
 from baton_assets.zero_shot.questions import plan_rows
 from baton_assets.zero_shot.request import Request
 from baton_models import Benchmark
-from baton_models.files import write_table
+from baton_models.support.files import write_table
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from baton_models.examples import Examples
-from baton_models.registry import Fitted, Job, Model
+from baton_models.training.examples import Examples
+from baton_models.training.registry import Fitted, Job, Model
 
 
 def fit(job: Job) -> Fitted:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from baton_models import context, trees, trends
-from baton_models.channels import CHANNELS
-from baton_models.examples import Examples
-from baton_models.modalities import wanted_features
-from baton_models.registry import Fitted, Job, Model
+from baton_models.schema.channels import CHANNELS
 from baton_models.tables import STATISTICS, TRANSITION_TASKS
+from baton_models.training import context
+from baton_models.training.examples import Examples
+from baton_models.training.modalities import wanted_features
+from baton_models.training.registry import Fitted, Job, Model
+from baton_models.trees import fitting, trends
 
 SHORT_SPANS_S = (0.5, 1, 2)
 USUAL_SPAN_S = 20
@@ -19,29 +20,29 @@ EVERY_NEGATIVE = 4
 """Neighbouring continuous windows share nine tenths of their input."""
 
 _TREE = {"max_depth": 3, "min_child_weight": 5, "colsample_bytree": 0.12}
-FULL = trees.Plan([_TREE | {"learning_rate": 0.05}], max_trees=2000, patience=50, refits=5)
+FULL = fitting.Plan([_TREE | {"learning_rate": 0.05}], max_trees=2000, patience=50, refits=5)
 UNTUNED = replace(FULL, max_trees=300)
-QUICK = trees.Plan([_TREE | {"learning_rate": 0.2}], max_trees=100, patience=10, refits=1)
+QUICK = fitting.Plan([_TREE | {"learning_rate": 0.2}], max_trees=100, patience=10, refits=1)
 
 
 def fit(job: Job) -> Fitted:
     train, val = with_more_negatives(job.train, "train"), with_more_negatives(job.val, "val")
     if job.spec.quick:
-        train, val = train.at_most(trees.QUICK_WINDOWS), val.at_most(trees.QUICK_WINDOWS)
+        train, val = train.at_most(fitting.QUICK_WINDOWS), val.at_most(fitting.QUICK_WINDOWS)
     before = trends.fit(train)
-    fits = trees.search(
+    fits = fitting.search(
         QUICK if job.spec.quick else FULL if val.varied else UNTUNED,
         {"objective": "binary:logistic", "max_bin": 32},
         (features(before, train), train.labels, None),
         (features(before, val), val.labels) if val.varied else None,
         job.seed,
     )
-    boosted = trees.stored(fits)
+    boosted = fitting.stored(fits)
     return Fitted(before.files | boosted.files, before.chosen | boosted.chosen | {"training_windows": len(train)})
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
-    return trees.predict(fitted, features(fitted, examples))
+    return fitting.predict(fitted, features(fitted, examples))
 
 
 def with_more_negatives(examples: Examples, part: str) -> Examples:

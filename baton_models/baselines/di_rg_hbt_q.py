@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from baton_models.baselines.rg_hbt_q import tokenisers
-from baton_models.errors import UsageError
-from baton_models.modalities import VIDEO
 from baton_models.neural.classifier import Classifier
 from baton_models.neural.fusion import ROUNDS, Reliability, dropped
 from baton_models.neural.groups import GroupTokens, groups_in
 from baton_models.neural.layers import Block, Layout, Size, head, masked
 from baton_models.neural.loop import Batch
+from baton_models.support.errors import UsageError
+from baton_models.training.modalities import VIDEO
 
 EVENT_QUERIES = 4
 CROSS_LAYERS = 3

@@ -3,12 +3,12 @@
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from baton_models import trees
 from baton_models.baselines import transformer, xgboost
-from baton_models.examples import Examples
-from baton_models.modalities import VIDEO, wanted_features
-from baton_models.registry import Fitted, Job, Model
 from baton_models.tables import TRANSITION_TASKS
+from baton_models.training.examples import Examples
+from baton_models.training.modalities import VIDEO, wanted_features
+from baton_models.training.registry import Fitted, Job, Model
+from baton_models.trees import fitting
 
 PARTS = {"tabular": xgboost.MODEL, "video": transformer.MODEL}
 SHARES = np.linspace(0, 1, 21)
@@ -41,4 +41,4 @@ def _mixed(tabular: np.ndarray, video: np.ndarray, share: float) -> np.ndarray:
     return (1 - share) * tabular + share * video
 
 
-MODEL = Model(fit, predict, TRANSITION_TASKS, needs=wanted_features, options={"features": VIDEO, **trees.OPTIONS})
+MODEL = Model(fit, predict, TRANSITION_TASKS, needs=wanted_features, options={"features": VIDEO, **fitting.OPTIONS})

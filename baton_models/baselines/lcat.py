@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from baton_models.modalities import VIDEO
 from baton_models.neural import loop
 from baton_models.neural.classifier import Classifier
 from baton_models.neural.fusion import Bottleneck
 from baton_models.neural.layers import Causal, Embed, Layout, Size, Tokens, head, learnt, masked
+from baton_models.training.modalities import VIDEO
 
 LAYERS = 2
 TASKS = ("anticipation", "takeover", "handover")

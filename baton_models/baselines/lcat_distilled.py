@@ -3,6 +3,6 @@
 from dataclasses import replace
 
 from baton_models.baselines import lcat
-from baton_models.teachers import teach
+from baton_models.trees.teachers import teach
 
 MODEL = replace(lcat.NETWORK, teacher=teach).model(lcat.TASKS, inputs="anticipation_safe")

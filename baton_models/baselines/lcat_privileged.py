@@ -4,6 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 from baton_models.baselines import lcat
-from baton_models.teachers import teach
+from baton_models.trees.teachers import teach
 
 MODEL = replace(lcat.NETWORK, teacher=partial(teach, privileged=True)).model(lcat.TASKS, inputs="anticipation_safe")

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from baton_models.examples import MAX_CLASS_WEIGHT, Examples
-from baton_models.registry import Fitted, Job, Model
+from baton_models.training.examples import MAX_CLASS_WEIGHT, Examples
+from baton_models.training.registry import Fitted, Job, Model
 
 ITERATIONS, QUICK_ITERATIONS = 1000, 100
 QUICK_WINDOWS = 20_000

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from baton_models.examples import Examples
-from baton_models.files import read_table
-from baton_models.inputs import by_route, route_file
-from baton_models.recipe import TOLERANCE_S
-from baton_models.registry import Fitted, Model
+from baton_models.loader.inputs import by_route, route_file
+from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.support.files import read_table
+from baton_models.training.examples import Examples
+from baton_models.training.registry import Fitted, Model
 
 CAUSES = ("brake_prob", "gas_prob", "steer_prob")
 

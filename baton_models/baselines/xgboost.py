@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from baton_models import trees
-from baton_models.examples import Examples
-from baton_models.registry import Fitted, Job, Model
+from baton_models.training.examples import Examples
+from baton_models.training.registry import Fitted, Job, Model
+from baton_models.trees import fitting
 
 
 def fit(job: Job) -> Fitted:
-    return trees.fit(job, lambda examples: examples.statistics)
+    return fitting.fit(job, lambda examples: examples.statistics)
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
-    return trees.predict(fitted, examples.statistics)
+    return fitting.predict(fitted, examples.statistics)
 
 
-MODEL = Model(fit, predict, options=trees.OPTIONS)
+MODEL = Model(fit, predict, options=fitting.OPTIONS)

@@ -8,7 +8,7 @@ import polars as pl
 
 from baton_models.metrics.bootstrap import Measures, share, weighted
 from baton_models.metrics.ranking import totals
-from baton_models.recipe import TOLERANCE_S
+from baton_models.schema.recipe import TOLERANCE_S
 
 BUDGETS_PER_HOUR = (1, 2, 5, 10)
 LEADS_S = (1.0, 2.0)

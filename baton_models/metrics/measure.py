@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from baton_models.labels import SCORE_COLUMNS, label_array, label_form
 from baton_models.metrics.actions import action_measures, multilabel_measures
 from baton_models.metrics.bootstrap import DRAWS, Measure, Measures, weightings
 from baton_models.metrics.transitions import transition_measures
+from baton_models.store.labels import SCORE_COLUMNS, label_array, label_form
 
 
 def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = DRAWS) -> Measures:

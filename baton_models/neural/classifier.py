@@ -11,14 +11,14 @@ from sklearn.metrics import average_precision_score, f1_score
 from torch import Tensor, nn
 from torch.nn import functional
 
-from baton_models.errors import UsageError
-from baton_models.examples import MAX_CLASS_WEIGHT, Examples
-from baton_models.feature_tables import STEP_S
-from baton_models.modalities import full_names, wanted_features
 from baton_models.neural import layers, loop, weights
 from baton_models.neural.layers import Layout
 from baton_models.neural.streams import Batches, Reading, fit_scaling, read_streams
-from baton_models.registry import ALL_TASKS, Fitted, Job, Model
+from baton_models.store.feature_tables import STEP_S
+from baton_models.support.errors import UsageError
+from baton_models.training.examples import MAX_CLASS_WEIGHT, Examples
+from baton_models.training.modalities import full_names, wanted_features
+from baton_models.training.registry import ALL_TASKS, Fitted, Job, Model
 
 QUICK = loop.Settings(epochs=5, warm_up=1, patience=2, batch=128, learning_rate=5e-3)
 QUICK_WINDOWS, QUICK_STRIDE = 5000, 5

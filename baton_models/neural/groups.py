@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from baton_models.channels import STREAMS, group
 from baton_models.neural.layers import Convolved, Layout, Tokens, learnt
+from baton_models.schema.channels import STREAMS, group
 
 GROUPS: dict[str, tuple[str, ...]] = {
     "ego": ("vEgo", "aEgo", "steeringAngleDeg"),

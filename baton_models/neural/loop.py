@@ -16,8 +16,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from baton_models.errors import BatonError
 from baton_models.neural import weights
+from baton_models.support.errors import BatonError
 
 Network = TypeVar("Network", bound=nn.Module)
 Batch = Mapping[str, Tensor]

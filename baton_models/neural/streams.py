@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from baton_models import context
-from baton_models.examples import Examples
-from baton_models.features import Sequences
+from baton_models.loader.features import Sequences
 from baton_models.neural.loop import Batch, device
 from baton_models.neural.weights import State
+from baton_models.training import context
+from baton_models.training.examples import Examples
 
 LIMIT = 10.0
 """Standardised values are clipped here, so that one wild reading can't swamp a batch."""

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 
 State = dict[str, Tensor]
 

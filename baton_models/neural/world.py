@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from baton_models.modalities import COMPONENTS
 from baton_models.neural.layers import Causal, Embed, Layout, Tokens
 from baton_models.neural.loop import Batch
+from baton_models.training.modalities import COMPONENTS
 
 AHEAD = (1, 2, 4, 6)
 """In steps of 0.5 s."""

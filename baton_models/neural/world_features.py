@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 import torch
 
-from baton_models.code_digest import code_digest
-from baton_models.errors import BatonError, UsageError
-from baton_models.examples import Examples
-from baton_models.feature_tables import STEP_S
-from baton_models.modalities import principal_axes
 from baton_models.neural import layers, loop, weights, world
 from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, fit_scaling, read_streams
-from baton_models.registry import Fitted, Job
-from baton_models.run_folder import RunFolder, stored_specs
+from baton_models.store.feature_tables import STEP_S
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.training.code_digest import code_digest
+from baton_models.training.examples import Examples
+from baton_models.training.modalities import principal_axes
+from baton_models.training.registry import Fitted, Job
+from baton_models.training.run_folder import RunFolder, stored_specs
 
 CONTEXT_S = 8.0
 SPACING_S = 2.0

@@ -11,9 +11,9 @@ import polars as pl
 from tqdm import tqdm
 
 from baton_models import runs
-from baton_models.errors import BatonError
-from baton_models.run_folder import RunFolder
 from baton_models.spec import RunSpec
+from baton_models.support.errors import BatonError
+from baton_models.training.run_folder import RunFolder
 
 MAX_WORKERS = 4
 """Each holds torch and a run's inputs."""

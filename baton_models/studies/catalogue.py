@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from baton_models.channels import STREAMS
-from baton_models.errors import UsageError
+from baton_models.schema.channels import STREAMS
+from baton_models.support.errors import UsageError
 
 
 @dataclass(frozen=True)

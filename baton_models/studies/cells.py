@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from baton_models.benchmark import Benchmark
-from baton_models.errors import BatonError
-from baton_models.examples import run_benchmark
-from baton_models.feature_tables import kind
-from baton_models.registry import find_model
+from baton_models.loader.benchmark import Benchmark
 from baton_models.spec import RunSpec
+from baton_models.store.feature_tables import kind
 from baton_models.studies.catalogue import Line, Study
+from baton_models.support.errors import BatonError
+from baton_models.training.examples import run_benchmark
+from baton_models.training.registry import find_model
 
 
 @dataclass(frozen=True)

@@ -10,19 +10,20 @@ from typing import Any
 import polars as pl
 from tqdm import tqdm
 
-from baton_models import comparison, runs
-from baton_models.benchmark import Benchmark
-from baton_models.errors import BatonError
-from baton_models.evaluation import as_predictions, attach, measure_part
-from baton_models.files import write_table, write_text
+from baton_models import runs
+from baton_models.loader.benchmark import Benchmark
+from baton_models.metrics import comparison
 from baton_models.metrics.bootstrap import summarise
-from baton_models.run_folder import samplings
+from baton_models.metrics.evaluation import as_predictions, attach, measure_part
 from baton_models.spec import RunSpec
 from baton_models.studies import text
 from baton_models.studies.ahead import fit_ahead
 from baton_models.studies.catalogue import Study, find_study
 from baton_models.studies.cells import Cell, cells, lacking
 from baton_models.studies.table import STUDY
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_table, write_text
+from baton_models.training.run_folder import samplings
 
 
 @dataclass

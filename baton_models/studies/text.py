@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from baton_models.studies.catalogue import Study
+from baton_models.support.wording import counted
 from baton_models.tables import SAMPLINGS
-from baton_models.wording import counted
 
 Scores = dict[str, dict[str, Any]]
 """One cell's rows of the table, by metric."""

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from baton_models.errors import BatonError, UsageError
-from baton_models.kinematics import KEYPOINTS, kinematics
+from baton_models.schema.kinematics import KEYPOINTS, kinematics
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.transfer.plan import CONTEXT, FORECASTS, HZ
 
 FPS = 15

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baton_models.kinematics import KINEMATICS
+from baton_models.schema.kinematics import KINEMATICS
 from baton_models.transfer.plan import BIN, BINS, Thresholds
 
 UNKNOWN, REST, AWAY = -1, 0, 1

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_models.feature_digest import feature_digest
-from baton_models.files import read_table
-from baton_models.folder import VersionFolder
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import read_table
+from baton_models.training.feature_digest import feature_digest
 from baton_models.transfer import acceptance, identity
 from baton_models.transfer.plan import Plan
 

@@ -1,6 +1,6 @@
 """Everything that is fixed before a study runs. A study is named after its plan, so another rule is another study."""
 
-from baton_models.recipe import Section
+from baton_models.schema.recipe import Section
 
 HZ = 10
 CONTEXT = 2 * HZ

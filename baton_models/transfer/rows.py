@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 from baton_models.tables import PARTS
 from baton_models.transfer.events import NOT_AT_RISK, label
 from baton_models.transfer.plan import BIN, BINS, CONTEXT, EVENTS, Thresholds

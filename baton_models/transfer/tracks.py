@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baton_models.benchmark import Benchmark
-from baton_models.channels import INPUT_SETS
-from baton_models.errors import BatonError
-from baton_models.features import latest_rows, read_feature
-from baton_models.files import read_table
-from baton_models.grid import read_grid
-from baton_models.kinematics import KEYPOINTS, POSITIONS, kinematics
+from baton_models.loader.benchmark import Benchmark
+from baton_models.loader.features import latest_rows, read_feature
+from baton_models.schema.channels import INPUT_SETS
+from baton_models.schema.kinematics import KEYPOINTS, POSITIONS, kinematics
+from baton_models.store.grid import read_grid
+from baton_models.support.errors import BatonError
+from baton_models.support.files import read_table
 from baton_models.transfer.plan import HZ, SCHEME, SIGNALS
 
 CHANNELS = INPUT_SETS[SIGNALS]

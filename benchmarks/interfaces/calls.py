@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from baton_assets.home import Home
+    from baton_assets.home.folder import Home
     from baton_models import Benchmark, RunSpec
 
 V1 = Path("home/versions/v1")
@@ -17,7 +17,7 @@ STUDY = "stream_removal"
 
 
 def _home() -> "Home":
-    from baton_assets.home import Home
+    from baton_assets.home.folder import Home
 
     return Home.open(Path("home").resolve())
 
@@ -43,8 +43,8 @@ def simulate(seed: int, routes: int, hours: float, drivers: int) -> None:
 
 
 def consent() -> str:
-    from baton_assets.governance.consent import record
-    from baton_assets.governance.consent_sheet import read_consents
+    from baton_assets.home.consent import record
+    from baton_assets.home.consent_sheet import read_consents
 
     consents, _ = read_consents(Path("consents.csv"))
     return f"Recorded {len(consents) - record(_home(), consents)}"
@@ -63,7 +63,7 @@ def ingest() -> str:
 
 
 def freeze(version: str = "v1") -> None:
-    from baton_assets.media.attaching import attach
+    from baton_assets.features.attaching import attach
     from baton_assets.versions.building import Stage, build
     from baton_assets.versions.planning import plan_version
 
@@ -88,9 +88,10 @@ def erratum(route: str) -> None:
 
 
 def withdraw(device: str) -> None:
-    from baton_assets.governance.naming import find_named
-    from baton_assets.governance.scope import find_scope
-    from baton_assets.governance.withdrawal import begin_withdrawal, finish_withdrawals
+    from baton_assets.home.withdrawals import begin_withdrawal
+    from baton_assets.withdrawal.finishing import finish_withdrawals
+    from baton_assets.withdrawal.naming import find_named
+    from baton_assets.withdrawal.scope import find_scope
 
     named = find_named(_home(), device, None)
     assert named
@@ -100,14 +101,14 @@ def withdraw(device: str) -> None:
 
 
 def rebuild() -> None:
-    from baton_assets.versions.training import score_version, train_version
+    from baton_assets.training.running import score_version, train_version
 
     train_version(_home(), "v1", [])
     score_version(_home(), "v1")
 
 
 def sql() -> object:
-    from baton_assets.views import query
+    from baton_assets.views.queries import query
 
     with query(_home(), QUERY) as result:
         return result.fetchall()
@@ -120,10 +121,10 @@ def sensitivity() -> object:
 
 
 def features() -> None:
-    from baton_assets.media.attaching import attach
-    from baton_assets.media.corpus import extract_features
-    from baton_assets.media.settings import KINDS, Settings
-    from baton_assets.media.store import wanted_revisions
+    from baton_assets.corpus.feature_store import wanted_revisions
+    from baton_assets.features.attaching import attach
+    from baton_assets.features.corpus import extract_features
+    from baton_assets.features.settings import KINDS, Settings
 
     for kind in KINDS:
         extract_features(_home(), list(wanted_revisions(_home())), Settings(encoder="tiny/encoder"), kind)
@@ -131,22 +132,22 @@ def features() -> None:
 
 
 def import_pose() -> None:
-    from baton_assets.media.attaching import attach
-    from baton_assets.media.importing import find_files, import_files, imported_name
+    from baton_assets.features.attaching import attach
+    from baton_assets.features.importing import find_files, import_files, imported_name
 
     import_files(_home(), find_files(Path("home/inbox"), "pose"), imported_name("pose", None, 10), 0.0, 10)
     attach(_home(), "v1")
 
 
 def coverage() -> object:
-    from baton_assets.media.coverage import feature_coverage
+    from baton_assets.features.coverage import feature_coverage
 
     return feature_coverage(_home(), "v1").rows()
 
 
 def blur() -> None:
-    from baton_assets.media.blur import blur_video
-    from baton_assets.media.detector import load_detector
+    from baton_assets.video.blur import blur_video
+    from baton_assets.video.detector import load_detector
 
     with Path("road.ts").open("rb") as file:
         blur_video(file, Path("blurred.mp4"), "road", load_detector(), sheet=Path("blurred.sheet.png"))
@@ -183,7 +184,8 @@ def evaluate() -> object:
 
 
 def compare() -> object:
-    from baton_models import comparison, runs
+    from baton_models import runs
+    from baton_models.metrics import comparison
 
     return comparison.compare(*(runs.scored_seeds(V1, spec, "sampled") for spec in runs.stored_specs(V1))).rows()
 
@@ -209,34 +211,34 @@ def zero_shot_locally() -> None:
 
 
 def transfer() -> None:
-    from baton_assets.transfer import Request, run_transfer
+    from baton_assets.transfer.running import Request, run_transfer
 
     run_transfer(_home(), "v1", Request(Path("corpus"), quick=True))
 
 
 def report() -> None:
-    from baton_assets.release.report.page import write_report
+    from baton_assets.report.page import write_report
 
     write_report(_bench().folder)
 
 
 def show(route: str) -> None:
-    from baton_assets.release.viewer.places import in_folder
-    from baton_assets.release.viewer.scene import focus_on
-    from baton_assets.release.viewer.showing import write_view
+    from baton_assets.viewer.places import in_folder
+    from baton_assets.viewer.scene import focus_on
+    from baton_assets.viewer.showing import write_view
 
     place = in_folder(_bench().folder, route)
     write_view(place, focus_on(place, route, None, None), ".png", None)
 
 
 def draw_kit(clips: int) -> None:
-    from baton_assets.release.annotation.kit import build_kit
+    from baton_assets.annotation.kit import build_kit
 
     build_kit(_bench().folder, clips, seed=42, video=False, patches={})
 
 
 def score_answers() -> object:
-    from baton_assets.release.annotation.agreement import agreement, known_clips, read_answers
+    from baton_assets.annotation.agreement import agreement, known_clips, read_answers
 
     return agreement(read_answers(Path("answers.csv"), known_clips(_bench()), _bench()).judged).rows()
 
@@ -249,7 +251,7 @@ def release() -> None:
 
 
 def verify() -> str:
-    from baton_assets.release import verification
+    from baton_assets.support import verification
 
     verdict = verification.verify(Path("release"))
     assert not verdict.faults

@@ -19,7 +19,7 @@ import dagster as dg
 from baton_assets.defs import build_definitions
 from baton_assets.defs.launch import open_instance
 from baton_assets.defs.partitions import range_tags
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from benchmarks.commands import run
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.home import Home
+from baton_assets.home.folder import Home
 from baton_assets.recordings.simulator import Fleet, plan_fleet, source_name, write_fleet
 from baton_models import Benchmark
 
@@ -106,8 +106,8 @@ def erased_contributor(size: Size) -> None:
 
 
 def _import(size: Size, names: dict[str, str]) -> None:
-    from baton_assets.media.attaching import attach
-    from baton_assets.media.importing import find_files, import_files
+    from baton_assets.features.attaching import attach
+    from baton_assets.features.importing import find_files, import_files
 
     for feature, name in names.items():
         files = find_files(_BUNDLES, feature)[:: size.scale // size.neural_scale]
@@ -127,7 +127,7 @@ def predictions(size: Size) -> None:
 
 
 def answers(size: Size) -> None:
-    from baton_assets.release.annotation.agreement import known_clips
+    from baton_assets.annotation.agreement import known_clips
 
     clips = known_clips(Benchmark("home/versions/v1")).sample(60 * size.scale, seed=size.seed)
     clips.select("clip", answer=pl.col("label").shift().backward_fill()).write_csv("answers.csv")
@@ -146,7 +146,7 @@ def pose_and_second_corpus(size: Size) -> None:
 
 
 def road_video(size: Size) -> None:
-    from tests.media.videos import moving_texture, write_video
+    from tests.video.videos import moving_texture, write_video
 
     write_video(Path("road.ts"), moving_texture(10 * size.neural_scale, (526, 330), size.seed), bit_rate=256_000)
 

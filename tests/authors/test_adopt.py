@@ -5,21 +5,21 @@ import polars as pl
 import pytest
 
 from baton_assets.authors.joining import join_routes
-from baton_assets.authors.layout import TIMES
 from baton_assets.authors.reading import read_published
 from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
-from baton_assets.governance.withdrawal import withdraw_routes
+from baton_assets.protocol.authors_layout import TIMES
 from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.release.publishing import release
-from baton_assets.release.report.contents import labels_section
 from baton_assets.release.request import Request
-from baton_assets.release.viewer.places import in_folder
-from baton_assets.release.viewer.scene import events_of
+from baton_assets.report.contents import labels_section
+from baton_assets.viewer.places import in_folder
+from baton_assets.viewer.scene import events_of
+from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
-from baton_models.errors import BatonError
-from baton_models.folder import VersionFolder
-from baton_models.recipe import Recipe
+from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
 from tests.authors.tables import PARTS, changes, tables, their_id, write
 from tests.drives import CARS, device, drive, route_name, write_bundle
 from tests.homes import Cli, files_holding

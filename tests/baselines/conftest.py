@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from baton_models import Benchmark, trees
+from baton_models import Benchmark
+from baton_models.trees import fitting
 from tests.baselines.planted import build_planted
 
 
@@ -25,4 +26,4 @@ def small_steps(monkeypatch):
 
     monkeypatch.setattr(classifier, "QUICK", replace(classifier.QUICK, batch=64))
     monkeypatch.setattr(classifier, "QUICK_STRIDE", 10)
-    monkeypatch.setattr(trees, "QUICK", replace(trees.QUICK, max_trees=25))
+    monkeypatch.setattr(fitting, "QUICK", replace(fitting.QUICK, max_trees=25))

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from baton_assets.benchmark.splits import Member, assign
+from baton_assets.protocol.splits import Member, assign
 from baton_assets.recordings.simulator import plan_fleet, simulate_drive, simulate_features
-from baton_models.feature_tables import VIDEO_KINDS, to_frame
-from baton_models.files import write_table
-from baton_models.folder import VersionFolder
-from baton_models.kinematics import pose_channels
-from tests.versions import build_version
+from baton_models.schema.kinematics import pose_channels
+from baton_models.store.feature_tables import VIDEO_KINDS, to_frame
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import write_table
+from tests.version_folders import build_version
 
 
 def simulated_version(path, fleet, video_width=None, recipe=None):

@@ -8,13 +8,13 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from baton_models import Examples, Job, RunSpec
-from baton_models.feature_tables import to_frame
-from baton_models.files import write_table
-from baton_models.folder import VersionFolder
-from baton_models.recipe import Recipe
-from baton_models.registry import find_model
+from baton_models.schema.recipe import Recipe
+from baton_models.store.feature_tables import to_frame
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import write_table
+from baton_models.training.registry import find_model
 from tests.drives import drive
-from tests.versions import build_version
+from tests.version_folders import build_version
 
 SECONDS, EPISODE_S = 218, 12
 CUES = ("vEgo", "steeringTorque", "laneLeft_y", "leadOne_dRel", "face_yaw", "gyro_z")

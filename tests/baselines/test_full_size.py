@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baton_models import Benchmark, RunSpec, runs, trees
-from baton_models.examples import run_windows
+from baton_models import Benchmark, RunSpec, runs
+from baton_models.training.examples import run_windows
+from baton_models.trees import fitting
 
 pytest.importorskip("torch")
 
@@ -33,7 +34,7 @@ def test_it_is_fitted_stored_and_loaded(version, monkeypatch, model, task, optio
     monkeypatch.setattr(runs, "run_windows", few_windows)
     monkeypatch.setattr(world_features, "_driving", lambda *given: driving(*given).at_most(4))
     monkeypatch.setattr(loop, "train", lambda *given: train(*given[:4], replace(given[4], epochs=1), *given[5:]))
-    monkeypatch.setattr(trees, "FULL", replace(trees.FULL, grid=trees.FULL.grid[:2], max_trees=3, refits=2))
+    monkeypatch.setattr(fitting, "FULL", replace(fitting.FULL, grid=fitting.FULL.grid[:2], max_trees=3, refits=2))
     spec = RunSpec(model=model, task=task, seeds=(7,), sampling="continuous", options=options)
     runs.train(version, spec)
     [scored], stored = runs.scored_seeds(version, spec, "continuous"), runs.load_model(version, spec)

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baton_models import Benchmark, Examples, Fitted, RunSpec, context, runs
+from baton_models import Benchmark, Examples, Fitted, RunSpec, runs
 from baton_models.baselines import baton_plus
-from baton_models.errors import UsageError
-from baton_models.files import read_table
+from baton_models.support.errors import UsageError
+from baton_models.support.files import read_table
 from baton_models.tables import TABLES
+from baton_models.training import context
 from tests.baselines.planted import job
 from tests.drives import drive
-from tests.versions import build_version
+from tests.version_folders import build_version
 
 
 @pytest.fixture(scope="module")

@@ -8,16 +8,17 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_models import Benchmark, trees
+from baton_models import Benchmark
 from baton_models.baselines import baton_plus
-from baton_models.feature_tables import to_frame, to_values
-from baton_models.files import read_table, write_table
-from baton_models.registry import baseline_names, find_model
+from baton_models.store.feature_tables import to_frame, to_values
+from baton_models.support.files import read_table, write_table
+from baton_models.training.registry import baseline_names, find_model
+from baton_models.trees import fitting
 from tests.baselines.planted import CARRIERS, CUES, auroc_by_carrier, examples, fitted, job, predict, shuffled
 
 torch = pytest.importorskip("torch")
 
-from baton_models.neural import classifier, loop, world_features  # noqa: E402
+from baton_models.neural import classifier, loop, world_features
 
 pytestmark = pytest.mark.usefixtures("small_steps")
 
@@ -95,7 +96,7 @@ def test_val_only_selects(planted, version, model, monkeypatch):
     """With one epoch or tree there is nothing to select, so other val routes must give the same files."""
     for module in (classifier, world_features):
         monkeypatch.setattr(module, "QUICK", replace(module.QUICK, epochs=1))
-    for module in (trees, baton_plus):
+    for module in (fitting, baton_plus):
         monkeypatch.setattr(module, "QUICK", replace(module.QUICK, max_trees=1))
     other = Benchmark(version)
     donor = planted.windows("action")["route_id"][0]

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from baton_models.errors import BatonError
+from baton_models.support.errors import BatonError
 
 torch = pytest.importorskip("torch")
 
-from torch import nn  # noqa: E402
+from torch import nn
 
-from baton_models.neural import loop  # noqa: E402
+from baton_models.neural import loop
 
 X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
 SOURCE = loop.Tensors(x=X, y=X @ np.float32([1, -2, 0]))

@@ -5,15 +5,15 @@ from functools import partial
 
 import pytest
 
-from baton_models.channels import CHANNELS, INPUT_SETS
+from baton_models.schema.channels import CHANNELS, INPUT_SETS
 
 torch = pytest.importorskip("torch")
 
-from baton_models.baselines import lcat, tcn  # noqa: E402
-from baton_models.neural import layers, world  # noqa: E402
-from baton_models.neural.fusion import dropped  # noqa: E402
-from baton_models.neural.groups import GROUPS  # noqa: E402
-from baton_models.neural.loop import count_parameters  # noqa: E402
+from baton_models.baselines import lcat, tcn
+from baton_models.neural import layers, world
+from baton_models.neural.fusion import dropped
+from baton_models.neural.groups import GROUPS
+from baton_models.neural.loop import count_parameters
 
 NETWORKS = ("gru", "tcn", "transformer", "rg_hbt_q", "di_rg_hbt_q", "lcat")
 

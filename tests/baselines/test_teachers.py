@@ -5,15 +5,16 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from baton_models import Benchmark, RunSpec, teachers
-from baton_models.channels import INPUT_SETS, group
-from baton_models.errors import UsageError
-from baton_models.files import read_table, write_table
+from baton_models import Benchmark, RunSpec
+from baton_models.schema.channels import INPUT_SETS, group
+from baton_models.support.errors import UsageError
+from baton_models.support.files import read_table, write_table
+from baton_models.trees import teachers
 from tests.baselines.planted import auroc_by_carrier, fitted, job, predict, shuffled
 
 torch = pytest.importorskip("torch")
 
-from baton_models.neural import classifier, loop  # noqa: E402
+from baton_models.neural import classifier, loop
 
 pytestmark = pytest.mark.usefixtures("small_steps")
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from baton_models import Benchmark, runs
-from baton_models.feature_tables import to_frame
-from baton_models.files import read_table, write_table
+from baton_models.store.feature_tables import to_frame
+from baton_models.support.files import read_table, write_table
 from tests.baselines.planted import examples, job
 
 torch = pytest.importorskip("torch")
 
-from baton_models.neural import loop, world, world_features  # noqa: E402
+from baton_models.neural import loop, world, world_features
 
 
 def test_the_world_model_beats_copying_the_last_clip_and_notices_a_surprise(version, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 from baton_models import Benchmark
 from tests.drives import drive
-from tests.versions import build_version
+from tests.version_folders import build_version
 
 
 def uneven_drive(number):

@@ -10,12 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from baton_assets.cli.results import print_results
-from baton_models import Benchmark, Examples, Job, trees
+from baton_models import Benchmark, Examples, Job
 from baton_models.baselines import lr
-from baton_models.errors import BatonError
-from baton_models.files import write_table
 from baton_models.runs import RunSpec, load_model, score, scored_seeds, train
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_table
 from baton_models.tables import TABLES
+from baton_models.trees import fitting
 from tests.models.literal import looped_search
 
 FORMS = {
@@ -79,27 +80,27 @@ def test_lr_matches_a_scikit_learn_pipeline(bench, actions):
 
 
 def test_the_grid_is_the_protocols():
-    assert len({tuple(point.values()) for point in trees.FULL.grid}) == 36
-    assert [sorted({point[name] for point in trees.FULL.grid}) for name in trees.FULL.grid[0]] == [
+    assert len({tuple(point.values()) for point in fitting.FULL.grid}) == 36
+    assert [sorted({point[name] for point in fitting.FULL.grid}) for name in fitting.FULL.grid[0]] == [
         [4, 6, 8],
         [0.03, 0.05],
         [1, 5, 20],
         [0.6, 0.8],
     ]
-    assert (trees.FULL.max_trees, trees.FULL.patience, trees.FULL.refits) == (2000, 50, 5)
+    assert (fitting.FULL.max_trees, fitting.FULL.patience, fitting.FULL.refits) == (2000, 50, 5)
 
 
 def test_xgboost_chooses_and_scores_as_a_loop_over_classifiers(version, bench, monkeypatch):
-    plan = replace(trees.FULL, grid=trees.FULL.grid[2::7], patience=3, max_trees=60)
-    monkeypatch.setattr(trees, "FULL", plan)
+    plan = replace(fitting.FULL, grid=fitting.FULL.grid[2::7], patience=3, max_trees=60)
+    monkeypatch.setattr(fitting, "FULL", plan)
     spec = RunSpec(model="xgboost", task="takeover", sampling="continuous", streams=["driver_state"], seeds=[123])
     train(version, spec)
-    fitting, val, test = (
+    training, val, test = (
         Examples(bench, spec, bench.windows("takeover", part, sampling="continuous"))
         for part in ("train", "val", "test")
     )
-    fixed = {"max_bin": 64, "scale_pos_weight": min(10, (fitting.labels == 0).sum() / (fitting.labels == 1).sum())}
-    looped = looped_search(plan, fixed, (fitting.statistics, fitting.labels), (val.statistics, val.labels), 123)
+    fixed = {"max_bin": 64, "scale_pos_weight": min(10, (training.labels == 0).sum() / (training.labels == 1).sum())}
+    looped = looped_search(plan, fixed, (training.statistics, training.labels), (val.statistics, val.labels), 123)
     chosen = json.loads((version / "runs" / spec.key / "run.json").read_text())["chosen"]["123"]
     assert all(chosen[name] == looped[0].get_params()[name] for name in plan.grid[0])
     assert chosen["trees"] == [one.best_iteration + 1 for one in looped]

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from baton_models import Benchmark
-from baton_models.channels import group
-from baton_models.errors import BatonError, UsageError
+from baton_models.schema.channels import group
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.tables import ACTIONS, RULES
 from tests.models.conftest import uneven_drive
 
@@ -20,7 +20,7 @@ def shuffled(windows, count=60):
 
 def test_importing_is_light():
     code = """
-import sys, baton_models.errors, baton_models.registry
+import sys, baton_models.support.errors, baton_models.training.registry
 assert not {"numpy", "polars"} & sys.modules.keys()
 from baton_models import Benchmark
 assert not {"torch", "dagster", "xgboost", "sklearn", "baton_assets"} & sys.modules.keys()

@@ -15,13 +15,13 @@ import pytest
 import baton_models
 from baton_assets.cli.results import print_results
 from baton_models import Benchmark
-from baton_models.checksums import CHECKSUMS, write_checksums
-from baton_models.code_digest import code_digest
-from baton_models.errors import BatonError, UsageError
-from baton_models.feature_tables import to_frame
-from baton_models.files import sha256, write_table
-from baton_models.run_folder import RunFolder, current_specs, drop_outdated_scores
 from baton_models.runs import RunSpec, load_model, score, scored_seeds, stored_specs, train
+from baton_models.store.feature_tables import to_frame
+from baton_models.support.checksums import CHECKSUMS, write_checksums
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import sha256, write_table
+from baton_models.training.code_digest import code_digest
+from baton_models.training.run_folder import RunFolder, current_specs, drop_outdated_scores
 from tests.homes import Cli, files_holding
 
 ROAD = RunSpec(model="baton_plus", task="takeover", quick=True, streams=[], options={"features": "road"})

@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from baton_models import Benchmark
-from baton_models.errors import BatonError, UsageError
 from baton_models.metrics.table import METRICS
 from baton_models.runs import RunSpec, load_model, score, stored_specs, train
+from baton_models.support.errors import BatonError, UsageError
 from tests.models import outside
 
 YAW = "tests.models.outside:YAW"

@@ -6,7 +6,7 @@ import json
 import polars as pl
 import pytest
 
-from baton_assets.recordings import marks
+from baton_assets.recordings import drive_hashes
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.simulator import Route, simulate_drive
 from tests.drives import device, drive, route_name, write_bundle
@@ -26,7 +26,7 @@ def minutes(rows, first, last):
 
 
 def motion_marks(rows):
-    return set(marks.motion_marks(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION}))
+    return set(drive_hashes.motion_marks(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION}))
 
 
 def cut(rows, **saving):

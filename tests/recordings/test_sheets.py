@@ -5,7 +5,7 @@ import io
 import polars as pl
 import pytest
 
-from baton_models.sheets import SheetError, numbers, read_sheet
+from baton_models.support.sheets import SheetError, numbers, read_sheet
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

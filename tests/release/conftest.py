@@ -9,8 +9,8 @@ from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from tests.drives import CARS, device, drive, route_name, write_bundle
 from tests.homes import Cli
-from tests.media.videos import moving_texture, write_video
 from tests.release.planted import FACE, LATITUDE, LONGITUDE, NOON_UNIX_S, SECONDS, VIN
+from tests.video.videos import moving_texture, write_video
 
 
 def _write_fleet(root):
@@ -32,9 +32,10 @@ def _write_fleet(root):
 
 @pytest.fixture(scope="session")
 def _corpus(_blank_home, tmp_path_factory):
-    from baton_assets.authors.stored import routes_of
-    from baton_assets.governance.versions import read_plan
-    from baton_assets.media import attaching, store
+    from baton_assets.corpus import feature_store
+    from baton_assets.features import attaching
+    from baton_assets.home.versions import read_plan
+    from baton_assets.versions.adopted import routes_of
 
     root = tmp_path_factory.mktemp("corpus")
     _write_fleet(root / "fleet")
@@ -44,7 +45,7 @@ def _corpus(_blank_home, tmp_path_factory):
     time_s = np.arange(2, SECONDS - 1, 0.5)
     for route in routes_of(cli.home, read_plan(cli.home, "v1")):
         values = np.random.default_rng(0).normal(size=(len(time_s), 4))
-        store.save(route, "video_road.tiny", time_s, values, "tiny 0123456789abcdef", "")
+        feature_store.save(route, "video_road.tiny", time_s, values, "tiny 0123456789abcdef", "")
     attaching.attach(cli.home, "v1")
     cli("train", "v1", "--model", "lr", "--task", "handover", "--quick")
     return cli

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baton_assets.home import shipped
-from baton_assets.release.composition import composition
-from baton_assets.release.daylight import light_seconds
-from baton_models.folder import VersionFolder
+from baton_assets.support.shipped import shipped
+from baton_assets.versions.composition import composition
+from baton_assets.versions.daylight import light_seconds
+from baton_models.store.folder import VersionFolder
 
 SECTIONS = ["Motivation", "Composition", "Collection process", "Preprocessing", "Uses", "Distribution", "Maintenance"]
 

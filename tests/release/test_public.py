@@ -12,17 +12,18 @@ import pytest
 import yaml
 
 from baton_assets.cli import main
-from baton_assets.governance.withdrawal import begin_withdrawal, withdraw_routes
+from baton_assets.home.guard import Withdrawn
+from baton_assets.home.withdrawals import begin_withdrawal
 from baton_assets.release import publishing
 from baton_assets.release.publishing import release
 from baton_assets.release.reproduction import command
 from baton_assets.release.request import Request
-from baton_assets.release.verification import verify
-from baton_assets.versions.training import Withdrawn
+from baton_assets.support.verification import verify
+from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
-from baton_models.errors import BatonError, UsageError
-from baton_models.run_folder import stored_specs
 from baton_models.spec import RunSpec
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.training.run_folder import stored_specs
 from tests.drives import device, route_name
 from tests.homes import Cli, contents, files_holding
 

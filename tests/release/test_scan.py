@@ -7,19 +7,19 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from baton_assets.privacy.forbidden import MAP_PRINT, Forbidden
+from baton_assets.privacy.scan import Blocked, scan
 from baton_assets.release.contents import copy_version
-from baton_assets.release.forbidden import MAP_PRINT, Forbidden
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
-from baton_assets.release.scan import Blocked, scan
-from baton_assets.release.verification import seal, verify
-from baton_models.feature_tables import to_frame
-from baton_models.files import write_table
-from baton_models.folder import VersionFolder
+from baton_assets.support.verification import seal, verify
+from baton_models.store.feature_tables import to_frame
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import write_table
 from tests.drives import device, route_name
 from tests.homes import files_holding
-from tests.media.videos import moving_texture, write_video
 from tests.release.planted import LATITUDE, LONGITUDE, NOON_UNIX_S, VIN
+from tests.video.videos import moving_texture, write_video
 
 
 @pytest.fixture(scope="module")

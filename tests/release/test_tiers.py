@@ -6,15 +6,16 @@ import av
 import numpy as np
 import pytest
 
-from baton_assets.governance.withdrawal import begin_withdrawal, withdraw_routes
+from baton_assets.home.guard import Withdrawn
+from baton_assets.home.withdrawals import begin_withdrawal
 from baton_assets.release import spot_check
 from baton_assets.release.publishing import Released, release
 from baton_assets.release.request import Request
 from baton_assets.release.spot_check import SpotCheck
-from baton_assets.release.verification import verify
-from baton_assets.versions.training import Withdrawn
+from baton_assets.support.verification import verify
+from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
-from baton_models.errors import UsageError
+from baton_models.support.errors import UsageError
 from tests.drives import device
 from tests.homes import files_holding
 from tests.release.planted import VIN

@@ -4,16 +4,16 @@ import shutil
 import polars as pl
 import pytest
 
-from baton_assets.governance.withdrawal import withdraw_routes
-from baton_assets.release import refreshing
-from baton_assets.release.notice import NOTICE
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
-from baton_assets.release.verification import verify
+from baton_assets.support.verification import verify
+from baton_assets.withdrawal import documents
+from baton_assets.withdrawal.finishing import withdraw_routes
+from baton_assets.withdrawal.notice import NOTICE
 from baton_models import Benchmark
-from baton_models.checksums import read_checksums, write_checksums
-from baton_models.errors import BatonError
-from baton_models.files import sha256
+from baton_models.support.checksums import read_checksums, write_checksums
+from baton_models.support.errors import BatonError
+from baton_models.support.files import sha256
 from tests.drives import device, route_name
 from tests.homes import contents, files_holding
 
@@ -132,7 +132,7 @@ def test_one_notice_catches_up_on_several_withdrawals_and_hides_no_damage(corpus
     asked = ["verify", public, "--notice", corpus.path / NOTICE, "--purge"]
     shutil.copy(public / "events" / f"{first[0]}.parquet", public / "events" / f"{kept[0]}.parquet")
     with monkeypatch.context() as patch:
-        patch.setattr(refreshing, "write_documents", lambda *_: (public / "no such file").read_text())
+        patch.setattr(documents, "write_documents", lambda *_: (public / "no such file").read_text())
         corpus(*asked, code=1)
     with pytest.raises(BatonError, match="middle of a withdrawal"):
         Benchmark(public)

@@ -7,18 +7,17 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_assets.governance.purge import purge
-from baton_assets.release.outputs import guard_of
-from baton_assets.release.report import curves, page
-from baton_assets.release.report.page import report_page
+from baton_assets.home.guard import Withdrawn, guard_of
 from baton_assets.release.reproduction import write_reproduction
-from baton_assets.versions.training import Withdrawn
-from baton_models.files import write_table
-from baton_models.folder import VersionFolder
+from baton_assets.report import curves, page
+from baton_assets.report.page import report_page
+from baton_assets.withdrawal.version_folder import purge
 from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.measure import measure
-from baton_models.run_folder import RunFolder
 from baton_models.runs import RunSpec, score, scored_seeds, train
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import write_table
+from baton_models.training.run_folder import RunFolder
 from baton_models.transfer.plan import CELLS, QUICK, Plan
 from tests.drives import device
 from tests.homes import Cli, contents
@@ -170,7 +169,7 @@ def test_a_version_that_withdrawals_have_emptied_still_has_a_report(alone):
 
 
 def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatch):
-    monkeypatch.setattr("baton_assets.release.report.results.MAX_LINES", 1)
+    monkeypatch.setattr("baton_assets.report.results.MAX_LINES", 1)
     other = RunSpec(model="lr", task="takeover", quick=True, streams=("imu",), seeds=(1, 2))
     train(alone, other)
     score(alone, other)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from baton_assets.recordings.simulator.aide import simulate_clips, write_corpus
-from baton_models.errors import BatonError, UsageError
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.transfer import aide
 from baton_models.transfer.aide import clip_channels, read_corpus, read_keypoints
 

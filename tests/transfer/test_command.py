@@ -9,14 +9,14 @@ import pytest
 
 pytest.importorskip("torch")
 
-from baton_assets import transfer
-from baton_assets.governance.withdrawal import withdraw_routes
+from baton_assets.home.guard import Withdrawn
 from baton_assets.recordings.simulator import aide
-from baton_assets.versions.training import Withdrawn
+from baton_assets.transfer import running
+from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
-from baton_models.feature_tables import to_frame
-from baton_models.files import read_table, sha256, write_table
-from baton_models.kinematics import pose_channels
+from baton_models.schema.kinematics import pose_channels
+from baton_models.store.feature_tables import to_frame
+from baton_models.support.files import read_table, sha256, write_table
 from baton_models.transfer import study
 from baton_models.transfer.outputs import stored_studies
 from baton_models.transfer.plan import Size, Thresholds
@@ -30,7 +30,7 @@ POSE = "pose.10hz"
 
 @pytest.fixture
 def bench(frozen, monkeypatch):
-    monkeypatch.setattr(transfer, "QUICK", Size(width=4, pretraining_epochs=1, epochs=1, max_rows=24))
+    monkeypatch.setattr(running, "QUICK", Size(width=4, pretraining_epochs=1, epochs=1, max_rows=24))
     monkeypatch.setattr(aide, "simulate_clips", partial(aide.simulate_clips, 1))
     monkeypatch.setattr(study, "PROBED_ROWS", 20)
     monkeypatch.setenv("BATON_CORPUS", "")
@@ -65,7 +65,7 @@ def test_a_simulated_home_runs_resumes_and_forgets(frozen, simulated, monkeypatc
 
     before = contents(folder)
     (folder / "seed-1" / "done.json").unlink()
-    transfer.run_transfer(frozen.home, "v1", transfer.Request(quick=True))
+    running.run_transfer(frozen.home, "v1", running.Request(quick=True))
     assert seeds == [0, 1, 2, 1] and contents(folder) == before
 
     replaced = simulated.folder.file(f"features/{POSE}", simulated.routes["route_id"][-1])
@@ -83,7 +83,7 @@ def test_a_withdrawal_during_the_study_leaves_nothing(frozen, simulated, monkeyp
 
     monkeypatch.setattr(study, "_run_seed", withdraw)
     with pytest.raises(Withdrawn):
-        transfer.run_transfer(frozen.home, "v1", transfer.Request(quick=True))
+        running.run_transfer(frozen.home, "v1", running.Request(quick=True))
     assert not simulated.folder.runs.exists()
 
 
@@ -99,7 +99,7 @@ def test_without_pose_it_says_how_to_get_it(frozen, tmp_path):
 
 
 def test_a_row_reads_nothing_later_and_is_helped_by_earlier_routes_alone(frozen, bench):
-    devices = transfer.device_routes(frozen.home)
+    devices = running.device_routes(frozen.home)
     first, second, third = next(iter(devices.values()))
 
     def tracks():

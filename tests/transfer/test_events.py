@@ -6,7 +6,7 @@ import pytest
 from baton_assets.recordings.simulator import Route, simulate_drive
 from baton_assets.recordings.simulator.curves import wander
 from baton_assets.recordings.simulator.pose import simulate_pose
-from baton_models.kinematics import kinematics
+from baton_models.schema.kinematics import kinematics
 from baton_models.transfer.events import AWAY, REST, UNKNOWN, label, states
 from baton_models.transfer.plan import EVENTS, Thresholds
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from scipy.stats import ttest_1samp
 from sklearn.metrics import average_precision_score
 
-from baton_models.files import write_table
+from baton_models.support.files import write_table
 from baton_models.transfer import identity, report
 from baton_models.transfer.acceptance import call_cells, conditions, verdict
 from baton_models.transfer.comparison import compare_cells

@@ -3,7 +3,7 @@
 import numpy as np
 
 from baton_assets.recordings.simulator.curves import pulses, wander
-from baton_models.kinematics import KEYPOINTS, kinematics
+from baton_models.schema.kinematics import KEYPOINTS, kinematics
 from baton_models.transfer.aide import Corpus, clip_channels
 from baton_models.transfer.plan import Plan, Size, Thresholds
 from baton_models.transfer.rows import build_rows

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baton_assets.media.sampling import Segment
+from baton_assets.video.sampling import Segment
 from baton_assets.zero_shot.draw import draw_actions, draw_transitions
 from baton_assets.zero_shot.parsing import parse
 from baton_assets.zero_shot.request import Request
-from baton_models.errors import UsageError
+from baton_models.support.errors import UsageError
 from baton_models.tables import ACTIONS
-from tests.media.videos import numbered, read_number, write_video
+from tests.video.videos import numbered, read_number, write_video
 
 
 def pool(labels, routes=20):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from baton_models.sheets import column_key
+from baton_models.support.sheets import column_key
 
 _POWERS = 10.0 ** np.arange(309)
 _SIGNED_POWERS = np.outer(_POWERS[:16], (1, -1)).ravel()

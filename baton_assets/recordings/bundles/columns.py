@@ -10,8 +10,8 @@ from baton_assets.recordings import limits, missing
 from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
-from baton_models.channels import CHANNELS, STREAMS, Channel
-from baton_models.sheets import SheetError, numbers, read_sheet, shows_decimal_comma
+from baton_models.schema.channels import CHANNELS, STREAMS, Channel
+from baton_models.support.sheets import SheetError, numbers, read_sheet, shows_decimal_comma
 from baton_models.tables import TABLES
 
 Columns = dict[str, np.ndarray]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.recordings import facts, marks, missing, peek, writing
+from baton_assets.recordings import drive_hashes, facts, headers, missing, writing
 from baton_assets.recordings.bundles.clock import on_clock, shift_of
 from baton_assets.recordings.bundles.columns import Columns, read_gps, read_stream
 from baton_assets.recordings.layouts import BUNDLE_FILES
@@ -27,14 +27,14 @@ def decode_bundle(source: Source, folder: Path, threads: int) -> Decoded:
     tables, notes = _read_tables([files[name] for name in BUNDLE_FILES if name in files], threads)
     if not len(tables[_VEHICLE]["time_s"]):
         raise RecordingError(f"{files[_VEHICLE].label}: it has no rows")
-    metadata = peek.bundle_metadata(files["metadata"]) if "metadata" in files else {}
+    metadata = headers.bundle_metadata(files["metadata"]) if "metadata" in files else {}
     if metadata is None:
         notes.append("metadata.json is no JSON object, and was left out")
         metadata = {}
     software = facts.software(metadata.get("initData.version"))
     version = tuple(map(int, re.findall(r"\d+", software or "")))
 
-    whole, shift_s = marks.bundle_mark(tables), shift_of(tables[_VEHICLE]["time_s"])
+    whole, shift_s = drive_hashes.bundle_mark(tables), shift_of(tables[_VEHICLE]["time_s"])
     tables = {name: on_clock(columns, shift_s, name, notes) for name, columns in tables.items()}
     retired = _retired(version)
     rows = dict(in_threads(lambda name: (name, _write(name, tables[name], retired, folder)), tables, threads))
@@ -50,7 +50,7 @@ def decode_bundle(source: Source, folder: Path, threads: int) -> Decoded:
         right_hand_drive=_sits_on_the_right(tables["driver_state"], version),
         rows={"can_signals" if name == CAN.name else name: count for name, count in rows.items()},
         videos=source.videos,
-        marks=(whole, *marks.motion_marks(vehicle["time_s"], vehicle)),
+        marks=(whole, *drive_hashes.motion_marks(vehicle["time_s"], vehicle)),
         notes=tuple(notes),
     )
 

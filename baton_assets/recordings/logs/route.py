@@ -3,14 +3,14 @@
 from collections import defaultdict
 from pathlib import Path
 
-from baton_assets.recordings import marks, peek
+from baton_assets.recordings import drive_hashes, headers
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import joined
+from baton_assets.recordings.chunk import Piece
 from baton_assets.recordings.logs import generations
 from baton_assets.recordings.logs.events import CAN_HEALTH
 from baton_assets.recordings.logs.reader import read_log
 from baton_assets.recordings.logs.schema import log as schema
-from baton_assets.recordings.piece import Piece
 from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, stacked
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.threads import in_threads
@@ -52,10 +52,10 @@ def _read_piece(file: SourceFile) -> Piece:
     topics, frames = generations.topics(events), joined(log.frames).in_order()
     device_type = _DEVICE_TYPES.get(next(iter(events["initData"]["deviceType"]), 0))
     facts = {"car": log.texts.get("carFingerprint"), "software": log.texts.get("version"), "device_type": device_type}
-    facts["device"] = peek.device_id(log.texts.get("dongleId"))
+    facts["device"] = headers.device_id(log.texts.get("dongleId"))
     vehicle = topics.get("carState", NO_ROWS)
     vehicle = Rows(vehicle.time, {name: vehicle[name] for name in vehicle.columns if name not in CAN_HEALTH})
-    own_marks = marks.segment_marks(vehicle, log.texts.get("dongleId", "")) or marks.frame_marks(frames)
+    own_marks = drive_hashes.segment_marks(vehicle, log.texts.get("dongleId", "")) or drive_hashes.frame_marks(frames)
     return Piece(
         file,
         topics,
@@ -63,7 +63,7 @@ def _read_piece(file: SourceFile) -> Piece:
         generations.videos(events, file.segment),
         facts={name: text for name, text in facts.items() if text},
         maybe_retired=generations.maybe_retired(events),
-        marks=(*own_marks, *marks.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns)),
+        marks=(*own_marks, *drive_hashes.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns)),
         fault=ending and (f"{ending}; {log.messages:,} whole messages were kept" if log.messages else ending),
         counts={
             "events of a fork or an unknown kind were skipped": log.foreign,

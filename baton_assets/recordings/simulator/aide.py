@@ -10,7 +10,7 @@ from baton_assets.recordings.simulator.curves import HZ
 from baton_assets.recordings.simulator.drive import simulate_drive
 from baton_assets.recordings.simulator.plan import Driver, Route, keyed
 from baton_assets.recordings.simulator.pose import simulate_pose
-from baton_models.files import write_text
+from baton_models.support.files import write_text
 from baton_models.transfer.aide import DATASET, FPS, FRAME_PIXELS, HALPE_POINTS, LISTS, SIMULATED
 
 CLIP_S = 3

@@ -8,7 +8,7 @@ import polars as pl
 from baton_assets.recordings.simulator.drive import Drive
 from baton_assets.recordings.simulator.layout import segments
 from baton_assets.recordings.simulator.plan import DEVICE_TYPE, Route, keyed
-from baton_models.channels import CHANNELS
+from baton_models.schema.channels import CHANNELS
 
 # The real files hold more than the protocol reads.
 _EXTRA_COLUMNS = {

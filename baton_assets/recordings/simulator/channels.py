@@ -9,7 +9,7 @@ from baton_assets.recordings.simulator.control import Control
 from baton_assets.recordings.simulator.curves import HZ, ahead, eased, rate_of, trailing, wander
 from baton_assets.recordings.simulator.plan import Route, keyed
 from baton_assets.recordings.simulator.road import Road, follow
-from baton_models.channels import LONG_CONTROL_STATES
+from baton_models.schema.channels import LONG_CONTROL_STATES
 
 Curves = dict[str, np.ndarray]
 

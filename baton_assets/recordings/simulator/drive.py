@@ -11,7 +11,7 @@ from baton_assets.recordings.simulator.control import simulate_control
 from baton_assets.recordings.simulator.curves import HZ, ahead, pulses, step_at, trailing, wander
 from baton_assets.recordings.simulator.plan import THINNED_HZ, Route, keyed
 from baton_assets.recordings.simulator.road import follow, simulate_road
-from baton_models.channels import STREAMS, Channel
+from baton_models.schema.channels import STREAMS, Channel
 from baton_models.tables import TABLES
 
 _METRES_PER_DEGREE = 111_320.0

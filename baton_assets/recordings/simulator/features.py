@@ -10,7 +10,7 @@ from baton_assets.recordings.simulator.drive import Drive
 from baton_assets.recordings.simulator.layout import source_name
 from baton_assets.recordings.simulator.plan import keyed
 from baton_assets.recordings.simulator.pose import simulate_pose
-from baton_models.files import atomic
+from baton_models.support.files import atomic
 
 FEATURES_FOLDER = "features"
 WIDTH = 32

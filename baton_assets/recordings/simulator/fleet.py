@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from baton_models.errors import UsageError
+from baton_models.support.errors import UsageError
 
 SHORTEST_ROUTE_S = 40.0
 LONGEST_MEAN_ROUTE_S = 2 * 3600.0

@@ -6,7 +6,7 @@ from typing import Any
 from opendbc.can import CANPacker
 
 from baton_assets.recordings.simulator.drive import Drive
-from baton_models.channels import LANE_CHANGE_STATES, LONG_CONTROL_STATES, STREAMS
+from baton_models.schema.channels import LANE_CHANGE_STATES, LONG_CONTROL_STATES, STREAMS
 
 Row = dict[str, Any]
 Message = tuple[float, str, Any]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from tqdm.contrib.concurrent import thread_map
 
-from baton_assets.home import file_lock
 from baton_assets.recordings.simulator.bundles import write_bundle
 from baton_assets.recordings.simulator.drive import simulate_drive
 from baton_assets.recordings.simulator.features import write_features
@@ -19,8 +18,9 @@ from baton_assets.recordings.simulator.logs import write_logs
 from baton_assets.recordings.simulator.plan import Route, plan_fleet
 from baton_assets.recordings.simulator.videos import write_videos
 from baton_assets.recordings.source import SIMULATED_MARKER
-from baton_models.errors import UsageError
-from baton_models.files import PARTIAL, write_text
+from baton_assets.support.locks import file_lock
+from baton_models.support.errors import UsageError
+from baton_models.support.files import PARTIAL, write_text
 
 _LOCK = ".lock"
 _MOST_WORKERS = 8

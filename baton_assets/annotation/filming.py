@@ -1,0 +1,95 @@
+"""Giving drawn windows their blurred road clips, which are kept so that a stopped draw resumes.
+
+runs/annotation/clips/CLIP.mp4        blurred
+runs/annotation/sheets/CLIP.png       its contact sheet, for the spot check
+runs/annotation/stamps/CLIP           what it was blurred with
+runs/annotation/check-CODE.html       a kit's contact sheets on one page
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+from tqdm import tqdm
+
+from baton_assets.corpus.footage import frames_between, segments_of
+from baton_assets.corpus.revision import Revision
+from baton_assets.home.guard import Guard
+from baton_assets.recordings.source import RecordingError
+from baton_assets.release.review import boxes_in_force, read_boxes
+from baton_assets.support.digests import digest
+from baton_assets.video.blur_boxes import REVISION, Patch
+from baton_assets.video.sampling import Segment
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import write_text
+
+
+def shelf(folder: VersionFolder) -> Path:
+    return folder.runs / "annotation"
+
+
+def clip_file(folder: VersionFolder, clip: str) -> Path:
+    return shelf(folder) / "clips" / f"{clip}.mp4"
+
+
+def within_footage(windows: pl.DataFrame, segments: Mapping[str, Sequence[Segment]], length_s: float) -> pl.DataFrame:
+    """The windows whose both ends lie in a filmed segment. A bundle's one video is taken to span its route."""
+    spans = pl.DataFrame(
+        [
+            (
+                route_id,
+                *((min(one.logged_s.values()), max(one.logged_s.values())) if one.logged_s else (0, float("inf"))),
+            )
+            for route_id, own in segments.items()
+            for one in own
+        ],
+        schema={"route_id": pl.String, "from_s": pl.Float64, "to_s": pl.Float64},
+        orient="row",
+    ).sort("from_s")
+    for instant in (pl.col("end_s") - length_s, pl.col("end_s")):
+        asked = windows.with_columns(at_s=instant + 0.1).sort("at_s")
+        found = asked.join_asof(spans, left_on="at_s", right_on="from_s", by="route_id", check_sortedness=False)
+        windows = found.filter(pl.col("at_s") <= pl.col("to_s") + 0.2).select(windows.columns)
+    return windows
+
+
+def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
+    found = {}
+    for route_id, route in routes.items():
+        try:
+            found[route_id] = segments_of(route, "road")
+        except RecordingError as error:
+            print(f"baton: {route_id} is left out of the draw: {error}", file=sys.stderr)
+    return {route_id: own for route_id, own in found.items() if own}
+
+
+def film(
+    folder: VersionFolder,
+    drawn: pl.DataFrame,
+    routes: Mapping[str, Revision],
+    segments: Mapping[str, Sequence[Segment]],
+    patches: Mapping[str, Sequence[Patch]],
+    guard: Guard,
+) -> list[str]:
+    """Make the clips that are missing or newly patched, and give those that turn out to have no footage."""
+    from baton_assets.annotation.clips import write_clip
+    from baton_assets.video import detector
+
+    length_s, detect, unfilmed = folder.info().recipe.windows.length_s, cache(detector.load_detector), []
+    for clip, route_id, end_s in tqdm(drawn.select("clip", "route_id", "end_s").rows(), "blurring", disable=None):
+        file, stamp_file = clip_file(folder, clip), shelf(folder) / "stamps" / clip
+        with guard():
+            # Format 1 kept a clip's boxes in the version.
+            new = [*read_boxes(shelf(folder) / "patches" / f"{clip}.json"), *patches.get(clip, ())]
+            boxes = boxes_in_force(routes[route_id].home, route_id, clip, new)
+        if stamp_file.exists() and file.exists() and stamp_file.read_text() == digest(REVISION, boxes):
+            continue
+        frames, loaded = frames_between(segments[route_id], end_s - length_s, end_s), detect()
+        with guard():
+            if write_clip(frames, length_s, file, shelf(folder) / "sheets" / f"{clip}.png", loaded, boxes):
+                write_text(stamp_file, digest(REVISION, boxes))
+            else:
+                unfilmed.append(clip)
+    return unfilmed

@@ -1,0 +1,99 @@
+"""Building a kit: a folder with index.html and clips/CLIP.mp4, and nothing else."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from baton_assets.annotation.draw import draw_clips
+from baton_assets.annotation.filming import clip_file, film, road_segments, shelf, within_footage
+from baton_assets.annotation.page import kit_page
+from baton_assets.corpus.footage import frozen_routes
+from baton_assets.home.guard import Guard, guard_of
+from baton_assets.release.destination import move_into_place, scratch_beside
+from baton_assets.release.outputs import note_copy
+from baton_assets.release.review import Shown, review_page
+from baton_assets.support.digests import digest
+from baton_assets.video.blur_boxes import Patch
+from baton_models.loader.benchmark import Benchmark
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import link, sha256, write_text
+
+
+@dataclass(frozen=True)
+class Kit:
+    folder: VersionFolder
+    path: Path
+    drawn: pl.DataFrame
+    """Its windows with their labels, which are for the maintainer's eyes only."""
+    code: str | None
+    """Stands for exactly these blurred clips, so a sign-off can't carry over to others. None without video."""
+    guard: Guard
+
+    @property
+    def spot_check(self) -> Path:
+        return shelf(self.folder) / f"check-{self.code}.html"
+
+
+def build_kit(
+    folder: VersionFolder, count: int, seed: int, video: bool, patches: Mapping[str | None, list[Patch]]
+) -> Kit:
+    guard, bench = guard_of(folder), Benchmark(folder.path)
+    windows = bench.windows("action", part=None, scheme=None).select("window_id", "route_id", "end_s", "label")
+    if video:
+        drawn = _filmed(folder, windows, count, seed, patches, guard)
+    elif patches:
+        raise UsageError("--patches blurs video, and a kit drawn with --no-video has none")
+    else:
+        drawn = draw_clips(windows, count, seed, bench.info.recipe.windows.length_s)
+    if drawn.is_empty():
+        raise BatonError(f"{bench.info.name} has no action window{' with road video' * video} to draw")
+    path = shelf(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
+    with guard():
+        files = [clip_file(folder, clip) for clip in sorted(drawn["clip"])] if video else []
+        kit = Kit(folder, path, drawn, digest([*map(sha256, files)]) if video else None, guard)
+        with scratch_beside(path) as scratch:
+            write_text(scratch / "index.html", kit_page(folder, drawn.select("clip", "route_id", "end_s"), video))
+            for file in files:
+                (scratch / "clips").mkdir(exist_ok=True)
+                link(file, scratch / "clips" / file.name)
+            shutil.rmtree(path, ignore_errors=True)
+            move_into_place(scratch, path)
+        if kit.code:
+            shown = [Shown(file.name, "road", f"clips/{file.name}", f"sheets/{file.stem}.png") for file in files]
+            write_text(kit.spot_check, review_page("an annotation kit", shown, f"--out DIR --sign-off {kit.code}"))
+    return kit
+
+
+def send_kit(kit: Kit, out: Path, sign_off: str | None) -> bool:
+    """Copy it out of the home, unless its video still waits for the maintainer's sign-off."""
+    if kit.code and kit.code != (sign_off or "").strip().lower():
+        return False
+    with kit.guard():
+        note_copy(kit.folder, out, "annotation", kit.drawn["route_id"])
+        with scratch_beside(out) as scratch:
+            shutil.copytree(kit.path, scratch, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            move_into_place(scratch, out)
+    return True
+
+
+def _filmed(
+    folder: VersionFolder,
+    windows: pl.DataFrame,
+    count: int,
+    seed: int,
+    patches: Mapping[str | None, list[Patch]],
+    guard: Guard,
+) -> pl.DataFrame:
+    info, segments = folder.info(), road_segments(routes := frozen_routes(folder))
+    if not segments:
+        raise BatonError(f"no road video of {info.name} is at hand; --no-video draws a kit of instrument traces alone")
+    windows = within_footage(windows, segments, info.recipe.windows.length_s)
+    drawn = draw_clips(windows, count, seed, info.recipe.windows.length_s)
+    by_clip = {Path(name or "").stem.lower(): boxes for name, boxes in patches.items()}
+    if odd := sorted(by_clip.keys() - set(drawn["clip"])):
+        raise UsageError(f"each patch must name a clip of this kit in its column `video`, and {odd[0]!r} is none")
+    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, routes, segments, by_clip, guard)))

@@ -1,0 +1,71 @@
+"""Make a version from the authors' benchmark tables and the ingested bundles, keeping their windows and splits."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from baton_assets.authors.adopting import forget_plan, plan_adoption
+from baton_assets.authors.differences import COMPARED, compare_route, differing, summary
+from baton_assets.cli.freezing import freeze_version
+from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.cli.output import print_rows
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import write_guard
+from baton_assets.home.versions import read_plan
+from baton_assets.support.pool import spread
+from baton_assets.versions.adopted import adopted_routes
+from baton_models.schema.recipe import read_recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_text
+from baton_models.support.wording import counted
+
+app = typer.Typer()
+
+
+@app.command()
+def adopt(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder that holds routes.csv.", exists=True, file_okay=False)
+    ],
+    name: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Default: the folder's name if it is free, else `adopted`.")
+    ] = None,
+    recipe: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Thresholds, as TOML. Default: an export's own, or the protocol's."),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+
+    opened = open_home(home)
+    planned = plan_adoption(opened, folder.resolve(), name, read_recipe(recipe) if recipe else None)
+    for their_id, why in planned.missed.items():
+        print(f"baton: left out {their_id}: {why}", file=sys.stderr)
+    try:
+        freeze_version(opened, planned.name)
+    except BatonError:
+        forget_plan(opened, planned.name)
+        raise
+    _report_differences(opened, planned.name)
+
+
+def _report_differences(home: Home, name: str) -> None:
+
+    guard, plan = write_guard(home, name), read_plan(home, name)
+    assert plan is not None
+    routes = spread(compare_route, adopted_routes(home, plan), "compare", on="here")
+    compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
+    file, rows = home.versions / name / "runs" / "adoption" / "differences.csv", differing(compared)
+    with guard():
+        write_text(file, rows.write_csv())
+    # The reason counts the routes as they were adopted.
+    since = f"Routes have been withdrawn since it was adopted, and {len(plan.members):,} are left."
+    withdrawn = VersionFolder(home.versions / name).info().revision > 1
+    print(f"\n{since if withdrawn else plan.reason}\n\nTheir labels beside Baton's:")
+    counts = summary(compared)
+    print_rows(counts.columns, counts.rows())
+    print(f"\n{counted(len(rows), 'difference')}, listed in {file}" if len(rows) else "\nNo label differs.")

@@ -1,0 +1,16 @@
+"""Train again the models that a withdrawal deleted, if that was cut off."""
+
+import typer
+
+from baton_assets.cli.commands.withdraw import rebuild_versions
+from baton_assets.cli.options import HomeOption, open_home
+
+app = typer.Typer()
+
+
+@app.command()
+def rebuild(home: HomeOption = None) -> None:
+    opened = open_home(home)
+    if not opened.ledger.rows("SELECT 1 FROM rebuilds"):
+        print("Nothing is left to rebuild.")
+    rebuild_versions(opened)

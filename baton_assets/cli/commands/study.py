@@ -1,0 +1,65 @@
+"""Fill in one of the paper's tables, as Parquet, Markdown and LaTeX. Finished runs are not trained again."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
+from baton_assets.cli.output import print_rows
+from baton_assets.cli.results import say
+from baton_assets.defs.calls import call
+from baton_assets.defs.launch import launcher
+from baton_assets.defs.studies import StudyConfig
+from baton_models.studies import text
+from baton_models.studies.catalogue import STUDIES, find_study
+from baton_models.studies.running import Outcome, run_study
+
+app = typer.Typer()
+
+
+def _list(asked: bool) -> None:
+    if asked:
+        print_rows(("study", "shows"), ((name, one.title) for name, one in STUDIES.items()))
+        raise typer.Exit
+
+
+@app.command()
+def study(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A study's name, or `all`.")],
+    version: VersionOrDir,
+    quick: Annotated[bool, typer.Option("--quick", help="One seed and small models; marked so in each table.")] = False,
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Which variant to read where there are several, such as pose.yolo."),
+    ] = None,
+    _: Annotated[bool, typer.Option("--list", callback=_list, is_eager=True, help="Name the studies.")] = False,
+    home: HomeOption = None,
+) -> None:
+    names, variants = list(STUDIES) if name == "all" else [name], feature or []
+    find_study(names[0])
+    folder = version_folder(version, home)
+    if owner := owning_home(folder):
+        with launcher(open_home(owner)) as launch:
+            outcomes = call(launch, "study", folder.name, StudyConfig(names=names, quick=quick, features=variants))
+    else:
+        outcomes = [run_study(folder, one, quick, variants=tuple(variants)) for one in names]
+    for outcome in outcomes:
+        _print(outcome)
+    if faults := dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults):
+        print("\n".join(f"baton: {fault}" for fault in faults), file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _print(outcome: Outcome) -> None:
+
+    say(text.heading(STUDIES[outcome.name], outcome.table))
+    for grid in text.grids(STUDIES[outcome.name], outcome.table):
+        if not grid.detail:
+            print()
+            say(grid.caption)
+            print_rows(grid.rows[0], grid.rows[1:])
+    print()
+    for note in text.notes(outcome.table):
+        say(note)
+    print(f"With intervals and every metric: {outcome.files[0].with_suffix('')}.{{parquet,md,tex}}\n")

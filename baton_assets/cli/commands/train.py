@@ -1,0 +1,91 @@
+"""Train and score baselines. Finished runs are not trained again."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
+from baton_assets.cli.results import print_results
+from baton_assets.defs.launch import launcher
+from baton_assets.training.running import DEFAULT_MODELS, default_tasks, train_each
+from baton_models.runs import score
+from baton_models.spec import RunSpec
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.training.run_folder import current_specs
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    version: VersionOrDir,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeat for several. Default: base_rate, lr and xgboost.")
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="handover, takeover, anticipation or action. Default: the first two."),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="One seed and no grid; marked so in every result.")] = False,
+    horizon: Annotated[float, typer.Option(metavar="SECONDS", help="How far ahead an event counts.")] = 3,
+    scheme: Annotated[str, typer.Option(metavar="NAME", help="What is held out.")] = "cross_driver",
+    sampling: Annotated[str, typer.Option(metavar="NAME", help="What to train on. Both are scored.")] = "sampled",
+    inputs: Annotated[str | None, typer.Option(metavar="NAME", help="The input set. Default: the task's.")] = None,
+    buffer: Annotated[float | None, typer.Option(metavar="SECONDS", help="Another anticipation buffer.")] = None,
+    multilabel: Annotated[bool, typer.Option("--multilabel", help="The multi-label form of the action task.")] = False,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="One of the model's own, such as features=video_road,pose."),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+
+    folder = version_folder(version, home)
+    shared = {"quick": quick, "horizon_s": horizon, "scheme": scheme, "sampling": sampling, "inputs": inputs}
+    options = dict(map(_option, option or ()))
+    implied = ["action"] if multilabel else [] if buffer is None else ["anticipation"]
+    specs = [
+        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, options=options, **shared)
+        for name in model or DEFAULT_MODELS
+        for one in task or implied or default_tasks(name)
+    ]
+    info = VersionFolder(folder).info()
+    if horizon not in info.recipe.windows.horizons_s and any(spec.task != "action" for spec in specs):
+        known = ", ".join(f"{seconds:g}" for seconds in info.recipe.windows.horizons_s)
+        raise UsageError(f"{info.name} has no horizon of {horizon:g} s: give --horizon with one of {known}")
+    if scheme in info.unusable_schemes:
+        raise BatonError(f"{scheme} can't be used in {info.name}: {info.unusable_schemes[scheme]}")
+    if not train_specs(folder, specs):
+        raise typer.Exit(1)
+
+
+def _option(text: str) -> tuple[str, object]:
+    """A value that reads as JSON, such as a number, is that; any other is text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise UsageError(f"--option takes NAME=VALUE, not {text!r}")
+    try:
+        return name.strip(), json.loads(value)
+    except ValueError:
+        return name.strip(), value.strip()
+
+
+def train_specs(folder: Path, specs: Sequence[RunSpec]) -> bool:
+    """Train, score and print. Whether every run could be trained."""
+    if home := owning_home(folder):
+        with launcher(open_home(home)) as launch:
+            faults = launch.train(folder.name, [spec.model_dump(mode="json", exclude_none=True) for spec in specs])
+    else:
+        faults = train_each(folder, specs, contextlib.nullcontext)
+        for spec in set(specs).intersection(current_specs(folder)):
+            score(folder, spec)
+    print_results(folder, specs)
+    for fault in faults:
+        print(f"baton: {fault}", file=sys.stderr)
+    return not faults

@@ -1,0 +1,57 @@
+"""Erase a contributor, or one route, from the home and every version, and train the affected models again."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.defs.launch import launcher
+from baton_assets.home.folder import Home
+from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.training.running import next_rebuild_steps
+from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_assets.withdrawal.naming import find_named
+from baton_assets.withdrawal.scope import find_scope, receipt
+
+app = typer.Typer()
+
+
+@app.command()
+def withdraw(
+    who: Annotated[str, typer.Argument(metavar="WHO", help="A device id, or a contributor's pseudonym or name.")],
+    route: Annotated[
+        str | None, typer.Option(metavar="ROUTE", help="Only this route of theirs: its name or its route_id.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only show what would go.")] = False,
+    home: HomeOption = None,
+) -> None:
+
+    opened = open_home(home)
+    named = find_named(opened, who, route)
+    scope = find_scope(opened, named) if named else None
+    if scope is None:
+        print("Already withdrawn.")
+    elif not yes:
+        print(f"This would be erased; nothing has been. Add --yes to erase it.\n{receipt(scope)}")
+    else:
+        # The receipt comes first: if the erasure is cut off, the next command finishes it and can't print one.
+        print(f"Withdrawal receipt. It is not stored, so keep it if you need it.\n{receipt(scope)}", flush=True)
+        begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
+        finish_withdrawals(opened)
+        print("Erased from the home.", flush=True)
+    if yes:
+        rebuild_versions(opened)
+
+
+def rebuild_versions(home: Home) -> None:
+
+    with launcher(home) as launch:
+        for version, revision, job in next_rebuild_steps(home):
+            if job == "freeze":
+                launch.freeze(version)
+            print(f"{version} is now at revision {revision}.", flush=True)
+        for version, _, _ in next_rebuild_steps(home):
+            for fault in launch.train(version):
+                print(f"baton: not trained again: {fault}", file=sys.stderr)
+            print(f"{version}: its models and metrics are rebuilt.", flush=True)

@@ -1,0 +1,79 @@
+"""Publishing a version or a patch from a command, and saying what was published."""
+
+import sys
+from pathlib import Path
+
+from baton_assets.defs.launch import launcher
+from baton_assets.features.attaching import attach
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Plan, is_published
+from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
+from baton_assets.protocol.correction import Correction
+from baton_assets.versions import auditor
+from baton_assets.versions.changes import in_words, recipe_changes, totals
+from baton_assets.versions.errata import plan_patch, tied_versions
+from baton_assets.versions.planning import check_request
+from baton_models.loader.features import feature_names
+from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.support.wording import counted
+
+
+def freeze_version(home: Home, version: str, parent: str | None = None, recipe: Recipe | None = None) -> None:
+
+    check_request(home, version, parent, recipe)
+    if not (existed := is_published(home, version)):
+        auditor.prepare()
+
+    with launcher(home) as launch:
+        if not existed:
+            launch.ingest()
+        launch.freeze(version, parent, recipe.model_dump_json() if recipe else None)
+    print(f"{version} {'was already' if existed else 'is'} published in {home.versions / version}")
+    _describe(home.versions / version)
+    print_feature_faults(home, version)
+
+
+def _describe(path: Path) -> None:
+
+    info, findings = VersionFolder(path).info(), read_findings(path)
+    held = in_words(totals(VersionFolder(path)))
+    print(f"  {held}{' (simulated)' if info.simulated else ''}; parent: {info.parent or 'none'}")
+    unjudged = [finding.check for finding in findings if finding.status == TOO_FEW]
+    print(
+        f"  audit: {len(findings) - len(unjudged)} checks passed"
+        + (f"; {TOO_FEW}: {', '.join(unjudged)}" if unjudged else "")
+    )
+    if names := feature_names(VersionFolder(path)):
+        print(f"  features: {', '.join(names)}")
+    for name, usual, value in recipe_changes(Recipe(), info.recipe):
+        print(f"  recipe: {name} is {value}, where the protocol has {usual}")
+    for scheme, why in info.unusable_schemes.items():
+        print(f"  {scheme} is left out: {why}")
+    for scheme, routes in info.left_out.items():
+        print(f"  {scheme} leaves out {counted(len(routes), 'route')}, which version.json lists")
+
+
+def untie_versions(home: Home) -> None:
+    """Patch each version in which one person turns out to be in two parts."""
+    if not any(home.versions.iterdir()):
+        return
+
+    with home.lock("errata"):
+        for base in tied_versions(home):
+            why = "Devices in different parts turned out to be one person's, so the newer routes leave the scheme."
+            publish_patch(home, base, why, {})
+
+
+def publish_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]) -> None:
+
+    freeze_version(home, plan_patch(home, base, reason, fixes))
+    with launcher(home) as launch:
+        launch.ingest()
+
+
+def print_feature_faults(home: Home, version: str) -> None:
+    """Say what the audit keeps out of a version that has just been frozen."""
+
+    for fault in (fault for one in attach(home, version) for fault in one.faults):
+        print(f"  features: {fault}", file=sys.stderr)

@@ -1,0 +1,99 @@
+"""Where a route's features lie in the home. They belong to one revision of the route, and go with it.
+
+routes/ROUTE_ID/REVISION/features/NAME.parquet, NAME.json
+routes/ROUTE_ID/feature_cache/…          each segment's rows, which all revisions share
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from baton_assets.corpus.revision import Revision
+from baton_assets.home.folder import Home
+from baton_assets.home.versions import Pinned
+from baton_models.loader.features import latest_rows
+from baton_models.schema.kinematics import pose_channels
+from baton_models.store.feature_tables import to_frame
+from baton_models.support.files import read_table, write_table, write_text
+
+IMPORTED = "imported"
+MOVING_SPEED = 0.5
+CLOCK_MARGIN_S = 60
+"""Video may outlast the vehicle rows by a segment. Rows further out are on another clock."""
+
+
+class Gone(Exception):
+    """The route was withdrawn, or its revision replaced, while its features were being made."""
+
+
+class Record(BaseModel):
+    method: str
+    """The model and its weights. A version's feature holds rows of one method only."""
+    inputs: str
+    """Changes when the rows would."""
+    rows: int
+
+
+def wanted_revisions(home: Home) -> dict[str, list[Revision]]:
+    """Per route, its present revision if that is accepted, and then the older ones that versions froze."""
+    recipe = home.recipe()
+    found: dict[str, list[Revision]] = {}
+    for route_id, revision, _ in home.ledger.rows(
+        "SELECT route_id, revision, max(present) AS present FROM ("
+        " SELECT route_id, revision, 1 AS present FROM corpus WHERE status = 'accepted'"
+        " UNION SELECT route_id, revision, 0 FROM members"
+        ") GROUP BY route_id, revision ORDER BY route_id, present DESC, revision"
+    ):
+        found.setdefault(route_id, []).append(Revision(home, Pinned(route_id, revision), recipe))
+    return found
+
+
+def feature_file(route: Revision, name: str) -> Path:
+    return route.path / "features" / f"{name}.parquet"
+
+
+def cache_folder(route: Revision) -> Path:
+    return route.home.route(route.route_id) / "feature_cache"
+
+
+def records(route: Revision) -> dict[str, Record]:
+    files = sorted((route.path / "features").glob("*.json"))
+    return {
+        file.stem: Record.model_validate_json(file.read_bytes())
+        for file in files
+        if feature_file(route, file.stem).exists()
+    }
+
+
+@contextmanager
+def writing(route: Revision) -> Iterator[None]:
+    """Held for one write at a time, so that a withdrawal never waits for a model."""
+    with route.home.writing():
+        if not route.path.exists():
+            raise Gone
+        yield
+
+
+def on_clock(route: Revision, time_s: np.ndarray) -> np.ndarray:
+    own = read_table(route.file("vehicle_dynamics"), ["time_s"])["time_s"].to_numpy()
+    return (time_s >= own[0] - CLOCK_MARGIN_S) & (time_s <= own[-1] + CLOCK_MARGIN_S)
+
+
+def with_kinematics(route: Revision, time_s: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
+    """The 96 pose channels, from 51 values a row and the route's own speed."""
+    vehicle, recipe = read_table(route.file("vehicle_dynamics"), ["time_s", "vEgo"]), route.recipe
+    rows = latest_rows(vehicle["time_s"].to_numpy(), time_s, recipe.signals.max_age_s)
+    moving = (rows >= 0) & (vehicle["vEgo"].to_numpy()[rows] >= MOVING_SPEED)
+    return pose_channels(time_s, keypoints.reshape(-1, 17, 3).astype(np.float32), moving)
+
+
+def save(route: Revision, name: str, time_s: np.ndarray, values: np.ndarray, method: str, inputs: str) -> None:
+    with writing(route):
+        kept, file = on_clock(route, time_s), feature_file(route, name)
+        # The record goes first and comes last, so that it never describes other rows.
+        file.with_suffix(".json").unlink(missing_ok=True)
+        write_table(file, to_frame(name, time_s[kept], values[kept]))
+        write_text(file.with_suffix(".json"), Record(method=method, inputs=inputs, rows=kept.sum()).model_dump_json())

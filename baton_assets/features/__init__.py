@@ -1,0 +1,1 @@
+"""Video, pose and road features. Extracting them needs the `media` extra."""

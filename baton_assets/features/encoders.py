@@ -1,0 +1,133 @@
+"""The frozen video encoders: a light one on single frames, and V-JEPA2 on clips of 2 s."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from queue import SimpleQueue
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from baton_assets.features import vit
+from baton_assets.features.extraction import Clip, Extractor
+from baton_assets.features.settings import ENCODERS, LIGHT, encoder_name
+from baton_assets.video.sampling import picture
+from baton_assets.video.weights import hub_file
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.extras import needs_extra
+from baton_models.support.files import sha256
+
+with needs_extra("media"):
+    import safetensors
+    import torch
+
+LIGHT_SIZE = (224, 140)
+"""The whole frame, in the shape of comma's cameras. A centre crop would lose the next lanes and the driver's door."""
+CLIP_FRAMES = 16
+CLIP_HZ = 8
+_GPU_BATCH = 16
+_GPU_GRAPHS = 3
+
+
+def default_encoder() -> str:
+    return "vjepa2-vitl" if torch.cuda.is_available() else LIGHT
+
+
+def centre_crop(frame: av.VideoFrame, scaler: VideoReformatter, side: int) -> np.ndarray:
+    """What V-JEPA2's own processor does, byte for byte."""
+    torch.set_num_threads(1)
+    short, least = side * 256 // 224, min(frame.width, frame.height)
+    height, width = frame.height * short // least, frame.width * short // least
+    # Views are taken in NumPy: each torch call hands the interpreter to another decoder, and then waits for it.
+    whole = torch.from_numpy(
+        np.ascontiguousarray(picture(frame, scaler)).reshape(1, frame.height, frame.width, 3).transpose(0, 3, 1, 2)
+    )
+    small = torch.nn.functional.interpolate(whole, (height, width), mode="bilinear", antialias=True).numpy()
+    top, left = (height - side) // 2, (width - side) // 2
+    return small[0, :, top : top + side, left : left + side].transpose(1, 2, 0).copy()
+
+
+def _on_cpu(model: vit.Vit, clips: list[Clip]) -> np.ndarray:
+    # A clip per core beats cores per clip, and makes the bytes independent of their number.
+    torch.set_num_threads(1)
+    with torch.inference_mode():
+        return vit.pooled(model, torch.from_numpy(np.array(clips))).half().numpy()
+
+
+def _on_gpu(model: vit.Vit, clip_shape: tuple[int, ...]) -> Callable[[list[Clip]], np.ndarray]:
+    """The whole pass is recorded as one CUDA graph, so that launching it doesn't queue behind the decoders for the
+    interpreter. There are several, so that one batch is filled and sent while another runs."""
+    halved = model.embed[0].dtype == torch.bfloat16
+    block = torch.compile(vit.run_block, dynamic=False) if halved else vit.run_block
+    # Always a full batch: one shape means the same kernels for every clip.
+    shape = (_GPU_BATCH, *clip_shape)
+    free: SimpleQueue[tuple[torch.Tensor, torch.Tensor, torch.cuda.CUDAGraph, torch.Tensor, torch.cuda.Stream]] = (
+        SimpleQueue()
+    )
+    for _ in range(_GPU_GRAPHS):
+        pixels, graph, stream = (
+            torch.zeros(shape, dtype=torch.uint8, device="cuda"),
+            torch.cuda.CUDAGraph(),
+            torch.cuda.Stream(),
+        )
+        torch.cuda.synchronize()
+        with torch.no_grad(), torch.cuda.stream(stream):
+            vit.pooled(model, pixels, block)
+            with torch.cuda.graph(graph, stream=stream):
+                rows = vit.pooled(model, pixels, block).half()
+        free.put((torch.zeros(shape, dtype=torch.uint8, pin_memory=True), pixels, graph, rows, stream))
+
+    def encode(clips: list[Clip]) -> np.ndarray:
+        staged, pixels, graph, rows, stream = slot = free.get()
+        try:
+            np.stack([frame for clip in clips for frame in clip], out=staged[: len(clips)].flatten(0, 1).numpy())
+            with torch.cuda.stream(stream):
+                pixels.copy_(staged, non_blocking=True)
+                graph.replay()
+                return rows[: len(clips)].cpu().numpy()
+        finally:
+            free.put(slot)
+
+    return encode
+
+
+def load_encoder(encoder: str) -> Extractor:
+    """The encoder, on a GPU if there is one."""
+    name, source = encoder_name(encoder), ENCODERS.get(encoder, encoder)
+    try:
+        config = json.loads(hub_file(source, "config.json").read_text(encoding="utf-8"))
+        clips = config["model_type"] == "vjepa2"
+        if not clips and (config["model_type"] != "dinov2" or config.get("use_swiglu_ffn")):
+            raise UsageError(f"{source} is neither V-JEPA2 nor DINOv2 small, base or large")
+        file = hub_file(source, "model.safetensors")
+        gpu = torch.cuda.is_available()
+        # bfloat16, since float16 can overflow. The light encoder waits for the decoder anyway.
+        dtype = torch.bfloat16 if gpu and clips and torch.cuda.is_bf16_supported(False) else torch.float32
+        with safetensors.safe_open(file, "pt", "cuda" if gpu else "cpu") as tensors:
+
+            def read(key: str) -> torch.Tensor:
+                return tensors.get_tensor(key).float()
+
+            model = (
+                vit.vjepa2(config, read, dtype, CLIP_FRAMES) if clips else vit.dinov2(config, read, dtype, LIGHT_SIZE)
+            )
+    except (KeyError, ValueError, safetensors.SafetensorError) as error:
+        if isinstance(error, BatonError):
+            raise
+        raise BatonError(f"{source} is no readable checkpoint: {error!r}") from None
+    # Its tiles are cut for AVX2; wider registers make float32 as fast.
+    if not gpu and torch.backends.cpu.get_cpu_capability() == "AVX2":
+        model = vit.in_fixed_point(model)
+    shape = (CLIP_FRAMES, config["crop_size"], config["crop_size"], 3) if clips else (1, *LIGHT_SIZE[::-1], 3)
+    return Extractor(
+        method=f"{name} {sha256(file)[:16]}",
+        width=config["hidden_size"],
+        frame_hz=CLIP_HZ if clips else 2,
+        prepare=partial(centre_crop, side=config["crop_size"]) if clips else partial(picture, size=LIGHT_SIZE),
+        encode=_on_gpu(model, shape) if gpu else partial(_on_cpu, model),
+        clip_frames=CLIP_FRAMES if clips else 1,
+        frames_per_row=CLIP_HZ // 2 if clips else 1,
+        batch=_GPU_BATCH if gpu else 1,
+        threads=_GPU_GRAPHS if gpu else 0,
+    )

@@ -1,0 +1,166 @@
+"""A worker's job: make the features that one route lacks. A bad route is a value."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from tqdm import tqdm
+
+from baton_assets.corpus import feature_store
+from baton_assets.corpus.cameras import ROLES, camera_files, camera_segments
+from baton_assets.corpus.revision import Revision
+from baton_assets.features.extraction import REVISION, Extractor, extract
+from baton_assets.features.settings import ENCODERS, Settings, encoder_name, pose_name
+from baton_assets.support.digests import digest
+from baton_assets.support.locks import file_lock
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import read_table, sha256
+
+if TYPE_CHECKING:
+    from baton_assets.features.road_map import RoadMap
+
+
+class NoModel(BatonError):
+    """A model or a package is missing, so no route can get this kind of feature."""
+
+
+@dataclass
+class Outcome:
+    route_id: str
+    made: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """They name files, so they are for the terminal alone."""
+
+
+def _file_stamp(path: Path | None) -> str:
+    files = [] if path is None else sorted(path.iterdir()) if path.is_dir() else [path] if path.exists() else []
+    return digest(*((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    try:
+        yield
+    except UsageError:
+        raise
+    except BatonError as error:
+        raise NoModel(str(error)) from None
+
+
+@lru_cache(1)
+def _encoder(encoder: str, _stamp: str) -> Extractor:
+    with _loading():
+        from baton_assets.features.encoders import load_encoder
+
+        return load_encoder(encoder)
+
+
+@lru_cache(1)
+def _map(file: Path, _stamp: str) -> "RoadMap":
+    from baton_assets.features.road_map import read_map
+
+    return read_map(file)
+
+
+def _from_video(
+    route: Revision, newest: Revision, name: str, camera: str, model: str, load: Callable[[], Extractor]
+) -> bool:
+    files, record = camera_files(route, camera), feature_store.records(route).get(name)
+    inputs = digest(REVISION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
+    if not files or (record and (record.inputs == inputs or record.method.startswith(feature_store.IMPORTED))):
+        return False
+    segments, extractor = camera_segments(route, camera, newest), load()
+    with tqdm(total=len(segments), desc=name, unit="segment", leave=False, disable=None) as bar:
+        time_s, values = extract(
+            segments, extractor, feature_store.cache_folder(route), partial(feature_store.writing, route), bar.update
+        )
+    if name.startswith("pose"):
+        values = feature_store.with_kinematics(route, time_s, values)
+    feature_store.save(route, name, time_s, values, extractor.method, inputs)
+    return True
+
+
+def _video(route: Revision, newest: Revision, settings: Settings) -> Iterator[str]:
+    if not route.facts.decoded.videos:
+        return
+    with _loading():
+        encoder = settings.encoder or _default_encoder()
+    stamp = _file_stamp(Path(encoder))
+    if encoder not in (*ENCODERS, *ENCODERS.values()) and not Path(encoder).is_dir():
+        # Two owners' models may share a name.
+        stamp = encoder
+    for camera in ROLES:
+        name = f"video_{camera}.{encoder_name(encoder)}"
+        if _from_video(route, newest, name, camera, stamp, partial(_encoder, encoder, stamp)):
+            yield name
+
+
+def _default_encoder() -> str:
+    from baton_assets.features.encoders import default_encoder
+
+    return default_encoder()
+
+
+def _pose(route: Revision, newest: Revision, settings: Settings) -> Iterator[str]:
+    def load() -> Extractor:
+        with _loading():
+            from baton_assets.features.pose import load_pose
+
+            return load_pose(route.facts.decoded.right_hand_drive, settings.pose_hz, settings.yolo)
+
+    name = pose_name(settings.pose_hz, settings.yolo is not None)
+    model = _file_stamp(settings.yolo) + (" right-hand drive" if route.facts.decoded.right_hand_drive else "")
+    if _from_video(route, newest, name, "cabin", model, load):
+        yield name
+
+
+def _road(route: Revision, _newest: Revision, settings: Settings) -> Iterator[str]:
+    if not route.facts.decoded.rows.get("gps"):
+        return
+    with _loading():
+        from baton_assets.features import road_context
+
+    method = f"road context {road_context.REVISION}"
+    for name, file in {"road.gps": None, **({"road": settings.map} if settings.map else {})}.items():
+        stamp, record = _file_stamp(file), feature_store.records(route).get(name)
+        inputs = digest(stamp, sha256(route.file("gps")))
+        if record and (record.method, record.inputs) == (method, inputs):
+            continue
+        roads = _map(file, stamp) if file else None
+        time_s, values = road_context.road_context(read_table(route.file("gps")), roads)
+        # A corpus may need several regions' maps, and one region's must not wipe out what another's gave.
+        known = (
+            read_table(feature_store.feature_file(route, name))["road_type"].count()
+            if record and record.method == method
+            else 0
+        )
+        if roads is None or np.count_nonzero(~np.isnan(values[:, 0])) >= max(1, known):
+            feature_store.save(route, name, time_s, values, method, inputs)
+            yield name
+
+
+_MAKERS = {"road": _road, "video": _video, "pose": _pose}
+
+
+def make_features(revisions: list[Revision], settings: Settings, kind: str) -> Outcome:
+    """One kind of feature for each revision of a route, newest first. NoModel and UsageError concern all routes."""
+    newest = revisions[0]
+    outcome = Outcome(newest.route_id)
+    for route in map(replace, revisions):
+        try:
+            with file_lock(newest.home.route(route.route_id) / f"{kind}.lock"):
+                for name in _MAKERS[kind](route, newest, settings):
+                    outcome.made.append(name)
+        except (NoModel, UsageError):
+            raise
+        except Exception as error:
+            # A withdrawal under way shows as any kind of error; waiting for its end tells the two apart.
+            with route.home.writing():
+                if route.path.exists():
+                    cause = error if isinstance(error, BatonError) else f"{type(error).__name__}: {error}"
+                    outcome.failures.append(f"{route.route_id}: no {kind} features: {cause}")
+    return outcome

@@ -1,1 +1,0 @@
-"""The ledger: contributors, consent, routes, versions, errata and withdrawals."""

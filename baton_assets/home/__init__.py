@@ -1,0 +1,1 @@
+"""The home folder and its ledger: contributors, consent, routes, versions and withdrawals."""

@@ -1,0 +1,103 @@
+"""The ledger's record of versions: which are published, and which revision of each route they froze."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from baton_assets.home.folder import Home
+from baton_assets.protocol.correction import CORRECTIONS, Correction
+from baton_models.schema.recipe import Recipe
+from baton_models.support.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A route as one version holds it."""
+
+    route_id: str
+    revision: str
+    corrections: tuple[Correction, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    family: str
+    patch: int
+    parent: str | None
+    recipe: Recipe
+    reason: str | None
+    members: tuple[Pinned, ...]
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise UsageError(f"{name!r} can't name a version: use up to 64 letters, digits, '.', '_' and '-'")
+
+
+def is_published(home: Home, name: str) -> bool:
+    return (home.versions / name / "version.json").exists()
+
+
+def published(home: Home) -> list[str]:
+    """Oldest first; a patch follows the version that it corrects."""
+    names = home.ledger.column("SELECT name FROM versions ORDER BY position, patch")
+    return [name for name in names if is_published(home, name)]
+
+
+def require_published(home: Home, name: str) -> None:
+    if name not in (known := published(home)):
+        raise UsageError(f"there is no version {name}; published: {', '.join(known) or 'none'}")
+
+
+def read_plan(home: Home, name: str) -> Plan | None:
+    rows = home.ledger.rows("SELECT * FROM versions WHERE name = ?", name)
+    if not rows:
+        return None
+    members = tuple(
+        Pinned(row["route_id"], row["revision"], CORRECTIONS.validate_json(row["corrections"]))
+        for row in home.ledger.rows("SELECT * FROM members WHERE version = ? ORDER BY route_id", name)
+    )
+    row = rows[0]
+    recipe = Recipe.model_validate_json(row["recipe"])
+    return Plan(name, row["family"], row["patch"], row["parent"], recipe, row["reason"], members)
+
+
+def write_plan(home: Home, plan: Plan, corrections: dict[str, Correction] | None = None) -> None:
+    """Replace an unpublished version's plan. A patch brings the corrections that it is the first to make."""
+    with home.ledger.transaction() as db:
+        db.execute("DELETE FROM versions WHERE name = ?", (plan.name,))
+        query = "SELECT coalesce(max(position) FILTER (WHERE name = ?), max(position) + 1, 0) FROM versions"
+        position = db.execute(query, (plan.family,)).fetchone()[0]
+        db.execute(
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (plan.name, plan.family, plan.patch, position, plan.parent, plan.recipe.model_dump_json(), plan.reason),
+        )
+        # Selecting from routes leaves out any that was withdrawn while the plan was made.
+        db.executemany(
+            "INSERT INTO members SELECT ?, route_id, ?, ? FROM routes WHERE route_id = ?",
+            [(plan.name, m.revision, CORRECTIONS.dump_json(m.corrections).decode(), m.route_id) for m in plan.members],
+        )
+        db.executemany(
+            "INSERT INTO corrections SELECT ?, route_id, ? FROM routes WHERE route_id = ?",
+            [(plan.name, fix.model_dump_json(), route_id) for route_id, fix in (corrections or {}).items()],
+        )
+
+
+def corrections_in_force(home: Home) -> dict[str, tuple[Correction, ...]]:
+    """Per route, what published errata said of it. The corpus and every later version follow them."""
+    found: dict[str, tuple[Correction, ...]] = defaultdict(tuple)
+    for row in home.ledger.rows("SELECT * FROM corrections ORDER BY rowid"):
+        if is_published(home, row["patch"]):
+            found[row["route_id"]] += (Correction.model_validate_json(row["correction"]),)
+    return dict(found)
+
+
+def seniority(home: Home) -> dict[str, int]:
+    """Per published route, the place of the first version that held it."""
+    order = {name: place for place, name in enumerate(published(home))}
+    first: dict[str, int] = {}
+    for route_id, version in home.ledger.rows("SELECT route_id, version FROM members"):
+        if version in order:
+            first[route_id] = min(first.get(route_id, len(order)), order[version])
+    return first

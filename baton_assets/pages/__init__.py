@@ -1,0 +1,1 @@
+"""What Baton's pages and plots share."""

@@ -1,0 +1,1 @@
+"""What must not leave the home, and the scan that looks for it."""

@@ -1,0 +1,81 @@
+"""Handovers and takeovers."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from baton_assets.protocol.stretches import Stretch, last_rows
+from baton_models.schema.recipe import TOLERANCE_S, Events
+from baton_models.tables import TABLES
+
+_SUBTYPES = {(True, False): "lateral", (False, True): "longitudinal", (True, True): "both"}
+
+
+class Episode(NamedTuple):
+    start_s: float
+    end_s: float
+    active: bool
+
+    def shorter_than(self, seconds: float) -> bool:
+        return self.end_s - self.start_s < seconds - TOLERANCE_S
+
+
+def find_events(route_id: str, stretches: list[Stretch], rules: Events) -> pl.DataFrame:
+    rows = [
+        describe_event(route_id, stretch, time_s, kind, rules)
+        for stretch in stretches
+        for time_s, kind in _transitions(stretch, rules)
+    ]
+    return pl.DataFrame(rows, schema=TABLES["events"].schema, orient="row")
+
+
+def describe_event(route_id: str, stretch: Stretch, time_s: float, kind: str, rules: Events) -> tuple[object, ...]:
+    onset = _override_onset(stretch, time_s, rules) if kind == "takeover" else None
+    return route_id, time_s, kind, _subtype(stretch, time_s, rules), onset
+
+
+def _transitions(stretch: Stretch, rules: Events) -> list[tuple[float, str]]:
+    raw = stretch.runs
+    runs = list(map(Episode, raw.start_s.tolist(), raw.end_s.tolist(), raw.active.tolist()))
+    for index in range(1, len(runs) - 1):
+        if runs[index].shorter_than(rules.blip_s):
+            runs[index] = runs[index]._replace(active=runs[index - 1].active)
+    episodes = _merged(
+        episode
+        for episode in _merged(runs)
+        if not episode.shorter_than(rules.min_active_s if episode.active else rules.min_manual_s)
+    )
+    kept, latest = [], {True: -np.inf, False: -np.inf}
+    for episode in episodes[1:]:
+        if episode.start_s - latest[episode.active] >= rules.min_spacing_s - TOLERANCE_S:
+            latest[episode.active] = episode.start_s
+            kept.append((episode.start_s, "handover" if episode.active else "takeover"))
+    return kept
+
+
+def _merged(episodes: Iterable[Episode]) -> list[Episode]:
+    merged: list[Episode] = []
+    for episode in episodes:
+        if merged and merged[-1].active == episode.active:
+            merged[-1] = merged[-1]._replace(end_s=episode.end_s)
+        else:
+            merged.append(episode)
+    return merged
+
+
+def _subtype(stretch: Stretch, time_s: float, rules: Events) -> str | None:
+    """By the flags before and after the event or, where a blip hides the change there, at the event's own row."""
+    before, own, after = last_rows(stretch.time_s, time_s + rules.subtype_offset_s * np.array([-1.0, 0.0, 1.0]))
+    for rows in ([max(before, 0), after], [max(own - 1, 0), own]):
+        lateral, longitudinal = (flag[rows].sum() == 1 for flag in (stretch.lateral, stretch.longitudinal))
+        if lateral or longitudinal:
+            return _SUBTYPES[lateral, longitudinal]
+    return None
+
+
+def _override_onset(stretch: Stretch, time_s: float, rules: Events) -> float | None:
+    first = np.searchsorted(stretch.time_s, time_s - rules.override_lookback_s - TOLERANCE_S)
+    pressed = np.flatnonzero(stretch.override[first : last_rows(stretch.time_s, time_s) + 1])
+    return float(stretch.time_s[first + pressed[0]]) if len(pressed) else None

@@ -1,0 +1,20 @@
+"""The statistics table: what the tree baselines and the audit's probes read."""
+
+import polars as pl
+
+from baton_models.loader.statistics import statistic_names, window_statistics
+from baton_models.schema.recipe import Recipe
+from baton_models.store.grid import as_array, end_rows
+from baton_models.tables import TABLES
+
+
+def statistics_table(
+    grid: pl.DataFrame, stretches: pl.DataFrame, windows: pl.DataFrame, recipe: Recipe
+) -> pl.DataFrame:
+    end_s = windows.filter(sampling="sampled")["end_s"].unique().sort()
+    if end_s.is_empty():
+        return TABLES["statistics"].empty()
+    rows = end_rows(stretches, end_s.to_numpy(), recipe)
+    values = window_statistics(as_array(grid, "fortran"), rows, recipe.window_points, recipe.signals.grid_hz)
+    frame = pl.DataFrame(values, statistic_names(grid.columns), orient="row", nan_to_null=True)
+    return frame.insert_column(0, end_s)

@@ -1,0 +1,133 @@
+"""The windows of every task. They depend on their own route alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baton_assets.protocol.stretches import Stretch, Times, steps
+from baton_models.loader.anticipation import anticipation_windows
+from baton_models.schema.recipe import TOLERANCE_S, Windows
+from baton_models.tables import ACTIONS, KINDS, RULES, TABLES
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Names a route's windows by the device's own clock, which stays put when earlier segments arrive later."""
+
+    route_id: str
+    origin_s: float = 0.0
+
+    def window_id(self, family: pl.Expr) -> pl.Expr:
+        microseconds = ((pl.col("end_s") + self.origin_s) * 1e6 + 0.25).round().cast(pl.Int64)
+        return pl.concat_str(pl.lit(self.route_id), family, microseconds, separator="-")
+
+
+def transition_windows(clock: Clock, stretches: list[Stretch], events: pl.DataFrame, rules: Windows) -> pl.DataFrame:
+    families, ends, positives = [], [], []
+    for kind in KINDS:
+        rows = np.flatnonzero((events["kind"] == kind).to_numpy())
+        event_s, active = events["time_s"].to_numpy()[rows], kind == "takeover"
+        for horizon in sorted(set(rules.horizons_s)):
+            candidates = _joined(_negative_candidates(stretches, event_s, active, horizon, rules))
+            sampled = _distinct(
+                np.append(
+                    _joined(_positives(stretches, event_s, active, horizon, rules)),
+                    _draw(candidates, len(event_s), f"{clock.route_id} {kind} {horizon}", horizon, rules),
+                )
+            )
+            continuous = _joined(_continuous(stretches, active, horizon, rules))
+            for sampling, end_s in (("sampled", sampled), ("continuous", continuous)):
+                following = np.searchsorted(event_s, end_s + TOLERANCE_S, side="right")
+                within = np.append(event_s, np.inf)[following] <= end_s + horizon + TOLERANCE_S
+                families.append((kind, horizon, sampling, f"{kind[0].upper()}{horizon:g}{sampling[0]}"))
+                ends.append(end_s)
+                positives.append(np.where(within, np.append(rows, -1)[following], -1))
+    family = pl.DataFrame(families, schema=["task", "horizon_s", "sampling", "family"], orient="row")
+    event = pl.Series(np.concatenate(positives)).cast(pl.UInt32, strict=False)
+    windows = TABLES["transition_windows"].conform(
+        family[np.repeat(np.arange(len(ends)), [len(end_s) for end_s in ends])]
+        .with_columns(
+            events["time_s"].gather(event).alias("event_s"),
+            events["subtype"].gather(event),
+            events["override_onset_s"].gather(event),
+            route_id=pl.lit(clock.route_id),
+            end_s=np.concatenate(ends),
+            label=event.is_not_null(),
+        )
+        .with_columns(window_id=clock.window_id(pl.col("family")))
+    )
+    return pl.concat([windows, anticipation_windows(windows.filter(task="takeover"), rules.anticipation_buffer_s)])
+
+
+def _joined(parts: Iterator[Times]) -> Times:
+    return np.concatenate([np.empty(0), *parts])
+
+
+def _distinct(end_s: Times) -> Times:
+    """In order, and once each: two close events can ask for the same window."""
+    end_s = np.sort(end_s)
+    return end_s[np.diff(end_s, prepend=-np.inf) > TOLERANCE_S]
+
+
+def _positives(
+    stretches: list[Stretch], event_s: Times, active: bool, horizon: float, rules: Windows
+) -> Iterator[Times]:
+    for stretch in stretches:
+        first, last = np.searchsorted(event_s, [stretch.start_s, stretch.end_s + TOLERANCE_S])
+        for event in event_s[first:last]:
+            end_s = steps(max(stretch.start_s + rules.length_s, event - horizon), rules.step_s, event)
+            yield end_s[(end_s < event - TOLERANCE_S) & (stretch.runs.active_at(end_s) == active)]
+
+
+def _negative_candidates(
+    stretches: list[Stretch], event_s: Times, active: bool, horizon: float, rules: Windows
+) -> Iterator[Times]:
+    margin = rules.negative_margin_s + TOLERANCE_S
+    for runs in (stretch.runs for stretch in stretches):
+        for start, end in zip(runs.start_s[runs.active == active], runs.end_s[runs.active == active], strict=True):
+            end_s = steps(start + rules.length_s, rules.negative_step_s, end - horizon)
+            yield end_s[np.searchsorted(event_s, end_s - margin) == np.searchsorted(event_s, end_s + horizon + margin)]
+
+
+def _draw(candidates: Times, events: int, key: str, horizon: float, rules: Windows) -> Times:
+    count = min(int(rules.negatives_per_event_second * horizon * events + 1e-9), rules.max_negatives)
+    # The bit generator's raw stream, unlike Generator's methods, is the same in every NumPy release.
+    order = np.random.PCG64([rules.seed, *key.encode()]).random_raw(len(candidates)).argsort()
+    return candidates[order[:count]]
+
+
+def _continuous(stretches: list[Stretch], active: bool, horizon: float, rules: Windows) -> Iterator[Times]:
+    for stretch in stretches:
+        end_s = steps(stretch.start_s + rules.length_s, rules.step_s, stretch.end_s - horizon)
+        yield end_s[stretch.runs.active_at(end_s) == active]
+
+
+def action_windows(clock: Clock, stretches: list[Stretch], actions: pl.DataFrame, rules: Windows) -> pl.DataFrame:
+    end_s = _joined(steps(stretch.start_s + rules.length_s, rules.step_s, stretch.end_s) for stretch in stretches)
+    time_s = actions["time_s"].to_numpy()
+    first, after = (np.searchsorted(time_s, edge - TOLERANCE_S) for edge in (end_s - rules.length_s, end_s))
+    labelled = after > first
+    end_s, first, after = end_s[labelled], first[labelled], after[labelled]
+
+    def count(holds: NDArray[np.bool_]) -> NDArray[np.intp]:
+        running = np.append(0, np.cumsum(holds))
+        return running[after] - running[first]
+
+    def rank(holds: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Highest for the commonest label, and among equals for the one that comes first in the window."""
+        rows = np.append(np.flatnonzero(holds), len(holds))
+        return count(holds) * (len(holds) + 1) - rows[np.searchsorted(rows, first)]
+
+    ranks = [rank((actions["action"] == action).to_numpy()) for action in ACTIONS]
+    windows = pl.DataFrame(
+        {
+            "end_s": end_s,
+            "label": pl.Series(ACTIONS).gather(np.argmax(ranks, axis=0)),
+            **{f"ml_{rule}": 2 * count(actions[f"ml_{rule}"].to_numpy()) >= after - first for rule in RULES},
+        }
+    )
+    named = windows.with_columns(route_id=pl.lit(clock.route_id), window_id=clock.window_id(pl.lit("action")))
+    return TABLES["action_windows"].conform(named)

@@ -1,0 +1,108 @@
+"""What must be known of a whole route before its first row can be written."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+
+from baton_assets.recordings import facts, missing
+from baton_assets.recordings.can.grouping import Traffic, traffic
+from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS
+from baton_assets.recordings.source import SourceFile
+
+_SURVEYED_FRAMES = 20_000
+"""Some seconds of a segment show which messages each bus carries."""
+
+
+@dataclass
+class Survey:
+    first_frame: int | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    traffic: Traffic = field(default_factory=dict)
+    maybe_retired: set[str] = field(default_factory=set)
+    filled: set[str] = field(default_factory=set)
+    right_hand_votes: int = 0
+    first_index: dict[tuple[str, int], int] = field(default_factory=dict)
+    """By role and segment, the encoder's count at the file's first frame."""
+    clock_pairs: list[tuple[float, float]] = field(default_factory=list)
+    """For each piece with GPS, one fix's device time and Unix time."""
+    marks: dict[str, None] = field(default_factory=dict)
+    devices: set[str] = field(default_factory=set)
+    spans: list[tuple[int, int, int]] = field(default_factory=list)
+    """For each piece, its first and last vehicle row and its segment."""
+    segments: set[int] = field(default_factory=set)
+    faults: list[tuple[SourceFile, str]] = field(default_factory=list)
+    counts: dict[str, dict[int, int]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(int)))
+
+    def add(self, piece: Piece) -> None:
+        self.facts = piece.facts | self.facts
+        self.marks |= dict.fromkeys(piece.marks)
+        self.segments.add(piece.file.segment)
+        self.count(piece.file.segment, piece.counts)
+        if piece.fault:
+            self.faults.append((piece.file, piece.fault))
+        if "device" in piece.facts:
+            self.devices.add(piece.facts["device"])
+        if vehicle := piece.topics.get("carState"):
+            self.spans.append((int(vehicle.time[0]), int(vehicle.time[-1]), piece.file.segment))
+        self.first_frame = _earliest(self.first_frame, piece.frames.time)
+        self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
+        self.maybe_retired |= piece.maybe_retired
+        for rows in piece.topics.values():
+            self.filled |= missing.filled({name: rows[name] for name in rows.columns.keys() - self.filled})
+        side = piece.topics.get("side", NO_ROWS)["isRHD"]
+        self.right_hand_votes += int((side == 1).sum() - (side == 0).sum())
+        for role, rows in piece.videos.items():
+            for segment in np.unique(rows["segment"]).astype(int).tolist()[:3]:
+                first = int(rows["frame"][rows["segment"] == segment].min())
+                self.first_index[role, segment] = min(first, self.first_index.get((role, segment), first))
+        if gps := piece.topics.get("gps"):
+            middle = np.argsort(gps["unix_s"] - gps.time / NANOSECONDS)[len(gps) // 2]
+            self.clock_pairs.append((gps.time[middle] / NANOSECONDS, gps["unix_s"][middle]))
+
+    def count(self, segment: int, counts: dict[str, int]) -> None:
+        for what, count in counts.items():
+            if count:
+                self.counts[what][segment] += count
+
+    @property
+    def first_vehicle_row(self) -> int | None:
+        return min(self.spans)[0] if self.spans else None
+
+    @property
+    def unfilled(self) -> set[str]:
+        return missing.unfilled({name.removeprefix("right:") for name in self.filled}, self.maybe_retired)
+
+    def started_at(self, origin: int) -> datetime | None:
+        device_s, unix_s = np.reshape(self.clock_pairs, (-1, 2)).T
+        return facts.started_at(device_s - origin / NANOSECONDS, unix_s)
+
+    def notes(self) -> list[str]:
+        notes = [f"segment {file.segment}: its {file.role} {_predicate(fault)}" for file, fault in self.faults]
+        if absent := sorted(set(range(min(self.segments), max(self.segments))) - self.segments):
+            notes.append(f"{len(absent)} segments have no log ({_segments(absent)})")
+        pairs = pairwise(sorted(self.spans))
+        if early := sorted({b[2] for a, b in pairs if a[2] != b[2] and a[1] - b[0] > MAX_AGE_NS}):
+            notes.append(f"{len(early)} segments start over 2 s before the last one ends ({_segments(early)})")
+        for what, counts in self.counts.items():
+            notes.append(f"{sum(counts.values()):,} {what} ({_segments(sorted(counts))})")
+        return notes
+
+
+def _predicate(fault: str) -> str:
+    """Without a library's own words, in brackets, which may quote the file's path."""
+    return f"is {fault}" if fault.startswith("refused") else fault.partition(" (")[0]
+
+
+def _earliest(known: int | None, time: np.ndarray) -> int | None:
+    return known if not len(time) or (known is not None and known < time[0]) else int(time[0])
+
+
+def _segments(numbers: list[int]) -> str:
+    """Such as `segments 0-3, 7`."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    spans = (f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"segment{'s' * (len(numbers) > 1)} {', '.join(spans)}"

@@ -1,0 +1,154 @@
+"""The report's tables of stored metrics. Every value is the one in the run's metrics.parquet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from baton_assets.report.blocks import Cell, Table
+from baton_assets.report.curves import growth_needed
+from baton_assets.versions.composition import Composition
+from baton_models.metrics.alarms import BUDGETS_PER_HOUR
+from baton_models.spec import RunSpec
+from baton_models.support.wording import counted
+from baton_models.tables import ACTIONS, RULES, SUBTYPES
+from baton_models.training.naming import run_name
+
+_COLUMNS = {
+    "auprc": {
+        "auprc": "AUPRC",
+        "event_auprc": "event AUPRC",
+        "auroc": "AUROC",
+        "f1": "F1",
+        "base_rate": "base rate",
+    },
+    "macro_f1": {"macro_f1": "macro F1", "accuracy": "accuracy"},
+    "macro_ap": {"macro_ap": "macro AP"},
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    """A run's metrics under one sampling, as means over its seeds."""
+
+    spec: RunSpec
+    test: Mapping[str, Mapping[str, Any]]
+    """Each metric's row by its name."""
+    val_headline: float | None
+
+    @property
+    def name(self) -> Cell:
+        return Cell(run_name(self.spec))
+
+    def value(self, metric: str) -> float:
+        return self.test[metric]["value"]
+
+    def cell(self, metric: str, form: str = ".3f", drawn: bool = False) -> Cell:
+        return score_cell(self.test[metric], form, drawn, deviating=drawn and len(self.spec.seeds) > 1)
+
+
+def score_cell(row: Mapping[str, Any], form: str = ".3f", drawn: bool = False, deviating: bool = False) -> Cell:
+    value, low, high, reason = (row[key] for key in ("value", "low", "high", "reason"))
+    if value is None:
+        return Cell("–", reason=reason)
+    text = f"{value:{form}}" + (f" ±{row['std']:{form}}" if deviating else "")
+    if low is None:
+        return Cell(text, reason=reason)
+    return Cell(text, f"{low:{form}}–{high:{form}}", span=(low, value, high) if drawn else None)
+
+
+def headline(spec: RunSpec) -> str:
+    return "auprc" if spec.task != "action" else "macro_ap" if spec.multilabel else "macro_f1"
+
+
+def main_table(results: Sequence[Result], stamp: str) -> Table:
+    first = headline(results[0].spec)
+    columns = _COLUMNS[first] | {f"contributor_{first}_worst": "worst driver"}
+    alike = len(set(map(_size, results))) == 1
+    rows = [
+        [Cell(one.name.text, "" if alike else _size(one)), *(one.cell(name, drawn=name == first) for name in columns)]
+        for one in results
+    ]
+    size = f"On {_size(results[0])}." if alike else "Runs on different windows can't be compared."
+    note = f"{size} Under each value, its 95% interval. Ordered by {columns[first]} on val."
+    note += f" The worst driver is the contributor with the lowest {columns[first]}."
+    return Table("Scores", stamp, ("model", *columns.values()), rows, note, wide=True, stacked=True)
+
+
+def subtype_table(results: Sequence[Result], stamp: str) -> Table:
+    rows = [
+        [Cell(one.name.text, what), *(one.cell(f"{metric}_{subtype}", ".2f") for subtype in SUBTYPES)]
+        for one in results
+        for metric, what in (("event_auprc", "event AUPRC"), ("recall", "recall"))
+    ]
+    note = "Recall is at the threshold with val's best F1."
+    return Table("Subtypes", stamp, ("model", *SUBTYPES), rows, note, stacked=True)
+
+
+def budget_table(results: Sequence[Result], stamp: str) -> Table:
+    columns = {
+        "alarms_{}_val": ("false alarms per hour", ".1f"),
+        "event_recall_{}_val": ("events caught", ".0%"),
+        "event_recall_1s_{}_val": ("1 s ahead", ".0%"),
+        "event_recall_2s_{}_val": ("2 s ahead", ".0%"),
+        "median_lead_s_{}_val": ("median lead, s", ".1f"),
+    }
+    rows = [
+        [Cell(one.name.text, f"budget {budget} per hour")]
+        + [one.cell(metric.format(f"at_{budget}_per_h"), form) for metric, (_, form) in columns.items()]
+        for one in results
+        for budget in BUDGETS_PER_HOUR
+    ]
+    header = ("model", *(title for title, _ in columns.values()))
+    note = "What a deployed alarm would do: its threshold is fixed before test is seen."
+    return Table("Alarm budgets, with thresholds from val", stamp, header, rows, note, wide=True, stacked=True)
+
+
+def class_table(results: Sequence[Result], stamp: str) -> Table:
+    title, prefix, names = ("AP", "ap", RULES) if results[0].spec.multilabel else ("F1", "f1", ACTIONS)
+    rows = [[one.name, *(one.cell(f"{prefix}_{name}", ".2f") for name in names)] for one in results]
+    return Table(f"{title} per class", stamp, ("model", *names), rows, wide=True, stacked=True)
+
+
+def spread_table(results: Sequence[Result], stamp: str) -> Table:
+    first, columns = headline(results[0].spec), ("worst", "median", "best")
+    rows = [[one.name, *(one.cell(f"contributor_{first}_{column}") for column in columns)] for one in results]
+    return Table(f"Spread of {_COLUMNS[first][first]} over drivers", stamp, ("model", *columns), rows)
+
+
+def confusion_table(result: Result, stamp: str) -> Table:
+    rows = []
+    for label in ACTIONS:
+        counts = [result.value(f"confusion_{label}_as_{predicted}") for predicted in ACTIONS]
+        rows.append([Cell(label), *(Cell(f"{count:,.0f}", shade=count / (sum(counts) or 1)) for count in counts)])
+    note = "Rows are labels and columns predictions; the shade is a cell's share of its row."
+    return Table(f"Confusion of {result.name.text}", stamp, ("label", *ACTIONS), rows, note, wide=True)
+
+
+def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, widths: Sequence[float]) -> Table:
+    first, rows = headline(results[0].spec), []
+    for one in results:
+        low, high, reason = (one.test[first][key] for key in ("low", "high", "reason"))
+        if low is None:
+            rows.append([one.name, *[Cell("–", reason=reason)] * len(widths)])
+        else:
+            growths = (growth_needed(high - low, wanted) for wanted in widths)
+            name = Cell(one.name.text, f"now {high - low:.3f} wide")
+            rows.append([name, *(_more(growth, made_of) for growth in growths)])
+    note = (
+        f"What the version must gain for a 95% interval of {_COLUMNS[first][first]} this wide. A rough guide: the "
+        "width falls with the square root of the number of drivers, so the hours must come from new ones."
+    )
+    header = ("model", *(f"for {wanted:g}" for wanted in widths))
+    return Table("More hours for a narrower interval", stamp, header, rows, note, stacked=True)
+
+
+def _more(growth: float, made_of: Composition) -> Cell:
+    if not growth:
+        return Cell("met")
+    hours, people = (float(f"{growth * amount:.2g}") for amount in (made_of.hours, made_of.contributors))
+    return Cell(f"+{hours:,.10g} h", f"+{counted(max(round(people), 1), 'driver')}")
+
+
+def _size(result: Result) -> str:
+    sizes = [name for name in ("window", "event", "contributor") if f"{name}s" in result.test]
+    return ", ".join(counted(result.value(f"{name}s"), name) for name in sizes)

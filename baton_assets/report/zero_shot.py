@@ -1,0 +1,49 @@
+"""The report's section on the vision-language models that `baton zero-shot` has scored."""
+
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from baton_assets.report.blocks import Cell, Part, Section, Table
+from baton_assets.report.scores import score_cell
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import read_table
+from baton_models.training.naming import version_stamp
+
+_ACTION = {"macro_f1": "macro F1", "accuracy": "accuracy"}
+_TRANSITION = {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"}
+_MARKS = {
+    "starred": "many of its answers could not be parsed",
+    "leaks": "its text holds signals that define the label",
+    "unanswered": "incomplete: some questions are unanswered",
+}
+
+
+def zero_shot_sections(folder: VersionFolder) -> list[Section]:
+    info, tasks = folder.info(), dict[tuple[str, str], list[list[Cell]]]()
+    for scores in map(read_table, sorted(folder.runs.glob("zero_shot/*/scores/*.parquet"))):
+        if scores["revision"][0] == info.revision:
+            tasks.setdefault((scores["task"][0], scores["part"][0]), []).append(_row(scores))
+    tables = [
+        Table(
+            task.capitalize(),
+            f"{version_stamp(info)} · zero-shot · a draw of sampled windows · part: {part} · inputs as listed",
+            ("model", "inputs", *(_ACTION if task == "action" else _TRANSITION).values()),
+            rows,
+            wide=True,
+            stacked=True,
+        )
+        for (task, part), rows in sorted(tasks.items())
+    ]
+    text = "Models that were asked without training. Their windows are a draw, so don't compare them with trained runs."
+    return [Section("Zero-shot", text, [Part(blocks=tables)])] if tables else []
+
+
+def _row(scores: pl.DataFrame) -> list[Cell]:
+    about, metrics = scores.row(0, named=True), {row["metric"]: row for row in scores.iter_rows(named=True)}
+    size = f"{about['parsed']:,} of {about['drawn']:,} windows scored" + (", with --limit" if about["limit"] else "")
+    marks = "; ".join(text for mark, text in _MARKS.items() if about[mark]) or None
+    names = _ACTION if about["task"] == "action" else _TRANSITION
+    # A server often names its model by the folder that it loaded.
+    model = PurePosixPath(about["model"]).name if about["model"].startswith(("/", "~", ".")) else about["model"]
+    return [Cell(model, size, marks), Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]

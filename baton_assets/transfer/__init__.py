@@ -1,0 +1,1 @@
+"""The transfer study on a home's version."""

@@ -1,0 +1,153 @@
+"""A scene as a Rerun recording: video, signals, states and scores on one timeline. Needs the `viewer` extra."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import polars as pl
+from av.video.reformatter import VideoReformatter
+from matplotlib.colors import to_rgba
+
+from baton_assets.corpus.footage import TimedFrames, fitted
+from baton_assets.pages.plotting import COLOURS, RULE
+from baton_assets.viewer.scene import ACTION_COLOURS, LANES, PANELS, Scene
+from baton_models.schema.channels import STREAMS
+from baton_models.support.extras import needs_extra
+
+with needs_extra("viewer"):
+    import rerun as rr
+    import rerun.blueprint as rrb
+
+TIMELINE = "time_s"
+MAX_WIDTH = 640
+_CLOCK_HZ = 90_000
+_PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS for channel in STREAMS[stream]}
+
+
+def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path) -> None:
+    with rr.RecordingStream("baton", send_properties=False) as recording:
+        recording.save(file)
+        recording.send_recording_name(f"{scene.focus.title} · {scene.stamp}")
+        cameras = [camera for camera, frames in videos.items() if _video(recording, camera, frames)]
+        _signals(recording, scene.signals)
+        _states(recording, scene)
+        for number, runs in enumerate(scene.scores.values()):
+            for place, name in enumerate(sorted(runs, reverse=True)):
+                # A plot spans its own data, so each is padded to line up with the signals.
+                edges = pl.DataFrame({"end_s": [scene.focus.start_s - 1e-3, scene.focus.end_s + 1e-3]})
+                inside = runs[name].filter(pl.col("end_s") <= scene.focus.end_s)
+                scored = pl.concat([inside, edges], how="diagonal").sort("end_s")
+                _series(recording, f"scores/{number}/{place}", name, place, scored["end_s"], scored["score"])
+        recording.send_blueprint(_layout(scene, cameras))
+    recording.disconnect()
+
+
+def _at(time_s: Iterable[float]) -> list[rr.TimeColumn]:
+    return [rr.TimeColumn(TIMELINE, duration=np.asarray(time_s, float))]
+
+
+def _rgb(colour: str) -> list[int]:
+    return [round(255 * share) for share in to_rgba(colour)]
+
+
+def _series(
+    recording: rr.RecordingStream, path: str, name: str, place: int, time_s: pl.Series, values: pl.Series
+) -> None:
+    """A null becomes NaN, which Rerun draws as a gap."""
+    style = rr.SeriesLines(
+        names=name, colors=[_rgb(COLOURS[place % len(COLOURS)])], widths=1.2, interpolation_mode="StepAfter"
+    )
+    recording.log(path, style, static=True)
+    recording.send_columns(path, _at(time_s), rr.Scalars.columns(scalars=values.cast(pl.Float64).to_numpy()))
+
+
+def _signals(recording: rr.RecordingStream, signals: pl.DataFrame) -> None:
+    places = {channel: place for _, channels in PANELS.values() for place, channel in enumerate(channels)}
+    for channel, path in _PATHS.items():
+        if signals[channel].count():
+            _series(recording, path, channel, places.get(channel, 0), signals["time_s"], signals[channel])
+
+
+def _states(recording: rr.RecordingStream, scene: Scene) -> None:
+    def lane(name: str, colours: Mapping[str, str], states: pl.DataFrame) -> None:
+        path = f"states/{name.replace(' ', '_')}"
+        recording.log(
+            path, rr.StateConfiguration(values=list(colours), colors=[*map(_rgb, colours.values())]), static=True
+        )
+        changes = states.filter(pl.col("state").ne_missing(pl.col("state").shift()))
+        if len(changes):
+            column = rr.StateChange.columns(state=changes["state"].fill_null("").to_list())
+            recording.send_columns(path, _at(changes["time_s"]), column)
+
+    for channel, (name, colour) in LANES.items():
+        state = pl.col(channel).replace_strict({0: "off", 1: "on"}, return_dtype=pl.String)
+        lane(name, {"on": colour, "off": RULE}, scene.signals.select("time_s", state=state))
+    seconds = scene.actions.select(pl.col("time_s") - 0.5, state="action")
+    ends = seconds.filter(pl.col("time_s").diff(-1).fill_null(-np.inf) < -1.5).select(pl.col("time_s") + 1)
+    actions = pl.concat([seconds, ends], how="diagonal").filter(pl.col("time_s") < scene.focus.end_s).sort("time_s")
+    lane("action", ACTION_COLOURS, actions.with_columns(pl.col("time_s").clip(scene.focus.start_s)))
+    if window := scene.focus.window:
+        edges = {window[0]: "input", window[1]: "horizon"} | {window[1] + scene.focus.horizon_s: None}
+        colours = {"input": COLOURS[5], "horizon": COLOURS[4]}
+        lane("window", colours, pl.DataFrame({"time_s": list(edges), "state": list(edges.values())}))
+    if len(scene.events):
+        text = [f"{row['number']}: {row['kind']} ({row['subtype']})" for row in scene.events.iter_rows(named=True)]
+        recording.send_columns("events", _at(scene.events["time_s"]), rr.TextLog.columns(text=text))
+
+
+def _video(recording: rr.RecordingStream, camera: str, frames: TimedFrames) -> bool:
+    path, sent = f"video/{camera}", False
+    for packet in _packets(frames):
+        recording.set_time(TIMELINE, duration=(packet.pts or 0) / _CLOCK_HZ)
+        recording.log(path, rr.VideoStream.from_fields(sample=bytes(packet), is_keyframe=packet.is_keyframe))
+        sent = True
+    if sent:
+        recording.log(path, rr.VideoStream(codec=rr.VideoCodec.H264), static=True)
+    return sent
+
+
+def _packets(frames: TimedFrames) -> Iterator[av.Packet]:
+    """Coded anew as H.264, which browsers play and which leaves the source's sound and metadata behind."""
+    codec, scaler = av.CodecContext.create("libx264", "w"), VideoReformatter()
+    assert isinstance(codec, av.VideoCodecContext)
+    for time_s, frame in frames:
+        if not codec.is_open:
+            codec.width, codec.height = fitted(frame, MAX_WIDTH)
+            codec.pix_fmt, codec.time_base, codec.framerate = "yuv420p", Fraction(1, _CLOCK_HZ), Fraction(20)
+            codec.options = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "g": "20"}
+        small = scaler.reformat(frame, codec.width, codec.height, "yuv420p")
+        small.pts, small.time_base = round(time_s * _CLOCK_HZ), Fraction(1, _CLOCK_HZ)
+        small.pict_type = av.video.frame.PictureType.NONE
+        yield from codec.encode(small)
+    if codec.is_open:
+        yield from codec.encode()
+
+
+def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:
+    axis = rrb.TimeAxis(link="LinkToGlobal")
+    scores = [
+        rrb.TimeSeriesView(origin=f"scores/{number}", name=kind, axis_x=axis)
+        for number, kind in enumerate(scene.scores)
+    ]
+    signals = [
+        rrb.TimeSeriesView(
+            name=f"{name}, {unit}",
+            contents=[f"/{_PATHS[one]}" for one in channels],
+            axis_x=axis,
+            plot_legend=rrb.PlotLegend(visible=len(channels) > 1),
+        )
+        for name, (unit, channels) in PANELS.items()
+        if any(scene.signals[one].count() for one in channels)
+    ]
+    left = [
+        *(rrb.Spatial2DView(origin=f"video/{camera}", name=f"{camera}, not blurred") for camera in cameras),
+        rrb.StateTimelineView(origin="states", name=f"states · {scene.stamp}", time_view=axis),
+        rrb.TextLogView(origin="events", name="events"),
+    ]
+    columns = (rrb.Vertical(*left, row_shares=[*[3] * len(cameras), 4, 1.5]), rrb.Vertical(*scores, *signals))
+    time = rrb.TimePanel(timeline=TIMELINE, state="collapsed")
+    return rrb.Blueprint(
+        rrb.Horizontal(*columns), time, rrb.BlueprintPanel(state="collapsed"), rrb.SelectionPanel(state="collapsed")
+    )

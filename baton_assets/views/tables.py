@@ -1,0 +1,11 @@
+"""Every table that Baton declares."""
+
+from baton_assets.recordings.tables import ROUTE_TABLES
+from baton_models.metrics.table import METRICS
+from baton_models.store.feature_tables import POSE, ROAD
+from baton_models.studies.table import STUDY
+from baton_models.tables import TABLES, Table
+
+
+def all_tables() -> dict[str, Table]:
+    return TABLES | ROUTE_TABLES | {table.name: table for table in (POSE, ROAD, METRICS, STUDY)}

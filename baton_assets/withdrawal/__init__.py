@@ -1,0 +1,1 @@
+"""Erasing a person or a route from a home, and from copies of its data."""

@@ -1,0 +1,1 @@
+"""Windows and their inputs, as a researcher reads them."""

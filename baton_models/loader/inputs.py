@@ -1,0 +1,96 @@
+"""Reading the inputs of any windows from a version's folder, route by route, in the order that they were given."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from baton_models.loader.statistics import statistic_names, window_statistics
+from baton_models.schema.channels import CHANNELS, INPUT_SETS, input_set
+from baton_models.schema.recipe import TOLERANCE_S, Recipe
+from baton_models.store.folder import VersionFolder
+from baton_models.store.grid import Order, end_rows, read_grid
+from baton_models.store.labels import label_array, require_columns
+from baton_models.support.errors import BatonError
+from baton_models.support.extras import needs_extra
+from baton_models.support.files import read_table
+
+if TYPE_CHECKING:
+    from baton_models.loader.dataset import WindowDataset
+
+
+def safe_channels(windows: pl.DataFrame, inputs: str | None) -> list[str]:
+    """The channels that every task among the windows allows."""
+    require_columns(windows, "window_id", "route_id", "end_s", "task")
+    # With no row there is nothing to give away, and only the shape of the result is at stake.
+    tasks = windows["task"].unique().to_list() or ["takeover" if "event_s" in windows else "action"]
+    allowed = [INPUT_SETS[input_set(task, inputs)] for task in tasks]
+    return [name for name in CHANNELS if all(name in channels for channels in allowed)]
+
+
+def route_file(folder: VersionFolder, table: str, route_id: str) -> Path:
+    path = folder.file(table, route_id)
+    if not path.is_file():
+        raise BatonError(f"{path} is missing: the route is not in this version, or the folder is an incomplete copy")
+    return path
+
+
+def by_route(windows: pl.DataFrame) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each route, the places of its windows among those given, and their ends."""
+    grouped = windows.select("route_id", "end_s").with_row_index().group_by("route_id", maintain_order=True).all()
+    for route_id, places, end_s in zip(grouped["route_id"], grouped["index"], grouped["end_s"], strict=True):
+        yield route_id, places.to_numpy(), end_s.to_numpy()
+
+
+def route_grid(
+    folder: VersionFolder, recipe: Recipe, route_id: str, end_s: np.ndarray, channels: Sequence[str], order: Order = "c"
+) -> tuple[np.ndarray, np.ndarray]:
+    """A route's grid, and the row before which each window ends."""
+    stretches = read_table(route_file(folder, "stretches", route_id))
+    return read_grid(route_file(folder, "grid", route_id), channels, order), end_rows(stretches, end_s, recipe)
+
+
+def signals(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, channels: Sequence[str]) -> np.ndarray:
+    points = recipe.window_points
+    result = np.empty((len(windows), points, len(channels)), np.float32)
+    for route_id, places, end_s in by_route(windows):
+        grid, ends = route_grid(folder, recipe, route_id, end_s, channels)
+        for place, end in zip(places.tolist(), ends.tolist(), strict=True):
+            result[place] = grid[end - points : end]
+    return result
+
+
+def statistics(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, channels: Sequence[str]) -> np.ndarray:
+    """The version's own rows where it stores them, and the same computation on the grid for the rest."""
+    names = statistic_names(channels)
+    result = np.empty((len(windows), len(names)), np.float32)
+
+    def fill(route: tuple[str, np.ndarray, np.ndarray]) -> None:
+        route_id, places, end_s = route
+        known = np.zeros(len(places), bool)
+        if (path := folder.file("statistics", route_id)).is_file():
+            stored = read_table(path, ["end_s", *names]).sort("end_s")
+            stored_s = np.append(stored["end_s"].to_numpy(), np.inf)
+            rows = np.searchsorted(stored_s, end_s - TOLERANCE_S)
+            known = stored_s[rows] <= end_s + TOLERANCE_S
+            result[places[known]] = stored.drop("end_s").to_numpy()[rows[known]]
+        if not known.all():
+            grid, ends = route_grid(folder, recipe, route_id, end_s[~known], channels, "fortran")
+            result[places[~known]] = window_statistics(grid, ends, recipe.window_points, recipe.signals.grid_hz)
+
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), 8)) as pool:
+        list(pool.map(fill, by_route(windows)))
+    return result
+
+
+def dataset(folder: VersionFolder, recipe: Recipe, windows: pl.DataFrame, channels: Sequence[str]) -> "WindowDataset":
+    with needs_extra("neural"):
+        from baton_models.loader.dataset import WindowDataset
+    routes = (
+        (places, *route_grid(folder, recipe, route_id, end_s, channels))
+        for route_id, places, end_s in by_route(windows)
+    )
+    return WindowDataset(routes, label_array(windows), recipe.window_points, channels)

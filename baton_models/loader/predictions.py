@@ -1,0 +1,102 @@
+"""A file of anyone's predictions, CSV or Parquet, matched with the windows that it is scored on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from baton_models.loader.benchmark import Benchmark
+from baton_models.metrics.evaluation import PredictionError, attach
+from baton_models.store.labels import SCORE_COLUMNS, Form, label_form
+from baton_models.support.errors import UsageError
+from baton_models.support.sheets import column_key, numbers, read_sheet
+from baton_models.tables import SAMPLINGS
+
+_NAMES_AN_ACTION = ("label", "action", "score")
+
+
+def read_predictions(path: Path, form: Form) -> pl.DataFrame:
+    """`window_id` and the form's score columns. For actions, one column of names will do, and becomes `label`."""
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file")
+    scores = SCORE_COLUMNS[form]
+    optional = (*scores, *(_NAMES_AN_ACTION if form == "action" else ()))
+    with path.open("rb") as file:
+        is_parquet = file.read(4) == b"PAR1"
+    table = _read_parquet(path, ("window_id", *optional)) if is_parquet else read_sheet(path, ["window_id"], optional)
+    if form == "action" and not set(scores) & set(table.columns):
+        named = [name for name in _NAMES_AN_ACTION if name in table]
+        if len(named) != 1:
+            raise PredictionError(
+                f"{path}: give either one column `label` of predicted actions, or {', '.join(scores)}"
+            )
+        return table.select("window_id", label=named[0])
+    if lacking := [name for name in scores if name not in table]:
+        raise PredictionError(f"{path}: no column {', '.join(lacking)}")
+    return table.select("window_id", *(_numbers(table[name], path) for name in scores))
+
+
+def scored_file(
+    bench: Benchmark, choice: dict[str, Any], path: Path, routes: Sequence[str] = (), subset: bool = False
+) -> pl.DataFrame:
+    """The test windows with the file's scores, and the val windows too if the file has any.
+
+    `choice` names the windows as `Benchmark.windows` does. Every test window needs a row, unless the caller states a
+    subset: some `routes`, or with `subset` whichever windows the file has.
+    """
+    test, val = (bench.windows(part=part, **choice) for part in ("test", "val"))
+    predictions = read_predictions(path, label_form(test))
+    given = pl.col("window_id").is_in(predictions["window_id"].implode())
+    if routes:
+        of_test = bench.folder.splits().filter(scheme=choice["scheme"], part="test")["route_id"]
+        if strangers := sorted(set(routes) - set(of_test)):
+            raise UsageError(f"not a test route of {bench.info.name} under {choice['scheme']}: {', '.join(strangers)}")
+        others = test.filter(~pl.col("route_id").is_in(list(routes)))
+        test, predictions = (frame.join(others, on="window_id", how="anti") for frame in (test, predictions))
+    windows = pl.concat([test, val]) if len(val.filter(given)) else test
+    windows = windows.filter(given) if subset else windows
+    try:
+        scored = attach(windows, predictions)
+    except PredictionError as error:
+        raise PredictionError(f"{path}: {error}\n{_advice(bench, choice, predictions, windows)}".rstrip()) from None
+    if len(test) and "test" not in scored["part"]:
+        raise PredictionError(f"{path}: no row is for a test window")
+    return scored
+
+
+def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame, windows: pl.DataFrame) -> str:
+    """The likely cause of missing or extra rows."""
+    extra = predictions["window_id"].filter(~predictions["window_id"].is_in(windows["window_id"].implode()))
+    if extra.is_empty():
+        missing = ~windows["window_id"].is_in(predictions["window_id"].implode())
+        return "To score only the windows that the file has, say --subset." if missing.any() else ""
+    if extra.is_in(bench.windows(part="train", **choice)["window_id"].implode()).any():
+        return f"The file holds windows of the train part under {choice['scheme']}; only val and test are scored."
+    for sampling in SAMPLINGS:
+        other: dict[str, Any] = choice | {"sampling": sampling}
+        if other != choice and extra.is_in(bench.windows(part=None, **other)["window_id"].implode()).any():
+            return f"The file holds windows of the {sampling} sampling, and --sampling is {choice['sampling']}."
+    mostly = len(extra) > len(predictions) / 2
+    return "Check that --task, --horizon and --scheme are those that the predictions were made for." if mostly else ""
+
+
+def _read_parquet(path: Path, names: Sequence[str]) -> pl.DataFrame:
+    try:
+        columns = pl.scan_parquet(path, glob=False).collect_schema().names()
+        found = {column: name for name in names for column in columns if column_key(column) == column_key(name)}
+        if "window_id" not in found.values():
+            raise PredictionError(f"{path}: no column window_id")
+        table = pl.read_parquet(path, columns=list(found), glob=False).rename(found)
+        if nested := [name for name, dtype in table.schema.items() if dtype.is_nested()]:
+            raise PredictionError(f"{path}: the column {nested[0]} holds lists, not one value a row")
+        return table.cast({"window_id": pl.String})
+    except pl.exceptions.PolarsError as error:
+        raise PredictionError(f"{path}: not a readable Parquet table: {str(error).splitlines()[0]}") from None
+
+
+def _numbers(column: pl.Series, path: Path) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    # A word becomes null, so that its window is named together with the file's other faults.
+    return numbers(column.set(column.str.contains(r"^\D*$|[a-df-zA-DF-Z]").fill_null(False), None), str(path))

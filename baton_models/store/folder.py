@@ -1,0 +1,104 @@
+"""The layout of a version's folder, which describes itself and opens anywhere.
+
+version.json, routes.parquet, splits.parquet, audit.json, CHANGELOG.md, CHECKSUMS.sha256     frozen
+TABLE/ROUTE_ID.parquet, for each of ROUTE_TABLES                                             frozen
+features/NAME/ROUTE_ID.parquet                                                               added later
+runs/RUN/…                                                                                   added later
+
+Whatever holds one route's data is named after that route, and whatever is computed from several routes lies in
+`runs/`. That is all that a withdrawal needs to know.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from pydantic import BaseModel, ValidationError
+
+from baton_models.schema.recipe import Recipe
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import read_table, write_text
+from baton_models.tables import TABLES
+
+FORMAT = 1
+ROUTE_TABLES = (
+    "stretches",
+    "grid",
+    "events",
+    "actions",
+    "transition_windows",
+    "action_windows",
+    "statistics",
+    "forecast",
+)
+
+
+class VersionInfo(BaseModel):
+    format: int = FORMAT
+    name: str
+    revision: int = 1
+    """Rises with each withdrawal."""
+    parent: str | None = None
+    simulated: bool
+    recipe: Recipe
+    unusable_schemes: dict[str, str] = {}
+    """The schemes that can't be used, each with the reason."""
+    left_out: dict[str, list[str]] = {}
+    """Per scheme, the routes that would have tied two parts together."""
+    withdrawal_pending: bool = False
+
+    def text(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+    def checksum(self) -> str:
+        return hashlib.sha256(self.text().encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class VersionFolder:
+    path: Path
+
+    def info(self) -> VersionInfo:
+        """What the version says of itself. A version that is not fit to read is refused."""
+        info = self.stored_info()
+        if info.withdrawal_pending:
+            raise BatonError(f"{self.path} is in the middle of a withdrawal; `baton status` in its home finishes it")
+        return info
+
+    def stored_info(self) -> VersionInfo:
+        file = self.path / "version.json"
+        try:
+            info = VersionInfo.model_validate_json(file.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise UsageError(f"{self.path} is not a version's folder: it has no version.json") from None
+        except ValidationError as error:
+            raise BatonError(f"{file} is damaged or from a newer Baton: {error.errors()[0]['msg']}") from None
+        if info.format > FORMAT:
+            raise BatonError(f"{self.path} has format {info.format}, and this Baton reads up to {FORMAT}: upgrade it")
+        return info
+
+    def write_info(self, info: VersionInfo) -> None:
+        write_text(self.path / "version.json", info.text())
+
+    def routes(self) -> pl.DataFrame:
+        return read_table(self.path / "routes.parquet")
+
+    def splits(self) -> pl.DataFrame:
+        return read_table(self.path / "splits.parquet")
+
+    def file(self, table: str, route_id: str) -> Path:
+        """A route's file of one of ROUTE_TABLES, or of `features/NAME`."""
+        return self.path / table / f"{route_id}.parquet"
+
+    def scan(self, table: str, route_ids: Iterable[str]) -> pl.LazyFrame:
+        files = [self.file(table, route_id) for route_id in route_ids]
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else TABLES[table].empty().lazy()
+
+    def count(self, table: str, route_ids: Iterable[str]) -> int:
+        return self.scan(table, route_ids).select(pl.len()).collect().item()
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"

@@ -1,0 +1,108 @@
+"""A run's windows as a model sees them: with the run's channels, and no way to ask for others by mistake."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from baton_models.loader import inputs
+from baton_models.loader.benchmark import Benchmark
+from baton_models.spec import RunSpec
+from baton_models.store.labels import SCORE_COLUMNS, Form, label_array, label_form
+from baton_models.support.errors import BatonError, UsageError
+from baton_models.training.registry import find_model
+
+if TYPE_CHECKING:
+    from baton_models.loader.dataset import WindowDataset
+
+MAX_CLASS_WEIGHT = 10.0
+ANSWERS = ("label", "event_s", "subtype", "override_onset_s", "^ml_.*$")
+"""The columns of a window that tell what happened."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    bench: Benchmark
+    spec: RunSpec
+    windows: pl.DataFrame
+    hidden: tuple[str, ...] = ()
+    """The streams that a network is to take as absent: `signals`, or kinds of feature."""
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @property
+    def form(self) -> Form:
+        return label_form(self.windows)
+
+    @property
+    def outputs(self) -> int:
+        """How many scores a window takes."""
+        return len(SCORE_COLUMNS[self.form])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The model's options, as this run sets them."""
+        return self.spec.settings
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return label_array(self.windows)
+
+    @property
+    def varied(self) -> bool:
+        """There are at least two different labels, so that a model can be fitted or chosen on these."""
+        return bool((self.labels != self.labels[:1]).any())
+
+    @cached_property
+    def statistics(self) -> np.ndarray:
+        """float32 (windows, 7 × channels), NaN where missing."""
+        return inputs.statistics(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
+
+    def signals(self) -> np.ndarray:
+        return inputs.signals(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
+
+    def dataset(self) -> "WindowDataset":
+        return inputs.dataset(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
+
+    def class_weights(self) -> np.ndarray:
+        """Per class of a single label: how much rarer it is than the commonest, capped."""
+        counts = np.bincount(self.labels.astype(np.int64), minlength=max(self.outputs, 2))
+        return np.minimum(counts.max() / np.maximum(counts, 1), MAX_CLASS_WEIGHT)
+
+    def at_most(self, count: int) -> "Examples":
+        """Evenly spaced windows, for a quick run."""
+        return self if len(self) <= count else replace(self, windows=self.windows.gather_every(-(-len(self) // count)))
+
+    def blind(self) -> "Examples":
+        """Without the answers, for predicting: every label is alike."""
+        blank = {"binary": 0, "action": SCORE_COLUMNS["action"][0], "multilabel": [0] * self.outputs}[self.form]
+        label = pl.lit(blank, self.windows.schema["label"])
+        return replace(self, windows=self.windows.select(pl.exclude(ANSWERS)).with_columns(label=label))
+
+    @property
+    def channels(self) -> list[str]:
+        safe = inputs.safe_channels(self.windows, self.spec.inputs)
+        return [name for name in self.spec.channels if name in safe]
+
+
+def run_benchmark(bench: Benchmark, spec: RunSpec) -> Benchmark:
+    """The routes that have what the run reads."""
+    routes, needs = bench.routes, find_model(spec.model).needs(spec)
+    if not needs and not spec.channels:
+        raise UsageError(f"{spec.model} is given neither a signal nor a feature to read")
+    if spec.streams:
+        routes = routes.filter(pl.any_horizontal(pl.col(f"{stream}_hz").is_not_null() for stream in spec.streams))
+    for need in needs:
+        has = pl.col("has_forecast") if need == "forecast" else pl.col("route_id").is_in(bench.feature_routes(need))
+        routes = routes.filter(has)
+    if routes.is_empty():
+        wanted = ", ".join((*needs, *(spec.streams or ()))) or "signals"
+        raise BatonError(f"no route of {bench.info.name} has what {spec.model} reads: {wanted}")
+    return Benchmark(bench.folder.path, routes["route_id"])
+
+
+def run_windows(bench: Benchmark, spec: RunSpec, sampling: str, *parts: str) -> pl.DataFrame:
+    return pl.concat(bench.windows(part=part, sampling=sampling, **spec.window_choice) for part in parts)

@@ -1,0 +1,162 @@
+"""The layout of a stored run, in a version's folder.
+
+runs/KEY/seed-N/fit.json               what the fit chose, and the stamp of what it was fitted on
+runs/KEY/seed-N/model/…                the model's own files
+runs/KEY/seed-N/SAMPLING.parquet       predictions for val and test, as `baton evaluate` takes them
+runs/KEY/run.json                      written once every seed is there
+runs/KEY/metrics.parquet
+
+A seed's folder appears whole, by one rename.
+"""
+
+import json
+import shutil
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from baton_models.spec import RunSpec
+from baton_models.store.folder import VersionFolder
+from baton_models.support.errors import BatonError
+from baton_models.support.files import PARTIAL, atomic, read_table, write_table, write_text
+from baton_models.tables import SAMPLINGS
+from baton_models.training.feature_digest import changed_features
+from baton_models.training.registry import Fitted
+
+
+def samplings(spec: RunSpec) -> tuple[str, ...]:
+    """What a run is scored on. Action windows have one sampling."""
+    return SAMPLINGS[:1] if spec.task == "action" else SAMPLINGS
+
+
+def stored_specs(folder: Path) -> list[RunSpec]:
+    """The finished runs of a version, outdated ones too."""
+    files = sorted(VersionFolder(Path(folder).expanduser()).runs.glob("*/run.json"))
+    return [RunSpec.stored(record["spec"]) for record in map(_read_json, files) if record]
+
+
+def current_specs(folder: Path) -> list[RunSpec]:
+    """The finished runs whose scores may be shown."""
+    return [spec for spec in stored_specs(folder) if not RunFolder(folder, spec).outdated()]
+
+
+def drop_outdated_scores(folder: Path) -> None:
+    """For readers that take the files as they lie, such as SQL. The fits stay until they are trained again."""
+    runs = [run for spec in stored_specs(folder) if (run := RunFolder(folder, spec)).outdated()]
+    for run in runs:
+        run.metrics.unlink(missing_ok=True)
+    for table in sorted(VersionFolder(folder).runs.glob("studies/*.parquet")):
+        if {run.spec.key for run in runs} & set(read_table(table, ["run"])["run"]):
+            for suffix in (".tex", ".md", ".parquet"):
+                table.with_suffix(suffix).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    version: Path
+    spec: RunSpec
+
+    @property
+    def path(self) -> Path:
+        return VersionFolder(self.version).runs / self.spec.key
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.parquet"
+
+    def record(self) -> dict[str, Any]:
+        """run.json, or nothing if the run is not finished."""
+        return _read_json(self.path / "run.json")
+
+    def outdated(self) -> str | None:
+        """Why the run can't be used as the version now is, or None."""
+        return self._fault(self.record())
+
+    def finished(self) -> dict[str, Any]:
+        """run.json of a run that is fit to use."""
+        if fault := self._fault(record := self.record()):
+            raise BatonError(fault)
+        return record
+
+    def _fault(self, record: dict[str, Any]) -> str | None:
+        folder, key = VersionFolder(self.version), self.spec.key
+        info = folder.info()
+        if not record:
+            return f"{info.name} has no finished run {key}: train it first"
+        if record["revision"] != info.revision:
+            return f"{key} was fitted before {info.name}'s revision {info.revision}: train it again"
+        if changed := changed_features(folder, record):
+            return f"{key} was fitted before {info.name}'s {' or '.join(changed)} changed: train it again"
+        return None
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        _write_json(self.path / "run.json", record)
+
+    def fit_record(self, seed: int) -> dict[str, Any]:
+        return _read_json(self._seed(seed) / "fit.json")
+
+    def fitted(self, seed: int) -> Fitted:
+        files = {file.name: file.read_bytes() for file in sorted((self._seed(seed) / "model").glob("*"))}
+        return Fitted(files, self.fit_record(seed)["chosen"])
+
+    def predictions(self, seed: int, sampling: str) -> pl.DataFrame:
+        return read_table(self._seed(seed) / f"{sampling}.parquet")
+
+    def write_seed(self, seed: int, stamp: str, fitted: Fitted, predictions: dict[str, pl.DataFrame]) -> None:
+        """Store a fit, unless another process was first. One with another stamp is replaced."""
+        if odd := [name for name in fitted.files if Path(name).name != name]:
+            raise BatonError(f"{self.spec.model} named a file {odd[0]!r}; a model's files have plain names")
+        if self.fit_record(seed).get("stamp") == stamp:
+            return
+        scratch, stale = (self.path / f".{uuid.uuid4().hex[:8]}{PARTIAL}" for _ in range(2))
+        try:
+            (scratch / "model").mkdir(parents=True)
+            for name, content in fitted.files.items():
+                (scratch / "model" / name).write_bytes(content)
+            for sampling, frame in predictions.items():
+                write_table(scratch / f"{sampling}.parquet", frame)
+            _write_json(scratch / "fit.json", {"stamp": stamp, "chosen": fitted.chosen})
+            if self._seed(seed).exists() and self.fit_record(seed).get("stamp") != stamp:
+                (self.path / "run.json").unlink(missing_ok=True)
+                self.metrics.unlink(missing_ok=True)
+                self._seed(seed).rename(stale)
+            scratch.rename(self._seed(seed))
+        except OSError:
+            if self.fit_record(seed).get("stamp") != stamp:
+                raise
+        finally:
+            for folder in (scratch, stale):
+                shutil.rmtree(folder, ignore_errors=True)
+        for checkpoint in self.path.glob(f"seed-{seed}.*.checkpoint"):
+            checkpoint.unlink(missing_ok=True)
+
+    def checkpoint(self, seed: int, stamp: str) -> bytes | None:
+        file = self._checkpoint(seed, stamp)
+        return file.read_bytes() if file.is_file() else None
+
+    def write_checkpoint(self, seed: int, stamp: str, content: bytes) -> None:
+        with atomic(self._checkpoint(seed, stamp)) as scratch:
+            scratch.write_bytes(content)
+
+    def _checkpoint(self, seed: int, stamp: str) -> Path:
+        return self.path / f"seed-{seed}.{stamp}.checkpoint"
+
+    def _seed(self, seed: int) -> Path:
+        return self.path / f"seed-{seed}"
+
+
+def _write_json(file: Path, record: dict[str, Any]) -> None:
+    # What a model chose may hold NumPy's numbers and arrays.
+    write_text(file, json.dumps(record, indent=2, default=lambda array: array.tolist()) + "\n")
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    try:
+        return json.loads(file.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise BatonError(f"{file} is damaged ({error}): delete its run's folder and train again") from None

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees, and the features that they read."""

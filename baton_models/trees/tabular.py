@@ -1,0 +1,65 @@
+"""Trees on blocks of features: window statistics, pose statistics, and what the world model makes of the video."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baton_models.loader import features
+from baton_models.spec import RunSpec
+from baton_models.store.feature_tables import VIDEO_KINDS, kind
+from baton_models.support.errors import UsageError
+from baton_models.support.extras import needs_extra
+from baton_models.training.examples import Examples
+from baton_models.training.modalities import full_names, wanted_features
+from baton_models.training.registry import Fitted, Job
+from baton_models.trees import fitting
+
+BLOCKS = {"statistics": (), "latent_wm": VIDEO_KINDS, "pose": ("pose",)}
+"""Each with the kinds of feature that it reads."""
+
+
+@dataclass(frozen=True)
+class Blocks:
+    chosen: Callable[[RunSpec], tuple[str, ...]]
+
+    def needs(self, spec: RunSpec) -> tuple[str, ...]:
+        blocks = self.chosen(spec)
+        if not blocks or set(blocks) - BLOCKS.keys():
+            raise UsageError(f"blocks are one or more of {', '.join(BLOCKS)}, not {', '.join(blocks)!r}")
+        names = wanted_features(spec)
+        for block in blocks:
+            if BLOCKS[block] and not set(map(kind, names)) & set(BLOCKS[block]):
+                raise UsageError(f"the block {block} needs {' or '.join(BLOCKS[block])} among the features")
+        return tuple(name for name in names if any(kind(name) in BLOCKS[block] for block in blocks))
+
+    def fit(self, job: Job) -> Fitted:
+        names, world = full_names(job.train, self.needs(job.spec)), Fitted({})
+        if "latent_wm" in self.chosen(job.spec):
+            world = _world().fit(job, {kind: name for kind, name in names.items() if kind in VIDEO_KINDS})
+        before = Fitted(world.files, {"features": names, "world": world.chosen})
+        boosted = fitting.fit(job, lambda examples: self._features(before, examples))
+        return Fitted(before.files | boosted.files, boosted.chosen | before.chosen)
+
+    def predict(self, fitted: Fitted, examples: Examples) -> np.ndarray:
+        return fitting.predict(fitted, self._features(fitted, examples))
+
+    def _features(self, fitted: Fitted, examples: Examples) -> np.ndarray:
+        read = {
+            "statistics": lambda: examples.statistics,
+            "latent_wm": lambda: _world().describe(Fitted(fitted.files, fitted.chosen["world"]), examples),
+            "pose": lambda: _pose_block(examples, fitted.chosen["features"]["pose"]),
+        }
+        return np.hstack([read[block]() for block in BLOCKS if block in self.chosen(examples.spec)])
+
+
+def _pose_block(examples: Examples, name: str) -> np.ndarray:
+    return features.pose_statistics(examples.bench.folder, examples.windows, name).drop("window_id").to_numpy()
+
+
+def _world() -> Any:
+    """Imported late, because the other blocks work without torch."""
+    with needs_extra("neural"):
+        from baton_models.neural import world_features
+    return world_features

@@ -1,0 +1,114 @@
+import os
+from functools import partial
+
+import av
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+from PIL import Image
+
+from baton_assets.features import fixed_point
+from baton_assets.features.encoders import ENCODERS, LIGHT, LIGHT_SIZE, encoder_name, load_encoder
+from baton_assets.features.extraction import extract
+from baton_assets.video.sampling import Segment
+from baton_models.support.errors import BatonError, UsageError
+from tests.video.videos import moving_texture, read_frames, write_video
+
+
+def normalised(pictures):
+    pixels = (np.array(pictures) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    return torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
+
+
+def stock_clip(model, video, end_s):
+    """The stock model, after the stock processor's steps in Pillow, since the processor itself needs torchvision."""
+    with av.open(video) as container:
+        times = np.array([frame.time for frame in container.decode(video=0)])
+    frames, side = read_frames(video), model.config.crop_size
+    height = int(side * 256 / 224)
+    width = int(height * frames[0].shape[1] / frames[0].shape[0])
+    left, top = (width - side) // 2, (height - side) // 2
+    chosen = [
+        Image.fromarray(frames[sum(times - times[0] <= end_s - back / 8 + 1e-6) - 1]) for back in range(15, -1, -1)
+    ]
+    pictures = [
+        frame.resize((width, height), Image.BILINEAR).crop((left, top, left + side, top + side)) for frame in chosen
+    ]
+    with torch.no_grad():
+        return model(normalised(pictures)[None], skip_predictor=True).last_hidden_state.mean(dim=1)[0].numpy()
+
+
+def cosine(a, b):
+    return np.dot(a.astype(float), b) / np.linalg.norm(a.astype(float)) / np.linalg.norm(b)
+
+
+@pytest.mark.parametrize("head_width", [64, 48])
+def test_a_small_vjepa2_equals_the_stock_model(tmp_path, head_width):
+    torch.manual_seed(0)
+    config = transformers.VJEPA2Config(
+        hidden_size=2 * head_width,
+        num_attention_heads=2,
+        num_hidden_layers=2,
+        crop_size=64,
+        pred_num_hidden_layers=1,
+        initializer_range=0.15,
+    )
+    stock = transformers.VJEPA2Model(config).eval()
+    stock.save_pretrained(tmp_path / "My Model")
+    video = write_video(tmp_path / "a.ts", moving_texture(51, (160, 100)))
+    time_s, values = extract([Segment(partial(video.open, "rb"))], load_encoder(str(tmp_path / "My Model")), tmp_path)
+    assert time_s.tolist() == [2, 2.5] and values.dtype == np.float16
+    assert encoder_name(str(tmp_path / "My Model")) == "my-model"
+    for end_s, row in zip(time_s, values, strict=True):
+        np.testing.assert_allclose(row, stock_clip(stock, video, end_s), atol=3e-3)
+
+
+def test_the_light_encoder_equals_the_stock_model():
+    picture = next(moving_texture(1, LIGHT_SIZE))
+    with torch.no_grad():
+        stock = transformers.Dinov2Model.from_pretrained(ENCODERS[LIGHT])(normalised([picture]))
+    (own,), (exact,) = load_encoder(LIGHT).encode([[picture]]), stock.last_hidden_state.mean(dim=1).numpy()
+    np.testing.assert_allclose(own, exact, atol=0.02)
+    assert cosine(own, exact) > 0.99999
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 2, 16), (7, 30, 48), (161, 4096, 32)])
+def test_fixed_point_products_are_near_exact_and_never_overflow(rows, inputs, outputs):
+    random = np.random.default_rng(0)
+    x, weight, bias = (random.standard_cauchy(shape) for shape in ((rows, inputs), (outputs, inputs), outputs))
+    # The largest sum, the largest element, and nothing.
+    x[0], weight[0], weight[1], weight[2] = 3, 5, -7 * np.eye(inputs)[0], 0
+    layer = fixed_point.pack(weight.astype(np.float32), bias.astype(np.float32))
+    error = fixed_point.linear(x.astype(np.float32), *layer) - (x @ weight.T + bias)
+    lengths = np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
+    assert (np.abs(error) <= lengths * inputs**0.5 / 32_767 + 1e-5).all()
+
+
+def test_what_is_no_encoder_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="choose from"):
+        load_encoder("dino")
+    with pytest.raises(BatonError, match=r"has no config\.json"):
+        load_encoder(str(tmp_path))
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(UsageError, match="neither"):
+        load_encoder(str(tmp_path))
+    (tmp_path / "config.json").write_text('{"model_type": "vjepa2"}')
+    (tmp_path / "model.safetensors").write_text("cut short")
+    with pytest.raises(BatonError, match="no readable checkpoint"):
+        load_encoder(str(tmp_path))
+
+
+@pytest.mark.skipif(not os.environ.get("BATON_LARGE_TESTS"), reason="ViT-L is 1.3 GB; set BATON_LARGE_TESTS=1")
+def test_real_clips_through_vit_l_match_the_stock_pipeline(tmp_path, real_data):
+    video = next(real_data.glob("routes/*/*/qcamera.ts"))
+    (tmp_path / "start.ts").write_bytes(video.read_bytes()[: 188 * 680])
+    time_s, values = extract(
+        [Segment(partial((tmp_path / "start.ts").open, "rb"))], load_encoder("vjepa2-vitl"), tmp_path
+    )
+    stock = transformers.VJEPA2Model.from_pretrained(ENCODERS["vjepa2-vitl"])
+    cosines = [cosine(values[row], stock_clip(stock, video, time_s[row])) for row in range(3)]
+    print("cosines", cosines, "neighbouring clips", cosine(values[0], values[1].astype(float)))
+    assert min(cosines) > 0.9999

@@ -1,0 +1,44 @@
+"""The rules of the tree: what may import what, and that the manual is current."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from baton_assets.docgen.reference import pages
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("from baton_models import Benchmark", "dagster torch baton_assets"),
+        (
+            "from baton_assets.cli import load_command; load_command('status'); load_command('sql')",
+            "dagster torch polars numpy numba pandas",
+        ),
+    ],
+)
+def test_what_an_import_loads(code, unwanted):
+    script = f"{code}; import sys; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert set(unwanted.split()).intersection(loaded) == set()
+
+
+def test_the_generated_pages_are_current():
+    for name, text in pages().items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    manual = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    links = {
+        (page.parent / target).resolve()
+        for page in manual
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    }
+    assert [link for link in links if not link.exists()] == []
+    assert set(ROOT.glob("docs/*.md")) <= links
