@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from baton_assets.recordings import headers
-from baton_assets.recordings.layouts import BUNDLE_TABLES, DEVICE_ID, Place, made_up_name, place_of, route_in
+from baton_assets.recordings.layouts import BUNDLE_TABLES, Place, made_up_name, place_of, route_in
 from baton_assets.recordings.listing import Unlisted, entries
-from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile
+from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile, real_device_id
 from baton_assets.recordings.storage import as_it_is_now
 
 _RICHEST_FIRST = ("log", "comma2k19", "bundle", "candump", "unlisted")
@@ -45,7 +45,10 @@ def find(path: Path, car: str | None = None) -> list[Source]:
         if _is_recording(place, files):
             marked = any(folder[:end] in simulated for folder in folders[place] for end in range(len(folder) + 1))
             sources.append(_source(place, files, car, marked))
-    return sorted(_joined(sources), key=lambda one: (one.device or "", one.order, one.name, one.format == "bundle"))
+    return sorted(
+        _joined(sources),
+        key=lambda one: (one.device_id or one.label or "", one.order, one.name, one.format == "bundle"),
+    )
 
 
 def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
@@ -115,32 +118,32 @@ def _is_recording(place: Place, files: list[SourceFile]) -> bool:
     """A stray `metadata.json`, `video.hevc` or `notes.txt` is not a route that failed."""
     roles = {file.role for file in files}
     if place.format == "bundle":
-        return "vehicle_dynamics" in roles or len(roles & set(BUNDLE_TABLES)) > (0 if place.named else 1)
+        return "vehicle_dynamics" in roles or len(roles & set(BUNDLE_TABLES)) > (1 if "~" in place.name else 0)
     if place.format == "candump":
         return headers.is_candump(files[0])
     return place.format == "log" or roles != {"fcamera"}
 
 
 def _source(place: Place, found: list[SourceFile], car: str | None, simulated: bool) -> Source:
-    files, device, name = _one_each(found), place.device, place.name
-    if device is None:
-        device = next(filter(None, (headers.log_device(file) for file in files if file.role in ("rlog", "qlog"))), None)
-    if device is None or not place.named:
-        for file in (file for file in files if file.role == "metadata"):
-            metadata = headers.bundle_metadata(file) or {}
-            device = device or headers.device_id(metadata.get("dongle_id"))
-            route = route_in(metadata.get("route_id", ""))
-            if route and not place.named and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
-                name = f"{route}/{place.folder[-1]}"
+    files, name = _one_each(found), place.name
+    logged = (real_device_id(headers.log_device(file)) for file in files if file.role in ("rlog", "qlog"))
+    device = next(filter(None, logged), None)
+    for file in (file for file in files if file.role == "metadata"):
+        metadata = headers.bundle_metadata(file) or {}
+        device, route = real_device_id(metadata.get("dongle_id")), route_in(metadata.get("route_id", ""))
+        if route and "~" in name and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
+            name = f"{route}/{place.folder[-1]}"
     return Source(
         format=place.format,
-        device=device,
+        device_id=device or real_device_id(place.device),
+        label=place.label,
+        delivery=place.delivery,
         name=name,
         path=_location(place, files[0]),
         files=files,
         spares=_others(found, files),
         car=car,
-        folder_car=place.folder_car,
+        folder_car=place.car,
         simulated=simulated,
     )
 
@@ -150,7 +153,7 @@ def _location(place: Place, first: SourceFile) -> str:
     if first.member is not None:
         return first.path
     folder = Path(*place.folder)
-    is_its_own = place.format != "log" or not place.named or route_in(folder.name) == place.name
+    is_its_own = place.format != "log" or "~" in place.name or route_in(folder.name) == place.name
     return str(folder if is_its_own and folder.exists() else Path(first.path).parent)
 
 
@@ -158,22 +161,30 @@ def _unlisted(unlisted: Unlisted) -> Source:
     entry, cause = unlisted.entry.printable, unlisted.cause.encode(errors="replace").decode()
     name, files = made_up_name(entry.parts), (entry.file("unlisted"),)
     # Only its name, or its folder's, tells whose it is, so that a withdrawal reaches it.
-    named = set(filter(DEVICE_ID.fullmatch, re.split(r"[\W_]", "/".join(entry.parts[-2:]).lower())))
+    named = set(filter(real_device_id, re.split(r"[\W_]", "/".join(entry.parts[-2:]).lower())))
     device = named.pop() if len(named) == 1 else None
-    return Source(format="unlisted", device=device, name=name, path=entry.path, files=files, fault=cause)
+    return Source(format="unlisted", device_id=device, name=name, path=entry.path, files=files, fault=cause)
 
 
 def _joined(sources: list[Source]) -> list[Source]:
-    """One source for a route whose segments lie in several places. A bundle of the same name stays apart."""
-    devices = defaultdict(set)
+    """One source for a route whose files lie in several places. That takes one route name and one owner."""
+    owned: dict[str, set[tuple[str | None, ...]]] = defaultdict(set)
     for source in sources:
-        if source.device and source.format == "log":
-            devices[source.name].add(source.device)
-    routes: dict[tuple[str | None, str, bool], Source] = {}
-    for source in sources:
-        # Videos that lie apart from their logs name no device.
-        if source.device is None and source.format == "log" and len(devices[source.name]) == 1:
-            source = source.model_copy(update={"device": min(devices[source.name])})
-        key = source.device, source.name, source.format == "bundle"
+        if source.format == "log" and source.device_id:
+            owned[source.name].add(_joining_key(source))
+    routes: dict[tuple[str | None, ...], Source] = {}
+    for source in sorted(sources, key=lambda one: not one.device_id):
+        key = _joining_key(source)
+        # Videos, or an unreadable segment, that lie apart from the route's other logs name no device.
+        if source.format == "log" and not (source.device_id or source.label) and len(owned[source.name]) == 1:
+            (key,) = owned[source.name]
         routes[key] = merge(routes[key], source) if key in routes else source
     return list(routes.values())
+
+
+def _joining_key(source: Source) -> tuple[str | None, ...]:
+    if source.route_name and source.device_id:
+        return source.format, source.name, source.device_id
+    if source.route_name and source.label:
+        return source.format, source.name, source.label, source.delivery
+    return source.format, source.files[0].label

@@ -2,11 +2,11 @@
 
 import json
 import re
+from functools import lru_cache
 from itertools import islice
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.compression import head
-from baton_assets.recordings.layouts import DEVICE_ID
 from baton_assets.recordings.source import RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file
 
@@ -20,6 +20,7 @@ def device_id(text: str | None) -> str | None:
     return device if re.fullmatch(r"[\w-]{1,64}", device) and device not in ("unregistereddevice", "unknown") else None
 
 
+@lru_cache(maxsize=2**14)  # The inbox is listed every minute. A file that changes has another size or time.
 def log_device(file: SourceFile) -> str | None:
     """`initData.dongleId`, and nothing else of `initData`: its parameters hold tokens and keys."""
     import capnp
@@ -40,15 +41,8 @@ def log_device(file: SourceFile) -> str | None:
 
 
 def device_behind(source: Source) -> str | None:
-    """The device id in a bundle's metadata, where its folder gives only a name such as driver_5.
-
-    Anything but an id is ignored: a word or a row of zeros that hides everyone's would make them all one person.
-    """
-    if source.device is None or DEVICE_ID.fullmatch(source.device):
-        return None
-    named = (bundle_metadata(file) or {} for file in source.files if file.role == "metadata")
-    device = device_id(next(named, {}).get("dongle_id")) or ""
-    return device if DEVICE_ID.fullmatch(device) and len(set(device)) > 1 else None
+    """The device id of a recording that is filed under a name such as driver_5."""
+    return source.device_id if source.label else None
 
 
 def is_candump(file: SourceFile) -> bool:

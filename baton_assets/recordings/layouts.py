@@ -2,7 +2,11 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from baton_assets.recordings.facts import known_car
+from baton_assets.recordings.source import DEVICE_ID, ROUTE_NAME
 
 BUNDLE_TABLES = ("vehicle_dynamics", "planning", "radar", "driver_state", "imu", "gps")
 BUNDLE_FILES = (*BUNDLE_TABLES, "forecast")
@@ -22,10 +26,9 @@ COMMA2K19_ARRAYS = {
     "video.hevc": "fcamera",
 }
 
-DEVICE_ID = re.compile(r"[0-9a-f]{16}")
-_ROUTE = re.compile(
+ROUTE = re.compile(
     r"(?:(?<![0-9a-z])(?P<device>[0-9a-f]{16})(?:[_|:｜ ]|--?|%7c))?"
-    r"(?P<route>\d{4}-\d\d-\d\d--\d\d-\d\d-\d\d|[0-9a-f]{8}--[0-9a-f]{10})(?:--(?P<segment>\d{1,5})(?!\d))?"
+    rf"(?P<route>{ROUTE_NAME})(?:--(?P<segment>\d{{1,5}})(?!\d))?"
 )
 _PACKED = r"(?:\.(?:bz2|zst|zstd|gz|xz))*"
 _COPY = r"(?: copy)?(?:[-_ (]+(?P<number>\d{1,5})\)?)?"
@@ -37,7 +40,8 @@ _BUNDLE_FILE = re.compile(rf"({'|'.join(BUNDLE_FILES)})\.(?:csv|tsv)|([qd]camera
 _CANDUMP_FILE = re.compile(
     rf"(?P<stem>candump.*?|.+(?=\.(?:log|candump|dump|txt)))(?:\.(?:log|candump|dump|txt))?{_PACKED}"
 )
-_CAR_FOLDER = re.compile(r"[A-Z][A-Z0-9-]+([_ ][A-Z0-9().&+-]+)+|MOCK|mock")
+IN_CAPITALS = re.compile(r"[A-Z][A-Z0-9-]+([_ ][A-Z0-9().&+-]+)+|MOCK|mock")
+_NOBODY = ("unknown", "unregistereddevice")
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,9 @@ class Place:
     folder: tuple[str, ...]
     name: str
     device: str | None = None
-    folder_car: str | None = None
-    named: bool = True
-    """False if the path has no route name, so that `name` was made up from the path."""
+    label: str | None = None
+    delivery: str | None = None
+    car: str | None = None
 
 
 def place_of(parts: tuple[str, ...]) -> tuple[Place, str, int] | None:
@@ -67,7 +71,7 @@ def place_of(parts: tuple[str, ...]) -> tuple[Place, str, int] | None:
             place, segment = _segment_place("comma2k19", parts[:-depth])
             return place, role, segment or 0
     if match := _CANDUMP_FILE.fullmatch(name):
-        return Place("candump", parts, made_up_name(parts, match["stem"]), _device(folder), named=False), "candump", 0
+        return _below(folder, Place("candump", parts, made_up_name(parts, match["stem"]))), "candump", 0
     return None
 
 
@@ -78,11 +82,11 @@ def made_up_name(parts: tuple[str, ...], stem: str | None = None) -> str:
 
 
 def route_in(text: str) -> str | None:
-    match = _ROUTE.search(text.lower())
+    match = ROUTE.search(text.lower())
     return match and match["route"]
 
 
-def _device(parts: tuple[str, ...]) -> str | None:
+def device_folder(parts: tuple[str, ...]) -> str | None:
     return parts[-1].lower() if parts and DEVICE_ID.fullmatch(parts[-1].lower()) else None
 
 
@@ -91,38 +95,43 @@ def _segment_place(format: str, parts: tuple[str, ...]) -> tuple[Place, int | No
     segment = None
     if re.fullmatch(r"\d{1,5}", parts[-1], re.ASCII):
         parts, segment = parts[:-1], int(parts[-1])
-    if match := _ROUTE.search(parts[-1].lower()):
-        device = match["device"] or _device(parts[:-1])
-        if match["segment"] is None:
-            return Place(format, parts, match["route"], device), segment
-        return Place(format, parts[:-1], match["route"], device), int(match["segment"])
+    if match := ROUTE.search(parts[-1].lower()):
+        folder = parts if match["segment"] is None else parts[:-1]
+        place = _below(parts[:-1], Place(format, folder, match["route"], match["device"]))
+        return place, segment if match["segment"] is None else int(match["segment"])
     if match := re.fullmatch(r"(.+)--(\d{1,5})", parts[-1]):
         parts, segment = (*parts[:-1], match[1]), int(match[2])
-    return Place(format, parts, made_up_name(parts), _device(parts[:-1]) or _device(parts), named=False), segment
+    above = parts if device_folder(parts) and not device_folder(parts[:-1]) else parts[:-1]
+    return _below(above, Place(format, parts, made_up_name(parts))), segment
 
 
 def _bundle_place(folder: tuple[str, ...]) -> Place:
-    if len(folder) > 1 and re.fullmatch(r"driver_\d+", folder[-2].lower()):
-        return Place("bundle", folder, folder[-1].lower(), folder[-2].lower(), _car(folder[:-2]))
     # BUNDLE is absent, `route_A-B` or `ACM_MM/route_N`, so ROUTE is one of the last three folders.
     for at in range(len(folder) - 1, max(len(folder) - 4, 0), -1):
-        match, above = _ROUTE.search(folder[at].lower()), folder[:at]
-        if match and match["device"]:
-            device, car = match["device"], _car(above)
-        elif _device(above) or (match and _car(above[:-1])):
-            device, car = above[-1].lower(), _car(above[:-1])
-        elif match:
-            device = car = None
-        else:
-            continue
-        route = folder[at] if not match else match["route"] + (f"--{match['segment']}" if match["segment"] else "")
-        return Place("bundle", folder, "/".join((route, *folder[at + 1 :])), device, car)
-    # Names of other forms count only below a CAR folder.
+        match, above = ROUTE.search(folder[at].lower()), folder[:at]
+        if match or device_folder(above) or _is_numbered_driver(above):
+            route = match["route"] + (f"--{match['segment']}" if match["segment"] else "") if match else folder[at]
+            name = "/".join((route.lower() if _is_numbered_driver(above) else route, *folder[at + 1 :]))
+            return _below(above, Place("bundle", folder, name, match["device"] if match else None))
     depth = 3 if folder[-2:-1] == ("ACM_MM",) else 2 if re.fullmatch(r"route_\d+-\d+", folder[-1]) else 1
-    if car := _car(folder[: -depth - 1]):
-        return Place("bundle", folder, "/".join(folder[-depth:]), folder[-depth - 1].lower(), car)
-    return Place("bundle", folder, made_up_name(folder), _device(folder), named=False)
+    return _below(folder if device_folder(folder) else folder[:-depth], Place("bundle", folder, made_up_name(folder)))
+
+
+def _below(above: tuple[str, ...], place: Place) -> Place:
+    """Adds what the folders above a route say. The authors lay them out as CAR/DEVICE/ROUTE."""
+    place = replace(place, device=place.device or device_folder(above), car=_car(above) or _car(above[:-1]))
+    is_below_car = bool(_car(above[:-1])) or above[-2:-1] in (("Unknown",), ("UNKNOWN",), ("unknown",))
+    is_name = is_below_car and ROUTE.match(place.name) and not (device_folder(above) or _car(above))
+    if _is_numbered_driver(above) or (is_name and above[-1].lower() not in _NOBODY):
+        # One person may have driven several cars, so the name holds across the CAR folders.
+        return replace(place, label=above[-1].lower(), delivery=str(Path(*above[: -2 if is_below_car else -1])))
+    return place
+
+
+def _is_numbered_driver(parts: tuple[str, ...]) -> bool:
+    return bool(parts and re.fullmatch(r"driver_\d+", parts[-1].lower()))
 
 
 def _car(parts: tuple[str, ...]) -> str | None:
-    return parts[-1] if parts and _CAR_FOLDER.fullmatch(parts[-1]) else None
+    """Only a name in capitals is looked up, since loading the names of cars takes longer than listing a corpus."""
+    return known_car(parts[-1]) if parts and IN_CAPITALS.fullmatch(parts[-1]) else None

@@ -77,19 +77,32 @@ def _members(archive: Entry) -> Iterator[Entry | Unlisted]:
     if listing.damage:
         yield Unlisted(archive, listing.damage)
     for name, member in sorted(listing.members.items()):
-        inside = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+        inside = _split(name)
         if not inside or not all(map(_is_visible, inside)):
             continue
-        # `ROUTE.zip` may hold `0/qlog` or `ROUTE/0/qlog`.
-        stem = archives.SUFFIX.sub("", archive.parts[-1])
-        parts = (*archive.parts[:-1], *([] if inside[0] == stem else [stem]), *inside)
-        entry = Entry(parts, archive.path, name, member.size, archive.mtime_ns)
+        entry = Entry(_member_parts(archive.parts, name), archive.path, name, member.size, archive.mtime_ns)
         if archives.SUFFIX.search(name):
             yield Unlisted(
                 entry, f"{entry.printable.file('archive').label}: an archive in an archive is refused; unpack it"
             )
         else:
             yield entry
+
+
+def parts_of(file: SourceFile) -> tuple[str, ...]:
+    """A listed file's `Entry.parts`."""
+    parts = Path(file.path).parts
+    return parts if file.member is None else _member_parts(parts, file.member)
+
+
+def _member_parts(archive: tuple[str, ...], member: str) -> tuple[str, ...]:
+    """`ROUTE.zip` may hold `0/qlog` or `ROUTE/0/qlog`."""
+    stem, inside = archives.SUFFIX.sub("", archive[-1]), _split(member)
+    return *archive[:-1], *([] if inside[0] == stem else [stem]), *inside
+
+
+def _split(member: str) -> list[str]:
+    return [part for part in re.split(r"[/\\]", member) if part not in ("", ".")]
 
 
 def _is_visible(name: str) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from baton_models.support.errors import BatonError
 
@@ -20,6 +20,16 @@ CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
 
 SIMULATED_MARKER = "SIMULATED.txt"
 """A file of this name marks everything in its folder, and below, as simulated."""
+
+DEVICE_ID = re.compile(r"[0-9a-f]{16}")
+ROUTE_NAME = r"\d{4}-\d\d-\d\d--\d\d-\d\d-\d\d|[0-9a-f]{8}--[0-9a-f]{10}"
+"""openpilot names a route by its date or, since 0.9.7, by a counter and random digits."""
+
+
+def real_device_id(text: str | None) -> str | None:
+    """16 hex digits. A word or a row of zeros, put there to hide everyone's id, would make them all one person."""
+    device = (text or "").strip().lower()
+    return device if DEVICE_ID.fullmatch(device) and len(set(device)) > 1 else None
 
 
 class RecordingError(BatonError):
@@ -48,13 +58,17 @@ class SourceFile(Frozen):
 
 
 class Source(Frozen):
-    """One route as it lies on disk. Nothing of it has been decoded."""
+    """One route as it lies on disk, and the evidence of whose it is. Nothing of it has been decoded."""
 
     format: str
-    device: str | None
-    """Null where neither the path nor the recording names one."""
+    device_id: str | None = None
+    """The id inside the recording (a log's first event, a bundle's metadata), else the one in its path."""
+    label: str | None = None
+    """What its folders call the driver, such as `driver_1`. It tells people apart only within `delivery`."""
+    delivery: str | None = None
+    """The folder within which `label` holds. An archive counts as a folder of its name."""
     name: str
-    """With the device, this identifies the route wherever its files lie."""
+    """What to call it. It identifies the route only if it starts with a `route_name`."""
     path: str
     """Where a maintainer would look for it."""
     files: tuple[SourceFile, ...]
@@ -63,10 +77,28 @@ class Source(Frozen):
     car: str | None = None
     """The car that the maintainer named, for a recording that doesn't."""
     folder_car: str | None = None
-    """The name of a bundle's CAR folder."""
+    """The known car that a folder above it names."""
     simulated: bool = False
     fault: str | None = None
     """Why its files can't even be listed. Decoding raises it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """Format 1 stored one `device`: an id, or any name that stood in its place."""
+        if isinstance(stored, dict) and (device := stored.get("device")):
+            return {"device_id" if real_device_id(device) else "label": device} | stored
+        return stored
+
+    @property
+    def device(self) -> str | None:
+        return self.label or self.device_id
+
+    @property
+    def route_name(self) -> str | None:
+        """openpilot's name for the drive. `name` adds which part of it a bundle holds, as in ROUTE/route_0-9."""
+        match = re.fullmatch(rf"({ROUTE_NAME})(--\d+)?(/.*)?", self.name)
+        return match and match[1]
 
     @property
     def copies(self) -> tuple[SourceFile, ...]:

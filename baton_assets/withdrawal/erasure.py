@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from baton_assets.corpus.inbox import clear_withdrawn
 from baton_assets.home.folder import Home
 from baton_assets.home.ledger import LISTED
-from baton_assets.recordings.layouts import DEVICE_ID
+from baton_assets.recordings.source import DEVICE_ID
 from baton_assets.withdrawal.documents import purge_whole
 from baton_assets.withdrawal.notice import issue_notice
 from baton_assets.withdrawal.scope import folders_holding, routes_reached, sources_of

@@ -50,7 +50,7 @@ def test_an_archive_gives_what_its_folder_gives(tmp_path, name):
         path.write_bytes(data)
     (source,), plain = find(archive(tmp_path / name)), decoded(tmp_path / "folder")
     result = decode_source(source, tmp_path, threads=2)
-    assert (source.device, source.name, result.facts, result.files) == (DEVICE, ROUTE, plain.facts, plain.files)
+    assert (source.device_id, source.name, result.facts, result.files) == (DEVICE, ROUTE, plain.facts, plain.files)
     with open_file(source.files[0]) as video:
         assert video.seek(0, os.SEEK_END) == len(VIDEO)
         video.seek(300)
@@ -58,9 +58,9 @@ def test_an_archive_gives_what_its_folder_gives(tmp_path, name):
 
 
 def test_an_archives_name_can_name_its_route_and_a_marker_counts(tmp_path):
-    path = archive(tmp_path / f"{'f' * 16}_{ROUTE}.zip", {"4\\qlog": b"".join(segment(4)), SIMULATED_MARKER: b""})
+    path = archive(tmp_path / f"{'fe' * 8}_{ROUTE}.zip", {"4\\qlog": b"".join(segment(4)), SIMULATED_MARKER: b""})
     (source,) = find(path)
-    assert (source.device, source.name, source.files[0].segment, source.simulated) == ("f" * 16, ROUTE, 4, True)
+    assert (source.device_id, source.name, source.files[0].segment, source.simulated) == (DEVICE, ROUTE, 4, True)
 
 
 @pytest.mark.parametrize("suffix", [".zip", ".tar"])

@@ -120,7 +120,7 @@ def test_a_bundle_on_its_own_takes_its_device_from_its_metadata(tmp_path):
 
 
 def test_the_marker_makes_everything_below_it_simulated(tmp_path):
-    for owner, device in (("made up", DEVICE), ("real", "f" * 16)):
+    for owner, device in (("made up", DEVICE), ("real", "fe" * 8)):
         write_route(tmp_path / owner / "logs", segment(0, device=device))
     write(tmp_path / "made up" / SIMULATED_MARKER, b"")
     assert [source.simulated for source in find(tmp_path)] == [True, False]

@@ -1,0 +1,35 @@
+"""Telling a recording by its bytes, where no device id and route name tell it."""
+
+from typing import NamedTuple
+
+import xxhash
+
+from baton_assets.recordings import limits
+from baton_assets.recordings.source import Source, SourceFile
+from baton_assets.recordings.storage import open_file
+
+_SIGNAL_ROLES = ("rlog", "qlog", "vehicle_dynamics", "can_data")
+
+
+class Content(NamedTuple):
+    size: int
+    """How many bytes the digest covers."""
+    digest: str
+
+
+def signal_file(source: Source) -> SourceFile:
+    """The first file that holds the vehicle's signals; of a route without one, its first file."""
+    return next((file for file in source.files if file.role in _SIGNAL_ROLES), source.files[0])
+
+
+def content_of(source: Source, size: int | None = None) -> Content:
+    """Of the first `size` bytes of its signal file as stored, or of all. A file that grew still starts as it did.
+
+    Raises RecordingError if the file can't be read.
+    """
+    digest, done = xxhash.xxh3_128(), 0
+    with open_file(signal_file(source)) as opened:
+        while block := opened.read(limits.MIB if size is None else min(limits.MIB, size - done)):
+            digest.update(block)
+            done += len(block)
+    return Content(done, digest.hexdigest())
