@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,7 @@ from baton_models.metrics.table import METRICS
 from baton_models.spec import RunSpec
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_table
+from baton_models.training import shared
 from baton_models.training.code_digest import code_digest
 from baton_models.training.examples import Examples, run_benchmark, run_windows
 from baton_models.training.feature_digest import feature_digest, features_read
@@ -35,8 +36,13 @@ Guard = Callable[[], AbstractContextManager[object]]
 HELD_OUT = ("val", "test")
 
 
-def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> None:
-    """Fit each seed that is not there yet, and store it with its predictions for val and test."""
+def train(
+    folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext, only: Collection[int] | None = None
+) -> None:
+    """Fit each seed that is not there yet, and store it with its predictions for val and test.
+
+    With `only`, it fits just those seeds, so that several workers can share a run. A call without it ends the run.
+    """
     bench, run, model = run_benchmark(Benchmark(folder), spec), _run(folder, spec), find_model(spec.model)
     routes = bench.routes["route_id"].to_list()
     names = [feature_name(bench.folder, need) for need in model.needs(spec) if need != "forecast"]
@@ -44,8 +50,8 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
     # It changes when a fit would: with a withdrawal, with other features or more of them, and with other code.
     basis = json.dumps([bench.info.revision, routes, features, code_digest(spec.model)])
     stamp = hashlib.sha256(basis.encode()).hexdigest()[:16]
-    missing = [seed for seed in spec.seeds if run.fit_record(seed).get("stamp") != stamp]
-    if not missing and run.record().get("stamp") == stamp:
+    missing = [seed for seed in only or spec.seeds if run.fit_record(seed).get("stamp") != stamp]
+    if not missing and (only or run.record().get("stamp") == stamp):
         return
     if not os.access(run.version, os.W_OK):
         raise BatonError(f"{folder} is read-only, and runs are stored in it: train on a copy")
@@ -66,16 +72,22 @@ def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
         with guard():
             run.write_checkpoint(seed, stamp, content)
 
+    once = partial(shared.once, bench.folder, guard)
+    jobs = [
+        Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed), once)
+        for seed in (missing if model.seeded else missing[:1])
+    ]
+    fits = iter(model.fit_seeds(jobs) if model.fit_seeds else map(model.fit, jobs))
     for seed in missing:
         if model.seeded or seed == missing[0]:
             windows = f"{'at most ' * spec.quick}{len(fitting):,} windows"
             tqdm.write(f"Fitting {spec.model} for {spec.task} on {windows}, seed {seed}", sys.stderr)
-            fitted = model.fit(
-                Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed))
-            )
+            fitted = next(fits)
             predictions = {name: _predictions(fitted, examples).drop_nans() for name, examples in held_out.items()}
         with guard():
             run.write_seed(seed, stamp, fitted, predictions)
+    if only:
+        return
 
     record = {
         "spec": spec.model_dump(mode="json"),

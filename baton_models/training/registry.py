@@ -7,7 +7,7 @@ A model is a module of `baton_models.baselines` with a `MODEL`, an entry point i
 import importlib.metadata
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +49,9 @@ class Job:
     checkpoint: bytes | None = None
     """What `save_checkpoint` last got, if an earlier attempt at this fit was cut short."""
     save_checkpoint: Callable[[bytes], None] = lambda _: None
+    once: Callable[[str, Callable[[], Fitted]], Fitted] = lambda _, compute: compute()
+    """`once(name, compute)` shares a result with all seeds and runs of the version. The name must say all that the
+    result depends on, such as by a digest of its inputs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,8 @@ class Model:
     """False if it needs no training window."""
     abstains: bool = False
     """True if it scores NaN where it has nothing to read. Those windows are left out of its runs."""
+    fit_seeds: Callable[[Sequence[Job]], Iterable[Fitted]] | None = None
+    """Gives what `fit` would for each of several jobs that differ only in their seed, but sooner."""
 
 
 def baseline_names() -> list[str]:
