@@ -21,6 +21,7 @@ from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.evaluation import PredictionError, as_predictions, attach, measure_part
 from baton_models.metrics.table import METRICS
 from baton_models.spec import RunSpec
+from baton_models.support.checksums import require_intact
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_table
 from baton_models.training import shared
@@ -55,6 +56,8 @@ def train(
         return
     if not os.access(run.version, os.W_OK):
         raise BatonError(f"{folder} is read-only, and runs are stored in it: train on a copy")
+    for frozen in (run.version, *(run.version / "features" / name for name in names)):
+        require_intact(frozen)
     fitting, tuning = (
         Examples(bench, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val")
     )

@@ -12,6 +12,7 @@ import polars as pl
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.labels import adopted_tables
 from baton_assets.authors.reading import Published, read_published
+from baton_assets.corpus.integrity import store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
@@ -23,7 +24,7 @@ from baton_assets.versions.adopted import AdoptedRevision, Adoption, adopted_rou
 from baton_assets.versions.planning import check_request
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import write_table, write_text
+from baton_models.support.files import write_text
 from baton_models.tables import SCHEMES
 
 
@@ -146,7 +147,7 @@ def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> t
         tables, lost = adopted_tables(own, theirs)
         rows = pl.concat([rows.with_columns(file=pl.lit(file)) for file, rows in theirs.items()], how="diagonal")
         for name, table in (tables | {"published": rows.with_columns(pseudonym=pl.lit(route.route_id))}).items():
-            write_table(route.adopted / f"{name}.parquet", table)
+            store_table(route.adopted / f"{name}.parquet", table)
         write_text(route.adopted / "adoption.json", adoption.model_dump_json())
         return their_id, lost
 

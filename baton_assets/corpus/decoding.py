@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import xxhash
-
+from baton_assets.corpus.integrity import decoding_digest, is_intact_decoding, record_decoding
 from baton_assets.corpus.profiles import profile_files
 from baton_assets.corpus.revision import Facts, Revision, is_written
 from baton_assets.home.folder import Home
@@ -21,7 +20,7 @@ from baton_assets.recordings.storage import as_it_is_now, open_file
 from baton_assets.support.locks import file_lock
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import ROUTE_TABLES
-from baton_models.support.files import PARTIAL, write_text
+from baton_models.support.files import PARTIAL, scratch_folder, write_text
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def process(job: RouteJob) -> Processed | Failed | None:
 
 def _revision(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
     """Its name, and whether it is outdated."""
-    if not job.revision or not (folder / job.revision).exists():
+    if not job.revision or not is_intact_decoding(folder / job.revision):
         return _decode(source, folder, job.threads), False
     if job.current:
         return job.revision, False
@@ -132,33 +131,31 @@ def _derive(route: Revision, outdated: bool) -> Processed:
 
 def _decode(source: Source, folder: Path, threads: int) -> str:
     """Decode into a new revision, named after its content."""
-    scratch = folder / f".decoding{PARTIAL}"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    try:
+    for leftover in folder.glob(f".decoding*{PARTIAL}"):
+        shutil.rmtree(leftover)
+    with scratch_folder(folder / "decoding") as scratch:
         decoded = decode(source, scratch, threads)
         facts = Facts(decoded=decoded, video_faults=_video_faults(source, decoded, folder / "video_checks.json"))
         (scratch / "facts.json").write_text(facts.model_dump_json())
-        revision = _content_digest(scratch)
+        revision = decoding_digest(scratch)
         (scratch / "source.json").write_text(source.model_dump_json())
         if (folder / revision).exists():
+            intact = is_intact_decoding(folder / revision)
             for file in scratch.iterdir():
-                if file.name == "source.json" or not is_written(folder / revision / file.name):
+                if file.name == "source.json" or not intact:
                     file.replace(folder / revision / file.name)
         else:
             scratch.rename(folder / revision)
+        record_decoding(folder / revision)
         return revision
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _content_digest(folder: Path) -> str:
-    content = xxhash.xxh3_64()
-    for path in sorted(folder.iterdir()):
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                content.update(block)
-    return content.hexdigest()
+def restore_decoding(route: Revision) -> None:
+    """Decode a route's recordings again if its decoded files have been changed. Call it in `home.writing()`."""
+    if not is_intact_decoding(route.path):
+        with file_lock(route.path.parent / "lock"), suppress(RecordingError):
+            _decode(route.source, route.path.parent, 1)
+        route.require_intact()
 
 
 def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.corpus.dependencies import PROTOCOL_VERSION
+from baton_assets.corpus.integrity import intact_checksum
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.protocol.audit.profile import Profile, profile_route
 from baton_assets.support.digests import digest
@@ -32,7 +33,7 @@ def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[st
     checksums = {}
     for table, file in files.items():
         with suppress(OSError, pl.exceptions.PolarsError):
-            tables[table], checksums[table] = read(table), sha256(file)
+            tables[table], checksums[table] = read(table), intact_checksum(file) or sha256(file)
     profile = profile_route(tables, route.recipe).model_copy(update={"checksums": checksums})
     if not profile.faults:
         write_text(memo, profile.model_dump_json())

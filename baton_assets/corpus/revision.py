@@ -14,6 +14,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from baton_assets.corpus.dependencies import recipe_digest
+from baton_assets.corpus.integrity import intact_checksum, is_intact_decoding, store_table
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.actions import label_actions, rule_inputs
@@ -27,7 +28,8 @@ from baton_assets.protocol.windows import Clock, action_windows, transition_wind
 from baton_assets.recordings.source import Decoded, Source
 from baton_models.schema.channels import STREAMS
 from baton_models.schema.recipe import Recipe
-from baton_models.support.files import read_table, write_table, write_text
+from baton_models.support.errors import BatonError
+from baton_models.support.files import read_table, write_text
 
 
 def is_written(file: Path) -> bool:
@@ -66,14 +68,20 @@ class Revision:
         """Where its recordings lay when they were last decoded."""
         return Source.model_validate_json((self.path / "source.json").read_bytes())
 
+    def require_intact(self) -> None:
+        if not is_intact_decoding(self.path):
+            raise BatonError(f"a file in {self.path} has changed since it was decoded: restore it from a backup")
+
     @cached_property
     def streams(self) -> dict[str, pl.DataFrame]:
+        self.require_intact()
         return {name: read_table(self.path / f"{name}.parquet") for name in STREAMS}
 
     @cached_property
     def stretches(self) -> list[Stretch]:
         if "streams" in vars(self):
             return find_stretches(self.streams["vehicle_dynamics"], self.recipe.signals)
+        self.require_intact()
         vehicle = read_table(self.path / "vehicle_dynamics.parquet", ["time_s", *FLAGS, *OVERRIDES])
         return find_stretches(vehicle, self.recipe.signals)
 
@@ -91,16 +99,16 @@ class Revision:
         return Assessment.model_validate_json(file.read_bytes())
 
     def has(self, name: str) -> bool:
-        return name not in _BUILDERS or is_written(self._derived(name, ".parquet"))
+        return name not in _BUILDERS or bool(intact_checksum(self._derived(name, ".parquet")))
 
     def file(self, name: str) -> Path:
-        """The table's file, made now if it is missing."""
+        """The table's file, made now if it is missing or has been changed."""
         if name not in _BUILDERS:
             return self.path / f"{name}.parquet"
         file = self._derived(name, ".parquet")
-        if not is_written(file):
+        if not intact_checksum(file):
             self._tables[name] = _BUILDERS[name](self)
-            write_table(file, self._tables[name])
+            store_table(file, self._tables[name])
         return file
 
     def table(self, name: str) -> pl.DataFrame:

@@ -13,15 +13,19 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from baton_assets.corpus.integrity import intact_checksum, record_table, store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan
 from baton_assets.protocol.authors_layout import split_file
 from baton_assets.protocol.relabelling import correct_actions, correct_events
 from baton_assets.protocol.splits import Assignment
-from baton_models.support.files import read_table, write_table
+from baton_models.support.checksums import read_checksums
+from baton_models.support.errors import BatonError
+from baton_models.support.files import read_table, sha256
 from baton_models.tables import PARTS, SCHEMES
 
+PUBLISHED_TABLES = ("events", "actions", "transition_windows", "action_windows")
 _CORRECTED_BY = {
     **dict.fromkeys(("events", "transition_windows", "statistics"), "event"),
     **dict.fromkeys(("actions", "action_windows"), "action"),
@@ -49,22 +53,36 @@ class AdoptedRevision(Revision):
         return Adoption.model_validate_json((self.adopted / "adoption.json").read_bytes())
 
     def file(self, name: str) -> Path:
+        if name in PUBLISHED_TABLES and not self._is_corrected(name):
+            return self._published(name)
         if name in ("events", "actions") and not self.has(name):
-            published, fixes = read_table(self.adopted / f"{name}.parquet"), self.pinned.corrections
+            published, fixes = read_table(self._published(name)), self.pinned.corrections
             origin_s, rules = self.recorded_origin_s, self.recipe.events
             if name == "events":
                 corrected = correct_events(self.route_id, published, self.stretches, fixes, origin_s, rules)
             else:
                 corrected = correct_actions(published, fixes, origin_s)
-            write_table(self._derived(name, ".parquet"), corrected)
+            store_table(self._derived(name, ".parquet"), corrected)
         return super().file(name)
 
     def _derived(self, name: str, suffix: str) -> Path:
         own = super()._derived(name, suffix)
         if name not in _CORRECTED_BY:
             return own
-        corrected = any(fix.what == _CORRECTED_BY[name] for fix in self.pinned.corrections)
-        return self.adopted / (own.name if corrected else f"{name}{suffix}")
+        return self.adopted / (own.name if self._is_corrected(name) else f"{name}{suffix}")
+
+    def _is_corrected(self, name: str) -> bool:
+        return any(fix.what == _CORRECTED_BY[name] for fix in self.pinned.corrections)
+
+    def _published(self, name: str) -> Path:
+        """The authors' table can't be derived again. Without a record of its own, the version's checksum decides."""
+        file = self.adopted / f"{name}.parquet"
+        if not intact_checksum(file):
+            frozen = read_checksums(self.home.versions / self.version).get(f"{name}/{self.route_id}.parquet")
+            if not file.exists() or sha256(file) != frozen:
+                raise BatonError(f"{file} has changed since it was adopted: restore it, or adopt under another name")
+            record_table(file, sha256(file))
+        return file
 
 
 def is_adopted(home: Home, plan: Plan) -> bool:

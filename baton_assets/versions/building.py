@@ -9,6 +9,8 @@ from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
+from baton_assets.corpus.decoding import restore_decoding
+from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan, is_published, read_plan
@@ -26,9 +28,9 @@ from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
-from baton_models.support.checksums import read_checksums, write_checksums
+from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.support.errors import BatonError
-from baton_models.support.files import PARTIAL, link, sha256, write_table, write_text
+from baton_models.support.files import PARTIAL, atomic_folder, link, make_read_only, sha256, write_table, write_text
 
 
 class Stage(IntEnum):
@@ -63,8 +65,12 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             if stage == Stage.MANIFEST and not all(map(is_written, draft.path.parent.rglob("*.*"))):
                 shutil.rmtree(draft.path.parent, ignore_errors=True)
             routes = routes_of(home, plan)
-            tables = [table for table in _tables(stage) if not (draft.path / table).exists()]
-            list(spread(_derive, [(route, tables) for route in routes if not all(map(route.has, tables))], "windows"))
+            tables = _tables(stage)
+            with home.writing():
+                lacking = [one for one in routes if not (is_intact_decoding(one.path) and all(map(one.has, tables)))]
+            if lacking and any((draft.path / table).exists() for table in ROUTE_TABLES):
+                _unlink_changed(draft, lacking)
+            list(spread(_derive, [(route, tables) for route in lacking], "windows"))
             with home.writing():
                 if not withdrawals_pending(home) and read_plan(home, name) == plan:
                     return _advance(home, plan, routes, people, draft, stage)
@@ -76,12 +82,21 @@ def _tables(stage: Stage) -> Sequence[str]:
     return [table for table in ROUTE_TABLES if table != "statistics" or stage >= Stage.STATISTICS]
 
 
+def _unlink_changed(draft: VersionFolder, routes: list[Revision]) -> None:
+    """A draft shares its files with the routes. If one of those was changed meanwhile, the table is linked anew."""
+    for table in ROUTE_TABLES:
+        if not all(is_intact_decoding(route.path) and route.has(table) for route in routes):
+            shutil.rmtree(draft.path / table, ignore_errors=True)
+
+
 def _derive(job: tuple[Revision, Sequence[str]]) -> None:
     # A copy, so that the frames which it loads are let go with it.
     route = replace(job[0])
     with route.home.writing():
-        for table in job[1] if route.path.exists() else ():
-            route.file(table)
+        if route.path.exists():
+            restore_decoding(route)
+            for table in job[1]:
+                route.file(table)
 
 
 def _advance(
@@ -110,12 +125,9 @@ def _advance(
 
 
 def _link_table(folder: Path, routes: list[Revision]) -> None:
-    scratch = folder.with_name(f".{folder.name}{PARTIAL}")
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    for route in routes:
-        link(replace(route).file(folder.name), scratch / f"{route.route_id}.parquet")
-    scratch.rename(folder)
+    with atomic_folder(folder) as scratch:
+        for route in routes:
+            link(replace(route).file(folder.name), scratch / f"{route.route_id}.parquet")
 
 
 def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
@@ -128,6 +140,8 @@ def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
         leftover.unlink()
     own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md", DATASHEET, DAYLIGHT)
     write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
+    for name in (*own, CHECKSUMS):
+        make_read_only(draft.path / name)
     home.flush()
     draft.path.rename(home.versions / plan.name)
     shutil.rmtree(draft.path.parent)
