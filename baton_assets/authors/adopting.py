@@ -51,7 +51,7 @@ def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | N
                 raise UsageError(f"{name} is published with other tables, and never changes: give another --name")
             return Planned(name)
         forget_plan(home, name)
-        check_request(home, name, None, recipe)
+        check_request(home, name, no_parent=True, recipe=recipe)
         listed = published[authors_layout.ROUTES]["route_id"].to_list()
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
         pins, unfit = _pins(home, joined.routes)
@@ -97,7 +97,7 @@ def _holds(home: Home, name: str, adoption: Adoption) -> bool:
 def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
     """The folder's, unless it is taken or could not be published."""
     try:
-        check_request(home, folder.name, None, None)
+        check_request(home, folder.name, recipe=None)
     except UsageError:
         return "adopted"
     taken = versions.is_published(home, folder.name) and not _holds(home, folder.name, adoption)

@@ -6,31 +6,40 @@ from pathlib import Path
 from baton_assets.defs.launch import launcher
 from baton_assets.features.attaching import attach
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import Plan, is_published
+from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
-from baton_assets.protocol.correction import Correction
 from baton_assets.versions import auditor
-from baton_assets.versions.changes import in_words, recipe_changes, totals
+from baton_assets.versions.building import Stage, build, restore_tables
+from baton_assets.versions.changes import SPLITS_ANEW, in_words, recipe_changes, totals
 from baton_assets.versions.errata import plan_patch, tied_versions
-from baton_assets.versions.planning import check_request
+from baton_assets.versions.planning import check_request, plan_version
 from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.wording import counted
 
 
-def freeze_version(home: Home, version: str, parent: str | None = None, recipe: Recipe | None = None) -> None:
-
-    check_request(home, version, parent, recipe)
-    if not (existed := is_published(home, version)):
+def freeze_version(
+    home: Home, version: str, parent: str | None = None, recipe: Recipe | None = None, no_parent: bool = False
+) -> None:
+    check_request(home, version, parent, recipe, no_parent)
+    if existed := is_published(home, version):
+        if restored := restore_tables(home, version):
+            print(f"Put back {counted(len(restored), 'file')} of {version} that had been changed or deleted.")
+    else:
         auditor.prepare()
 
     with launcher(home) as launch:
         if not existed:
             launch.ingest()
-        launch.freeze(version, parent, recipe.model_dump_json() if recipe else None)
+        if no_parent:
+            plan_version(home, version, recipe=recipe, no_parent=True)
+            build(home, version, Stage.PUBLISH)
+        launch.freeze(version, parent, recipe.model_dump_json(exclude_unset=True) if recipe else None)
     print(f"{version} {'was already' if existed else 'is'} published in {home.versions / version}")
     _describe(home.versions / version)
+    if no_parent and published(home)[0] != version:
+        print(f"  {SPLITS_ANEW}")
     print_feature_faults(home, version)
 
 
@@ -62,12 +71,12 @@ def untie_versions(home: Home) -> None:
     with home.lock("errata"):
         for base in tied_versions(home):
             why = "Devices in different parts turned out to be one person's, so the newer routes leave the scheme."
-            publish_patch(home, base, why, {})
+            publish_patches(home, [plan_patch(home, base, why, {})])
 
 
-def publish_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]) -> None:
-
-    freeze_version(home, plan_patch(home, base, reason, fixes))
+def publish_patches(home: Home, planned: list[str]) -> None:
+    for name in planned:
+        freeze_version(home, name)
     with launcher(home) as launch:
         launch.ingest()
 

@@ -1,31 +1,18 @@
 """How much of a version's windows its features cover, by class and by day and night."""
 
-import numpy as np
 import polars as pl
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.features.audit import null_share, sampled_windows
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan, require_published
-from baton_assets.protocol.sun import SUNSET_DEG, sun_elevation
+from baton_assets.protocol.sun import light
 from baton_models.loader.features import feature_names
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table
 
 _GROUPS = ["feature", "task", "class", "light"]
 _SUMS = {**dict.fromkeys(_GROUPS, pl.String), "windows": pl.Int64, "covered": pl.Float64, "all_windows": pl.Int64}
-
-
-def light(gps: pl.DataFrame, time_s: np.ndarray) -> np.ndarray:
-    """`day` or `night` at each instant, by the sun; `unknown` for a route whose GPS gives no date."""
-    dated = gps.drop_nulls("unix_s")
-    if dated.is_empty():
-        return np.full(len(time_s), "unknown")
-    fixes = dated[np.searchsorted(dated["time_s"].to_numpy(), time_s).clip(max=len(dated) - 1)]
-    unix_s = (fixes["unix_s"] - fixes["time_s"]).to_numpy() + time_s
-    return np.where(
-        sun_elevation(unix_s, fixes["latitude"].to_numpy(), fixes["longitude"].to_numpy()) > SUNSET_DEG, "day", "night"
-    )
 
 
 def feature_coverage(home: Home, version: str) -> pl.DataFrame:
@@ -45,7 +32,9 @@ def feature_coverage(home: Home, version: str) -> pl.DataFrame:
             )
             end_s = windows["end_s"].to_numpy()
             windows = windows.with_columns(
-                light=pl.Series(light(read_table(route.file("gps")), end_s), dtype=pl.String)
+                light=pl.Series(
+                    light(read_table(route.file("gps")), route.facts.decoded.started_at, end_s), dtype=pl.String
+                )
             )
             for name in names:
                 file = folder.file(f"features/{name}", route.route_id)

@@ -1,8 +1,8 @@
-"""The four split schemes. A later version inherits its parent's assignments and places only what is new."""
+"""The four split schemes. A later version keeps its ancestors' assignments, and places only what is new."""
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -38,16 +38,29 @@ class Assignment:
     unusable: dict[str, str]
 
 
-def assign(members: Sequence[Member], inherited: Mapping[str, Parts], rules: Splits) -> Assignment:
+def assign(
+    members: Sequence[Member],
+    inherited: Mapping[str, Parts],
+    rules: Splits,
+    absent: Sequence[Member] = (),
+    left_out_before: Mapping[str, Collection[str]] | None = None,
+) -> Assignment:
+    """`absent` are the routes that only ancestors hold. They get no part here, but still bind their groups."""
     rows: list[tuple[str, str, str]] = []
+    present = {member.route_id for member in members}
     left_out, unusable = {}, {}
     for scheme in SCHEMES:
         before = inherited.get(scheme, {})
-        groups = _grouped(members, HELD_OUT.get(scheme, "contributor_id"))
+        bound = [member for member in absent if before.get(member.route_id)]
+        groups = _grouped([*members, *bound], HELD_OUT.get(scheme, "contributor_id"))
         if scheme in HELD_OUT and len(groups) < len(PARTS) and not before:
             unusable[scheme] = f"it needs three {_GROUP_NAMES[scheme]}, and the version has {len(groups)}"
             continue
-        parts = _by_group(scheme, groups, before, rules) if scheme in HELD_OUT else _by_date(groups, before, rules)
+        if scheme in HELD_OUT:
+            parts = _by_group(scheme, groups, before, (left_out_before or {}).get(scheme, ()), present, rules)
+        else:
+            parts = _by_date(groups, before, rules)
+        parts = {route_id: part for route_id, part in parts.items() if route_id in present}
         if empty := [part for part in PARTS if part not in parts.values()]:
             unusable[scheme] = f"its {empty[0]} part is empty" if before else "no contributor has three routes"
             if not before:
@@ -72,7 +85,14 @@ def _oldest_first(routes: list[Member]) -> list[Member]:
     return sorted(routes, key=lambda member: (dated and member.started_at, member.order, member.route_id))
 
 
-def _by_group(scheme: str, groups: dict[str, list[Member]], before: Parts, rules: Splits) -> Parts:
+def _by_group(
+    scheme: str,
+    groups: dict[str, list[Member]],
+    before: Parts,
+    left_out: Collection[str],
+    present: set[str],
+    rules: Splits,
+) -> Parts:
     parts: Parts = {}
     new = []
     for key, routes in groups.items():
@@ -81,10 +101,10 @@ def _by_group(scheme: str, groups: dict[str, list[Member]], before: Parts, rules
             new.append(key)
             continue
         # Routes that have turned out to be one group can sit in two parts. The oldest decides; the others leave.
-        part = before[min(placed, key=lambda member: member.seniority).route_id]
+        part = before[min(placed, key=lambda member: (member.route_id in left_out, member.seniority)).route_id]
         parts |= {member.route_id: part if before.get(member.route_id, part) == part else None for member in routes}
     new.sort(key=lambda key: hashlib.sha256(f"{rules.seed} {scheme} {key}".encode()).digest())
-    counts = Counter(parts.values())
+    counts = Counter(part for route_id, part in parts.items() if route_id in present)
     chosen = place_groups([len(groups[key]) for key in new], [counts[part] for part in PARTS], rules.shares)
     for key, index in zip(new, chosen, strict=True):
         parts |= {member.route_id: PARTS[index] for member in groups[key]}

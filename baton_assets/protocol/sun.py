@@ -1,11 +1,24 @@
 """The height of the sun, which tells day from night."""
 
+from datetime import datetime
+
 import numpy as np
+import polars as pl
 
 SUNSET_DEG = -0.833
-
+DUSK_DEG = -6.0
+"""The height of the sun's centre at the end of civil twilight."""
 
 _J2000_UNIX_S = 946_728_000
+
+
+def light(gps: pl.DataFrame, started_at: datetime | None, time_s: np.ndarray) -> np.ndarray:
+    """`day`, `twilight` or `night` at each instant of a route, at its next fix. `unknown` without a place and date."""
+    if started_at is None or gps.is_empty():
+        return np.full(len(time_s), "unknown")
+    fixes = gps[np.searchsorted(gps["time_s"].to_numpy(), time_s).clip(max=len(gps) - 1)]
+    height = sun_elevation(started_at.timestamp() + time_s, *fixes["latitude", "longitude"].to_numpy().T)
+    return np.select([height > SUNSET_DEG, height > DUSK_DEG], ["day", "twilight"], "night")
 
 
 def sun_elevation(unix_s: np.ndarray, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:

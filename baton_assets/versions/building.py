@@ -7,13 +7,14 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from itertools import product
 from pathlib import Path
 
 from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import Plan, is_published, read_plan
+from baton_assets.home.versions import Plan, check_name, is_published, published, read_plan
 from baton_assets.home.withdrawals import withdrawals_pending
 from baton_assets.protocol.audit.findings import Finding
 from baton_assets.support.digests import digest
@@ -21,16 +22,25 @@ from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
 from baton_assets.versions.adopted import adopted_routes, is_adopted, routes_of, with_published_splits
 from baton_assets.versions.auditing import audit_folder
-from baton_assets.versions.changes import changelog
+from baton_assets.versions.changes import SPLITS_ANEW, changelog
 from baton_assets.versions.composition import DAYLIGHT
 from baton_assets.versions.datasheet import DATASHEET, write_datasheet
 from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
-from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
+from baton_models.support.checksums import CHECKSUMS, changed_files, read_checksums, write_checksums
 from baton_models.support.errors import BatonError
-from baton_models.support.files import PARTIAL, atomic_folder, link, make_read_only, sha256, write_table, write_text
+from baton_models.support.files import (
+    PARTIAL,
+    atomic,
+    atomic_folder,
+    link,
+    make_read_only,
+    sha256,
+    write_table,
+    write_text,
+)
 
 
 class Stage(IntEnum):
@@ -50,6 +60,7 @@ class AuditFailed(BatonError):
 
 def build(home: Home, name: str, stage: Stage) -> VersionFolder:
     """The version's folder, built up to the stage: its draft, or the published folder if there is one."""
+    check_name(name)
     with home.lock(f"version-{name}"):
         while True:
             finish_withdrawals(home)
@@ -74,6 +85,27 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             with home.writing():
                 if not withdrawals_pending(home) and read_plan(home, name) == plan:
                     return _advance(home, plan, routes, people, draft, stage)
+
+
+def restore_tables(home: Home, name: str) -> list[str]:
+    """Put back each route's table of a published version that was changed or deleted, and give their names.
+
+    A table is derived again from the recording, and is taken only if it has the checksum that was frozen.
+    """
+    folder, restored = home.versions / name, []
+    with home.lock(f"version-{name}"), home.writing():
+        changed, plan = set(changed_files(folder)), read_plan(home, name)
+        frozen = read_checksums(folder) if changed else {}
+        for route, table in product(routes_of(home, plan) if plan and changed else (), ROUTE_TABLES):
+            if (file := f"{table}/{route.route_id}.parquet") in changed:
+                restore_decoding(route)
+                if sha256(derived := replace(route).file(table)) == frozen[file]:
+                    with atomic(folder / file) as scratch:
+                        link(derived, scratch)
+                    restored.append(file)
+        if lost := sorted(changed.difference(restored)):
+            raise BatonError(f"{folder / lost[0]} has changed and can't be made again: restore it from a backup")
+    return restored
 
 
 def _tables(stage: Stage) -> Sequence[str]:
@@ -132,8 +164,10 @@ def _link_table(folder: Path, routes: list[Revision]) -> None:
 
 def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
     parent = VersionFolder(home.versions / plan.parent) if plan.parent else None
-    erratum, adoption = (plan.reason, None) if plan.patch else (None, plan.reason)
-    write_text(draft.path / "CHANGELOG.md", changelog(parent, draft, erratum) + (f"\n{adoption}\n" if adoption else ""))
+    erratum, origin = (plan.reason, None) if plan.patch else (None, plan.reason)
+    if not (parent or origin) and published(home):
+        origin = SPLITS_ANEW
+    write_text(draft.path / "CHANGELOG.md", changelog(parent, draft, erratum) + (f"\n{origin}\n" if origin else ""))
     write_daylight(draft, routes_of(home, plan))
     write_datasheet(draft, draft.info())
     for leftover in draft.path.glob(f".*{PARTIAL}"):

@@ -9,6 +9,8 @@ from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import read_checksums
 from baton_models.tables import KINDS
 
+SPLITS_ANEW = "Its splits were drawn anew, so its scores can't be set beside those of earlier versions."
+
 
 @dataclass(frozen=True)
 class Difference:

@@ -9,30 +9,22 @@ import numpy as np
 import polars as pl
 
 from baton_assets.corpus.revision import Revision, is_written
-from baton_assets.protocol.sun import SUNSET_DEG, sun_elevation
+from baton_assets.protocol.sun import light
 from baton_assets.versions.composition import DAYLIGHT, Daylight
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table, write_text
 
-DUSK_DEG = -6.0
-"""The height of the sun's centre at the end of civil twilight."""
 STEP_S = 60
 
 
 def light_seconds(stretches: pl.DataFrame, gps: pl.DataFrame, started_at: datetime | None) -> dict[str, float]:
-    """A route's seconds of day, twilight and night, judged once a minute at the next fix."""
+    """A route's seconds of day, twilight and night, judged once a minute."""
     seconds: dict[str, float] = dict.fromkeys(Daylight.model_fields, 0.0)
     for start_s, end_s in stretches.select("start_s", "end_s").rows():
-        if started_at is None or gps.is_empty():
-            seconds["unknown"] += end_s - start_s
-            continue
         edges = np.append(np.arange(start_s, end_s, STEP_S), end_s)
-        middles = (edges[1:] + edges[:-1]) / 2
-        fixes = gps[np.searchsorted(gps["time_s"].to_numpy(), middles).clip(max=len(gps) - 1)]
-        height = sun_elevation(started_at.timestamp() + middles, *fixes["latitude", "longitude"].to_numpy().T)
-        light = np.select([height > SUNSET_DEG, height > DUSK_DEG], ["day", "twilight"], "night")
+        lights = light(gps, started_at, (edges[1:] + edges[:-1]) / 2)
         for name in seconds:
-            seconds[name] += float(np.diff(edges)[light == name].sum())
+            seconds[name] += float(np.diff(edges)[lights == name].sum())
     return seconds
 
 

@@ -9,6 +9,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan, seniority
 from baton_assets.protocol.splits import Assignment, Member, Parts, assign
 from baton_models.store.folder import VersionFolder
+from baton_models.support.checksums import require_intact
 from baton_models.tables import CAMERAS, KINDS, TABLES
 
 
@@ -50,13 +51,30 @@ def split_routes(home: Home, plan: Plan, routes: Sequence[Revision], people: dic
         )
         for route in routes
     ]
-    return assign(
-        members, _inherited(VersionFolder(home.versions / plan.parent)) if plan.parent else {}, plan.recipe.splits
-    )
-
-
-def _inherited(parent: VersionFolder) -> dict[str, Parts]:
-    parts: dict[str, Parts] = {scheme: dict.fromkeys(routes) for scheme, routes in parent.info().left_out.items()}
-    for scheme, route_id, part in parent.splits().iter_rows():
+    earlier = ancestors(home, plan)
+    cars = {route_id: car for one in earlier for route_id, car in one.routes()["route_id", "vehicle_model"].rows()}
+    absent = [
+        Member(route_id, people[route_id], cars[route_id], orders[route_id], None, first_published[route_id])
+        for route_id in sorted(cars.keys() & people.keys() - {route.route_id for route in routes})
+    ]
+    left_out = {scheme: set(routes) for one in earlier for scheme, routes in one.info().left_out.items()}
+    parts: dict[str, Parts] = {scheme: dict.fromkeys(routes) for scheme, routes in left_out.items()}
+    for scheme, route_id, part in inherited_splits(earlier).iter_rows():
         parts.setdefault(scheme, {})[route_id] = part
-    return parts
+    return assign(members, parts, plan.recipe.splits, absent, left_out)
+
+
+def ancestors(home: Home, plan: Plan) -> list[VersionFolder]:
+    """The version's parent, that one's parent and so on, oldest first. What a child inherits of them is checked."""
+    found, name = [], plan.parent
+    while name:
+        found.append(VersionFolder(home.versions / name))
+        require_intact(found[-1].path, ("version.json", "routes.parquet", "splits.parquet"))
+        name = found[-1].info().parent
+    return found[::-1]
+
+
+def inherited_splits(oldest_first: Sequence[VersionFolder]) -> pl.DataFrame:
+    """Each route's part in the latest ancestor that gave it one."""
+    splits = pl.concat([TABLES["splits"].empty(), *(version.splits() for version in oldest_first)])
+    return splits.unique(["scheme", "route_id"], keep="last", maintain_order=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
@@ -16,40 +17,75 @@ _SHRINKAGE_S = 1
 """A route that is shorter by more than this than its parent froze it has lost data; an rlog's span differs less."""
 
 
-def check_request(home: Home, name: str, parent: str | None, recipe: Recipe | None) -> None:
+def check_request(
+    home: Home, name: str, parent: str | None = None, recipe: Recipe | None = None, no_parent: bool = False
+) -> None:
     """Refuse a request that could never succeed, before anything is made for it."""
     versions.check_name(name)
     if parent is not None:
+        if no_parent:
+            raise UsageError("give --parent or --no-parent, not both")
         versions.require_published(home, parent)
     plan = versions.read_plan(home, name)
     if versions.is_published(home, name):
         if plan is None:
             raise UsageError(f"{home.versions / name} was not frozen in this home: choose another name")
-        for what, asked, frozen in (("recipe", recipe, plan.recipe), ("parent", parent, plan.parent)):
-            if asked is not None and asked != frozen:
-                raise UsageError(f"{name} is published with another {what}, and never changes: freeze a new version")
-    elif re.search(r"-patch\d+$", name) and not (plan and plan.patch):
-        raise UsageError(f"{name}: names that end in -patchN are kept for `baton erratum`")
+        differs = {
+            "recipe": recipe is not None and _with_seed_of(plan.recipe, recipe) != plan.recipe,
+            "parent": bool(parent or no_parent) and parent != plan.parent,
+        }
+        for what in filter(differs.get, differs):
+            raise UsageError(f"{name} is published with another {what}, and never changes: freeze a new version")
+    elif not (plan and (plan.patch or is_adopted(home, plan))):
+        if re.search(r"-patch\d+$", name):
+            raise UsageError(f"{name}: names that end in -patchN are kept for `baton erratum`")
+        _recipe(home, name, _parent(home, parent, no_parent), recipe)
 
 
-def plan_version(home: Home, name: str, parent: str | None = None, recipe: Recipe | None = None) -> Plan:
+def plan_version(
+    home: Home, name: str, parent: str | None = None, recipe: Recipe | None = None, no_parent: bool = False
+) -> Plan:
     """The parent defaults to the latest version, and the recipe to the home's recipe.toml, else to the parent's."""
+    versions.check_name(name)
     with home.lock(f"version-{name}"), home.lock("revisions", shared=True):
-        check_request(home, name, parent, recipe)
+        check_request(home, name, parent, recipe, no_parent)
         plan = versions.read_plan(home, name)
         if plan and (plan.patch or is_adopted(home, plan) or versions.is_published(home, name)):
             return plan
-        parent = parent or next(reversed(versions.published(home)), None)
-        inherited = versions.read_plan(home, parent) if parent else None
-        if recipe is None:
-            recipe = inherited.recipe if inherited and not (home.path / "recipe.toml").exists() else home.recipe()
+        inherited = _parent(home, parent, no_parent)
+        recipe = _recipe(home, name, inherited, recipe)
         choices = _candidates(home, inherited, recipe)
         members = sorted(filter(None, spread(_first_accepted, choices, "quality")), key=lambda one: one.route_id)
         if not members:
             raise BatonError(f"{name} would be empty: no route is accepted. `baton status` says why")
-        plan = Plan(name, name, 0, parent, recipe, None, tuple(members))
+        plan = Plan(name, name, 0, inherited.name if inherited else None, recipe, None, tuple(members))
         versions.write_plan(home, plan)
         return plan
+
+
+def _parent(home: Home, asked: str | None, no_parent: bool) -> Plan | None:
+    name = None if no_parent else asked or next(reversed(versions.published(home)), None)
+    return versions.read_plan(home, name) if name else None
+
+
+def _recipe(home: Home, name: str, parent: Plan | None, asked: Recipe | None) -> Recipe:
+    if parent is None:
+        return asked or home.recipe()
+    own = asked or (home.recipe() if (home.path / "recipe.toml").exists() else parent.recipe)
+    recipe = _with_seed_of(parent.recipe, own)
+    if recipe.splits.seed != parent.recipe.splits.seed:
+        raise UsageError(
+            f"splits.seed = {recipe.splits.seed} would move no route: {name} keeps the splits of {parent.name}, drawn "
+            f"with seed {parent.recipe.splits.seed}. To draw them anew, run `baton freeze {name} --no-parent`"
+        )
+    return recipe
+
+
+def _with_seed_of(earlier: Recipe, recipe: Recipe) -> Recipe:
+    """A recipe that names no seed for the splits takes the earlier one's."""
+    if "seed" in recipe.splits.model_fields_set:
+        return recipe
+    return recipe.model_copy(update={"splits": recipe.splits.model_copy(update={"seed": earlier.splits.seed})})
 
 
 def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Revision]]:
@@ -68,7 +104,10 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Re
 
 def _first_accepted(choice: list[Revision]) -> Pinned | None:
     with choice[0].home.writing():
+        stored = [one for one in choice if one.path.exists()]
+        for route in stored:
+            restore_decoding(route)
         # Copies, so that the streams which they load are let go with them.
-        assessed = [(one.pinned, replace(one).quality()) for one in choice if one.path.exists()]
+        assessed = [(one.pinned, replace(one).quality()) for one in stored]
     accepted = [(pinned, quality.duration_s) for pinned, quality in assessed if not quality.faults]
     return next((pinned for pinned, seconds in accepted if seconds > accepted[-1][1] - _SHRINKAGE_S), None)

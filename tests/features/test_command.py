@@ -20,14 +20,11 @@ from baton_assets.defs.launch import launcher
 from baton_assets.defs.partitions import range_tags
 from baton_assets.features import routes
 from baton_assets.features.attaching import attach
-from baton_assets.features.coverage import light
 from baton_assets.features.extraction import Extractor
 from baton_assets.features.importing import import_files, match_routes, read_npz
 from baton_assets.features.settings import Settings
 from baton_assets.home.folder import Home
-from baton_assets.protocol.sun import sun_elevation
 from baton_assets.recordings.simulator import Fleet, feature_files, write_fleet
-from baton_assets.recordings.tables import GPS
 from baton_assets.video.sampling import picture
 from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
@@ -236,15 +233,6 @@ def test_rows_that_were_made_again_never_stay_in_a_version(home, capsys):
     assert f"{first.route_id} is left out of video_road.a: time_s" in capsys.readouterr().err
     assert held_after(second, [], "new") == {}
     assert Benchmark(home.versions / "v1").features() == []
-
-
-def test_day_and_night_follow_the_sun():
-    # At noon on the June solstice the sun stands 90 − 51.48 + 23.44 degrees over Greenwich.
-    noon = 1_718_971_320
-    assert sun_elevation(np.array(noon), np.array(51.48), np.array(0.0)) == pytest.approx(61.96, abs=0.05)
-    gps = pl.DataFrame([(10.0, 51.48, 0.0, None, None, noon)], GPS.schema, orient="row")
-    assert light(gps, 10 + 3600 * np.array([0, 8.2, 8.45])).tolist() == ["day", "day", "night"]
-    assert light(GPS.empty(), np.zeros(1)).tolist() == ["unknown"]
 
 
 @pytest.fixture

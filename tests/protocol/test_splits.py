@@ -93,3 +93,14 @@ def test_routes_that_would_tie_two_parts_are_left_out_for_good():
     after = assign(tied, before, RULES)
     assert after.left_out == {"cross_driver": [newer.route_id]}
     assert assign(tied, parts(after), RULES).left_out == after.left_out
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_route_that_only_an_ancestor_holds_still_binds_its_driver_and_car(seed):
+    absent, members = fleet(seed, 40, people=15), fleet(seed + 100, 40, people=15, first=40)
+    before = parts(assign(absent, {}, RULES))
+    after = parts(assign(members, before, RULES, absent))
+    for scheme, field in HELD_OUT.items():
+        assert after[scheme].keys() == {member.route_id for member in members}
+        sides = {(getattr(one, field), (before[scheme] | after[scheme])[one.route_id]) for one in absent + members}
+        assert len(sides) == len({group for group, _ in sides})

@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import publish_patch
+from baton_assets.cli.freezing import publish_patches
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
-from baton_assets.protocol.correction import Correction
-from baton_assets.versions import errata
-from baton_models.support.errors import UsageError
+from baton_assets.versions.errata import Erratum, plan_erratum, uncorrected
 
 app = typer.Typer()
 
@@ -28,24 +26,16 @@ def erratum(
     action: Annotated[
         tuple[str, float, float] | None, typer.Option(metavar="ACTION FROM TO", help="Relabel these seconds.")
     ] = None,
+    all_versions: Annotated[
+        bool, typer.Option("--all-versions", help="Also patch every other version that has the same fault.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
-
-    events = [event for event in (remove_event, add_event) if event]
-    if [drop, bool(events), bool(action)].count(True) != 1 or len({kind for kind, _ in events}) > 1:
-        raise UsageError(
-            "give one correction: --drop, --action, or --remove-event and --add-event for one kind of event"
-        )
-    opened = open_home(home)
+    stated, opened = Erratum(route, reason, drop, remove_event, add_event, action), open_home(home)
     with opened.lock("errata"):
-        base = errata.base_of(opened, version)
-        with opened.writing():
-            revision = errata.route_of(opened, base, route)
-            if action:
-                fix = errata.action_correction(revision, *action)
-            elif events:
-                old_s, new_s = (event[1] if event else None for event in (remove_event, add_event))
-                fix = errata.event_correction(revision, events[0][0], old_s, new_s)
-            else:
-                fix = Correction(what="drop_route")
-        publish_patch(opened, base, reason, {revision.route_id: fix})
+        publish_patches(opened, plan_erratum(opened, version, stated, all_versions))
+    for name, route_ids in uncorrected(opened).items():
+        print(
+            f"{name} still holds {', '.join(route_ids)} without the correction. To patch it too, repeat the erratum "
+            f"on {name}; --all-versions patches every version at once."
+        )

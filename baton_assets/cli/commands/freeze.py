@@ -18,13 +18,15 @@ def freeze(
     parent: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Inherit its routes and splits. Default: the latest.")
     ] = None,
+    no_parent: Annotated[
+        bool, typer.Option("--no-parent", help="Draw the splits anew. Its scores can't be set beside earlier ones.")
+    ] = False,
     recipe: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Thresholds, as TOML. Default: the home's recipe.toml, else the parent's."),
     ] = None,
     home: HomeOption = None,
 ) -> None:
-
     opened = open_home(home)
-    freeze_version(opened, version, parent, read_recipe(recipe) if recipe else None)
+    freeze_version(opened, version, parent, read_recipe(recipe) if recipe else None, no_parent)
     untie_versions(opened)
