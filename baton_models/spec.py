@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from baton_models.schema.channels import INPUT_SETS, STREAMS, input_set
+from baton_models.schema.channels import STREAMS
+from baton_models.schema.tasks import INPUT_SETS, input_set
 from baton_models.support.errors import UsageError
 from baton_models.tables import SAMPLINGS, SCHEMES
 from baton_models.training.registry import find_model

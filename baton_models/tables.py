@@ -1,14 +1,19 @@
 """Every stored table, each declared once. Writers, checks, views and the data dictionary derive from this."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import get_args
 
 import polars as pl
 
-from baton_models.schema.channels import CHANNELS, STREAMS, TASKS, Channel
+from baton_models.schema.catalogue import Catalogue, catalogue_of
+from baton_models.schema.channels import Channel
+from baton_models.schema.recipe import Recipe
+from baton_models.schema.tasks import TASKS, Kind, Trigger
 
-KINDS = ("handover", "takeover")
-TRANSITION_TASKS = tuple(task for task in TASKS if task != "action")
+KINDS: tuple[str, ...] = get_args(Kind)
+TRIGGERS: tuple[str, ...] = get_args(Trigger)
+TRANSITION_TASKS = tuple(name for name, task in TASKS.items() if task.event)
 SUBTYPES = ("lateral", "longitudinal", "both")
 SAMPLINGS = ("sampled", "continuous")
 SCHEMES = ("cross_driver", "cross_vehicle", "random", "within_driver")
@@ -63,112 +68,134 @@ _TIME = _seconds("time_s", "time on the route's clock")
 _WINDOW = Column("window_id", pl.String, "the same in every version that holds the window")
 _END = _seconds("end_s", "the window's end; its input holds nothing from this instant on")
 _SUBTYPE = Column("subtype", pl.String, "which flags changed at the event", nullable=True, values=SUBTYPES)
-_ONSET = _seconds("override_onset_s", "a takeover's first driver input; null if the system ended the episode", True)
+_ONSET = _seconds("override_onset_s", "a takeover's first driver input; null if none was recorded", True)
+_TRIGGER = Column(
+    "trigger",
+    pl.String,
+    "what began a takeover: the driver's first input, or the system if there was none; null if that is unknown",
+    nullable=True,
+    values=TRIGGERS,
+)
 _RULES = tuple(Column(f"ml_{rule}", pl.Boolean, f"the {rule} rule holds, whatever its priority") for rule in RULES)
 
-_TABLES = (
-    *(
-        Table(name, f"the {name} stream at its native rate", (_TIME, *map(_channel, channels)))
-        for name, channels in STREAMS.items()
-    ),
-    Table(
-        "stretches",
-        "spans of vehicle rows with no gap, and where each lies in the grid",
-        (
-            _seconds("start_s", "its first vehicle row, t0"),
-            _seconds("end_s", "its last vehicle row"),
-            Column("first_point", pl.Int64, "the grid row at t0"),
-            Column("points", pl.Int64, "its number of grid rows"),
-        ),
-    ),
-    Table(
-        "grid",
-        "every channel at t0 + k/50, stretch after stretch; `stretches` gives each row's time",
-        tuple(map(_channel, CHANNELS.values())),
-    ),
-    Table(
-        "events",
-        "handovers and takeovers",
-        (_ROUTE, _TIME, Column("kind", pl.String, "who gets control", values=KINDS), _SUBTYPE, _ONSET),
-    ),
-    Table(
-        "actions",
-        "the driving action of each second",
-        (_ROUTE, _TIME, Column("action", pl.String, "the first rule that holds", values=ACTIONS), *_RULES),
-    ),
-    Table(
-        "transition_windows",
-        "the windows of the transition tasks",
-        (
-            _WINDOW,
-            _ROUTE,
-            Column("task", pl.String, "what is predicted", values=TRANSITION_TASKS),
-            _seconds("horizon_s", "how far ahead an event counts"),
-            Column("sampling", pl.String, "how the windows were chosen", values=SAMPLINGS),
-            _END,
-            Column("label", pl.Int8, "an event follows within the horizon", "0 or 1", bounds=(0, 1)),
-            _seconds("event_s", "a positive's event, the nearest if there are several", True),
-            _SUBTYPE,
-            _ONSET,
-        ),
-    ),
-    Table(
-        "action_windows",
-        "the windows of the action task",
-        (_WINDOW, _ROUTE, _END, Column("label", pl.String, "the window's commonest action", values=ACTIONS), *_RULES),
-    ),
-    Table(
-        "statistics",
-        "window statistics of every channel, for each end of a sampled window",
-        (
-            _END,
-            *(
-                Column(f"{name}_{statistic}", pl.Float32, f"{statistic} of {name}, ignoring nulls", nullable=True)
-                for name in CHANNELS
-                for statistic in STATISTICS
-            ),
-        ),
-    ),
-    Table(
-        "routes",
-        "a version's routes, and what each one covers",
-        (
-            _ROUTE,
-            Column("contributor_id", pl.String, "the contributor's pseudonym"),
-            Column("vehicle_model", pl.String, "opendbc's current name for the car", nullable=True),
-            _seconds("duration_s", "the time that its stretches cover"),
-            Column("stack", pl.String, "what assisted the driver", values=STACKS),
-            Column("assisted_share", pl.Float64, "the share of its time that is active", bounds=(0, 1)),
-            Column("handovers", pl.Int64, "its number of handovers"),
-            Column("takeovers", pl.Int64, "its number of takeovers"),
-            Column("software", pl.String, "the version of openpilot or its fork", nullable=True),
-            Column("device_type", pl.String, "the kind of comma device", nullable=True),
-            Column("unknown_flag", pl.String, "an engagement flag that the source never gives", nullable=True),
-            *(Column(f"{name}_hz", pl.Float64, f"rate of {name}; null without it", "Hz", True) for name in STREAMS),
-            *(Column(f"has_{name}", pl.Boolean, f"it has {name} data") for name in ("gps", "can", "forecast")),
-            *(Column(f"has_{camera}_video", pl.Boolean, f"it has {camera} video") for camera in CAMERAS),
-        ),
-    ),
-    Table(
-        "splits",
-        "the part of each route under each scheme; a route that a scheme leaves out has no row",
-        (
-            Column("scheme", pl.String, "what is held out", values=SCHEMES),
-            _ROUTE,
-            Column("part", pl.String, "the route's part", values=PARTS),
-        ),
-    ),
-    Table(
-        "forecast",
-        "openpilot's own forecast of a disengagement",
-        (
-            _TIME,
-            *(
-                Column(f"{name}_prob", pl.Float32, f"probability of {what} within 4 s", "", True, (0, 1))
-                for name, what in (("brake", "braking"), ("gas", "gas"), ("steer", "a steering override"))
-            ),
-        ),
-    ),
-)
 
-TABLES: dict[str, Table] = {table.name: table for table in _TABLES}
+@lru_cache(64)
+def tables_of(catalogue: Catalogue) -> dict[str, Table]:
+    """The tables of a version with these channels and tasks."""
+    streams = catalogue.streams
+    tasks = tuple(name for name, task in catalogue.tasks.items() if task.event)
+    tables = (
+        *(
+            Table(name, f"the {name} stream at its native rate", (_TIME, *map(_channel, channels)))
+            for name, channels in streams.items()
+        ),
+        Table(
+            "stretches",
+            "spans of vehicle rows with no gap, and where each lies in the grid",
+            (
+                _seconds("start_s", "its first vehicle row, t0"),
+                _seconds("end_s", "its last vehicle row"),
+                Column("first_point", pl.Int64, "the grid row at t0"),
+                Column("points", pl.Int64, "its number of grid rows"),
+            ),
+        ),
+        Table(
+            "grid",
+            "every channel at t0 + k/50, stretch after stretch; `stretches` gives each row's time",
+            tuple(map(_channel, catalogue.channels)),
+        ),
+        Table(
+            "events",
+            "handovers and takeovers",
+            (_ROUTE, _TIME, Column("kind", pl.String, "who gets control", values=KINDS), _SUBTYPE, _ONSET, _TRIGGER),
+        ),
+        Table(
+            "actions",
+            "the driving action of each second",
+            (_ROUTE, _TIME, Column("action", pl.String, "the first rule that holds", values=ACTIONS), *_RULES),
+        ),
+        Table(
+            "transition_windows",
+            "the windows of the transition tasks",
+            (
+                _WINDOW,
+                _ROUTE,
+                Column("task", pl.String, "what is predicted", values=tasks),
+                _seconds("horizon_s", "how far ahead an event counts"),
+                Column("sampling", pl.String, "how the windows were chosen", values=SAMPLINGS),
+                _END,
+                Column("label", pl.Int8, "an event follows within the horizon", "0 or 1", bounds=(0, 1)),
+                _seconds("event_s", "a positive's event, the nearest if there are several", True),
+                _SUBTYPE,
+                _ONSET,
+            ),
+        ),
+        Table(
+            "action_windows",
+            "the windows of the action task",
+            (
+                _WINDOW,
+                _ROUTE,
+                _END,
+                Column("label", pl.String, "the window's commonest action", values=ACTIONS),
+                *_RULES,
+            ),
+        ),
+        Table(
+            "statistics",
+            "window statistics of every channel, for each end of a sampled window",
+            (
+                _END,
+                *(
+                    Column(f"{name}_{statistic}", pl.Float32, f"{statistic} of {name}, ignoring nulls", nullable=True)
+                    for name in catalogue.names
+                    for statistic in STATISTICS
+                ),
+            ),
+        ),
+        Table(
+            "routes",
+            "a version's routes, and what each one covers",
+            (
+                _ROUTE,
+                Column("contributor_id", pl.String, "the contributor's pseudonym"),
+                Column("vehicle_model", pl.String, "opendbc's current name for the car", nullable=True),
+                _seconds("duration_s", "the time that its stretches cover"),
+                Column("stack", pl.String, "what assisted the driver", values=STACKS),
+                Column("assisted_share", pl.Float64, "the share of its time that is active", bounds=(0, 1)),
+                Column("handovers", pl.Int64, "its number of handovers"),
+                Column("takeovers", pl.Int64, "its number of takeovers"),
+                Column("software", pl.String, "the version of openpilot or its fork", nullable=True),
+                Column("device_type", pl.String, "the kind of comma device", nullable=True),
+                Column("unknown_flag", pl.String, "an engagement flag that the source never gives", nullable=True),
+                *(Column(f"{name}_hz", pl.Float64, f"rate of {name}; null without it", "Hz", True) for name in streams),
+                *(Column(f"has_{name}", pl.Boolean, f"it has {name} data") for name in ("gps", "can", "forecast")),
+                *(Column(f"has_{camera}_video", pl.Boolean, f"it has {camera} video") for camera in CAMERAS),
+            ),
+        ),
+        Table(
+            "splits",
+            "the part of each route under each scheme; a route that a scheme leaves out has no row",
+            (
+                Column("scheme", pl.String, "what is held out", values=SCHEMES),
+                _ROUTE,
+                Column("part", pl.String, "the route's part", values=PARTS),
+            ),
+        ),
+        Table(
+            "forecast",
+            "openpilot's own forecast of a disengagement",
+            (
+                _TIME,
+                *(
+                    Column(f"{name}_prob", pl.Float32, f"probability of {what} within 4 s", "", True, (0, 1))
+                    for name, what in (("brake", "braking"), ("gas", "gas"), ("steer", "a steering override"))
+                ),
+            ),
+        ),
+    )
+    return {table.name: table for table in tables}
+
+
+TABLES = tables_of(catalogue_of(Recipe()))
+"""With the protocol's channels and tasks."""

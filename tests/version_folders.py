@@ -4,8 +4,9 @@ import polars as pl
 
 from baton_assets.protocol.actions import label_actions, rule_inputs
 from baton_assets.protocol.events import find_events
+from baton_assets.protocol.grid import grid_at
 from baton_assets.protocol.quality import assess
-from baton_assets.protocol.resampling import grid_times, resample
+from baton_assets.protocol.resampling import grid_times
 from baton_assets.protocol.splits import Member, assign
 from baton_assets.protocol.statistics import statistics_table
 from baton_assets.protocol.stretches import find_stretches, stretch_table
@@ -20,10 +21,10 @@ from tests.drives import CARS, drive
 def route_tables(route_id, streams, recipe):
     stretches = find_stretches(streams["vehicle_dynamics"], recipe.signals)
     tables = {"stretches": stretch_table(stretches, recipe.signals), "forecast": TABLES["forecast"].empty()}
-    tables["grid"] = resample(streams, grid_times(tables["stretches"], recipe.signals), recipe.signals)
+    tables["grid"] = grid_at(streams, grid_times(tables["stretches"], recipe.signals), recipe)
     tables["events"] = find_events(route_id, stretches, recipe.events)
     tables["actions"] = label_actions(route_id, rule_inputs(streams, tables["stretches"], recipe.signals), recipe)
-    tables["transition_windows"] = transition_windows(Clock(route_id), stretches, tables["events"], recipe.windows)
+    tables["transition_windows"] = transition_windows(Clock(route_id), stretches, tables["events"], recipe)
     tables["action_windows"] = action_windows(Clock(route_id), stretches, tables["actions"], recipe.windows)
     tables["statistics"] = statistics_table(tables["grid"], tables["stretches"], tables["transition_windows"], recipe)
     return tables

@@ -9,7 +9,7 @@ from baton_assets.authors.reading import Published, as_action, as_flag
 from baton_assets.corpus.revision import Revision
 from baton_assets.privacy.forbidden import WALL_CLOCK_S
 from baton_assets.protocol import authors_layout
-from baton_assets.protocol.events import describe_event
+from baton_assets.protocol.events import describe_event, with_onsets_over_horizon
 from baton_assets.protocol.relabelling import NEAR_S
 from baton_assets.protocol.windows import action_windows, transition_windows
 from baton_models.loader.anticipation import anticipation_windows
@@ -61,11 +61,11 @@ def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
     for time_s in times.unique().sort():
         # Their times are rounded, which could put the override that caused a takeover just after it.
         if len(same := own.filter((pl.col("time_s") - time_s).abs() <= NEAR_S)):
-            *_, subtype, onset_s = same.row(0)
-            rows.append((route.route_id, time_s, kind, subtype, onset_s and min(onset_s, time_s)))
+            *_, subtype, onset_s, trigger = same.row(0)
+            rows.append((route.route_id, time_s, kind, subtype, onset_s and min(onset_s, time_s), trigger))
             continue
         holding = next((one for one in route.stretches if one.start_s <= time_s <= one.end_s + NEAR_S), None)
-        bare = (route.route_id, time_s, kind, None, None)
+        bare = (route.route_id, time_s, kind, None, None, None)
         rows.append(describe_event(route.route_id, holding, time_s, kind, route.recipe.events) if holding else bare)
     return pl.DataFrame(rows, TABLES["events"].schema, orient="row")
 
@@ -105,7 +105,7 @@ def _usable(route: Revision, rows: pl.DataFrame, lost: Counter[str]) -> pl.DataF
 
 def _transition_windows(route: Revision, theirs: Published, events: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
     rules = route.recipe.windows
-    own = transition_windows(route.clock, route.stretches, events, rules)
+    own = transition_windows(route.clock, route.stretches, events, route.recipe)
 
     def family(task: str, horizon_s: float, otherwise: pl.DataFrame) -> pl.DataFrame:
         rows = theirs.get(authors_layout.samples_file(task, horizon_s))
@@ -148,7 +148,8 @@ def _sampled(
         horizon_s=horizon_s,
         sampling=pl.lit("sampled"),
     )
-    return TABLES["transition_windows"].conform(whole)
+    windows = TABLES["transition_windows"].conform(whole)
+    return with_onsets_over_horizon(windows, route.stretches, route.recipe.events)
 
 
 def _action_windows(route: Revision, theirs: Published, actions: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:

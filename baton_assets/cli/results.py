@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from tabulate import tabulate
 
-from baton_models.schema.channels import TASKS
+from baton_models.schema.tasks import TASKS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.files import read_table

@@ -4,20 +4,22 @@ from functools import lru_cache
 
 from baton_assets.protocol.correction import Correction
 from baton_assets.support.digests import digest
+from baton_models.schema.channels import CHANNELS
 from baton_models.schema.recipe import Recipe
+from baton_models.schema.tasks import TASKS
 
-PROTOCOL_VERSION = "1"
+PROTOCOL_VERSION = "2"
 """Raise it when the code of baton_assets.protocol gives another result for the same recipe."""
 
 SECTIONS = {
     "quality": ("signals", "quality"),
     "stretches": ("signals",),
-    "grid": ("signals",),
+    "grid": ("signals", "channels"),
     "events": ("signals", "events"),
     "actions": ("signals", "actions"),
     "transition_windows": ("signals", "events", "windows"),
     "action_windows": ("signals", "actions", "windows"),
-    "statistics": ("signals", "events", "windows"),
+    "statistics": ("signals", "events", "windows", "channels"),
 }
 _CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions"}
 
@@ -27,6 +29,8 @@ def recipe_digest(name: str, recipe: Recipe, corrections: tuple[Correction, ...]
     sections = SECTIONS[name]
     return digest(
         PROTOCOL_VERSION,
-        *(getattr(recipe, section).model_dump_json() for section in sections),
+        *CHANNELS,
+        *TASKS,
+        recipe.model_dump_json(include=set(sections)),
         *(fix.model_dump_json() for fix in corrections if _CORRECTED_SECTION[fix.what] in sections),
     )

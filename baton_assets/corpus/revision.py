@@ -19,9 +19,10 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.actions import label_actions, rule_inputs
 from baton_assets.protocol.events import find_events
+from baton_assets.protocol.grid import can_streams, grid_at
 from baton_assets.protocol.quality import Assessment, assess
 from baton_assets.protocol.relabelling import correct_actions, correct_events
-from baton_assets.protocol.resampling import grid_times, resample
+from baton_assets.protocol.resampling import grid_times
 from baton_assets.protocol.statistics import statistics_table
 from baton_assets.protocol.stretches import FLAGS, OVERRIDES, Stretch, find_stretches, stretch_table
 from baton_assets.protocol.windows import Clock, action_windows, transition_windows
@@ -128,7 +129,8 @@ class Revision:
 
 
 def _grid(route: Revision) -> pl.DataFrame:
-    return resample(route.streams, grid_times(route.table("stretches"), route.recipe.signals), route.recipe.signals)
+    streams = route.streams | can_streams(route.path, route.recipe)
+    return grid_at(streams, grid_times(route.table("stretches"), route.recipe.signals), route.recipe)
 
 
 def _events(route: Revision) -> pl.DataFrame:
@@ -144,7 +146,7 @@ def _actions(route: Revision) -> pl.DataFrame:
 
 
 def _transition_windows(route: Revision) -> pl.DataFrame:
-    return transition_windows(route.clock, route.stretches, route.table("events"), route.recipe.windows)
+    return transition_windows(route.clock, route.stretches, route.table("events"), route.recipe)
 
 
 def _action_windows(route: Revision) -> pl.DataFrame:

@@ -1,28 +1,24 @@
 """The generated pages of the manual. `python -m baton_assets.docgen.reference FOLDER` writes them."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import typer
 
 from baton_assets.cli import command_names, load_command
 from baton_assets.views.queries import view_definitions
 from baton_assets.views.tables import all_tables
-from baton_models.schema.channels import CHANNELS, STREAMS
+from baton_models.schema.channels import CHANNELS, STREAMS, Group, group
+from baton_models.schema.own_channels import OwnChannel
 from baton_models.schema.recipe import Recipe
+from baton_models.schema.tasks import TASKS, WITHHELD
+from baton_models.support.markdown import markdown_table
 from baton_models.tables import Column
 
 _GENERATED = "`make docs` generates this page from the code."
 _WIDE = ("grid", "statistics", "pose")
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(
-        "| " + " | ".join(" ".join(str(cell).split()).replace("|", r"\|") for cell in line) + " |" for line in lines
-    )
 
 
 def _column(column: Column) -> tuple[str, ...]:
@@ -33,6 +29,10 @@ def _column(column: Column) -> tuple[str, ...]:
     return f"`{column.name}`", kind, column.unit, allowed, column.meaning
 
 
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def dictionary() -> Iterator[str]:
     yield f"# Data dictionary\n\n{_GENERATED}\n\n## SQL views"
     yield (
@@ -40,26 +40,31 @@ def dictionary() -> Iterator[str]:
         " routes included. `DESCRIBE VIEW` lists a view's columns."
     )
     comments = {name: text.partition("\n")[0].removeprefix("-- ") for name, text in view_definitions().items()}
-    yield _table(["view", "holds"], ((f"`{name}`", comment) for name, comment in comments.items()))
+    yield markdown_table(["view", "holds"], ((f"`{name}`", comment) for name, comment in comments.items()))
     yield "## Channel groups"
-    groups = {
-        name: [c.name for c in CHANNELS.values() if name in c.groups] for name in ("automation", "override", "rule")
-    }
-    yield _table(["group", "channels"], ((name, ", ".join(f"`{c}`" for c in names)) for name, names in groups.items()))
+    yield markdown_table(["group", "channels"], ((name, _listed(group(name))) for name in get_args(Group)))
+    yield "## Input sets and tasks"
+    yield markdown_table(["input set", "leaves out the groups"], ((f"`{n}`", _listed(g)) for n, g in WITHHELD.items()))
+    tasks = ((f"`{name}`", task.question, _listed(task.inputs)) for name, task in TASKS.items())
+    yield markdown_table(["task", "asks", "input sets, the default first"], tasks)
     yield "## Tables"
     for name, table in sorted(all_tables().items(), key=lambda item: item[0] not in STREAMS):
         yield f"### `{name}`\n\n{table.meaning[0].upper()}{table.meaning[1:]}."
         shown = table.columns[:8] if name in _WIDE else table.columns
-        yield _table(["column", "type", "unit", "values", "meaning"], map(_column, shown))
+        yield markdown_table(["column", "type", "unit", "values", "meaning"], map(_column, shown))
         if len(shown) < len(table.columns):
             yield f"And so on to `{table.columns[-1].name}`: {len(table.columns)} columns in all."
     yield "## The recipe"
     fields = (
         (f"`{section}.{name}`", value, type(values).model_fields[name].description)
         for section, values in Recipe()
+        if section != "channels"
         for name, value in values
     )
-    yield _table(["field", "the protocol's value", "meaning"], fields)
+    yield markdown_table(["field", "the protocol's value", "meaning"], fields)
+    yield "A section `[channels.NAME]` adds a channel."
+    own = ((f"`{name}`", field.description) for name, field in OwnChannel.model_fields.items())
+    yield markdown_table(["field", "meaning"], own)
 
 
 def _commands(command: Any, words: str) -> Iterator[str]:
@@ -84,7 +89,7 @@ def _commands(command: Any, words: str) -> Iterator[str]:
                 )
             )
         if rows:
-            yield _table(["argument", "meaning"], rows)
+            yield markdown_table(["argument", "meaning"], rows)
     for name, child in sorted(getattr(command, "commands", {}).items()):
         yield from _commands(child, f"{words} {name}")
 

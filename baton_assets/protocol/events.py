@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from baton_assets.protocol.stretches import Stretch, last_rows
+from baton_assets.protocol.stretches import OVERRIDES, Stretch, by_flags, last_rows
 from baton_models.schema.recipe import TOLERANCE_S, Events
 from baton_models.tables import TABLES
 
@@ -25,15 +25,32 @@ class Episode(NamedTuple):
 def find_events(route_id: str, stretches: list[Stretch], rules: Events) -> pl.DataFrame:
     rows = [
         describe_event(route_id, stretch, time_s, kind, rules)
-        for stretch in stretches
+        for stretch in by_flags(stretches, rules.flags)
         for time_s, kind in _transitions(stretch, rules)
     ]
     return pl.DataFrame(rows, schema=TABLES["events"].schema, orient="row")
 
 
 def describe_event(route_id: str, stretch: Stretch, time_s: float, kind: str, rules: Events) -> tuple[object, ...]:
-    onset = _override_onset(stretch, time_s, rules) if kind == "takeover" else None
-    return route_id, time_s, kind, _subtype(stretch, time_s, rules), onset
+    override = _override(stretch, time_s, rules.override_lookback_s) if kind == "takeover" else (None, None)
+    return route_id, time_s, kind, _subtype(stretch, time_s, rules), *override
+
+
+def with_onsets_over_horizon(windows: pl.DataFrame, stretches: list[Stretch], rules: Events) -> pl.DataFrame:
+    """Where the horizon is longer than the recipe's look back, a takeover's onset is sought over all of it.
+
+    Otherwise a window could end after a driver input that the shorter search did not see.
+    """
+    longer = windows.filter(pl.col("horizon_s") > rules.override_lookback_s, task="takeover", label=1)
+    found = [
+        (horizon_s, event_s, _override(stretch, event_s, horizon_s)[0])
+        for horizon_s, event_s in longer.select("horizon_s", "event_s").unique().rows()
+        for stretch in stretches
+        if stretch.start_s <= event_s <= stretch.end_s
+    ]
+    onsets = pl.DataFrame(found, dict.fromkeys(("horizon_s", "event_s", "earlier_s"), pl.Float64), orient="row")
+    joined = windows.join(onsets, on=["horizon_s", "event_s"], how="left", maintain_order="left")
+    return joined.with_columns(pl.min_horizontal("override_onset_s", "earlier_s")).drop("earlier_s")
 
 
 def _transitions(stretch: Stretch, rules: Events) -> list[tuple[float, str]]:
@@ -75,7 +92,11 @@ def _subtype(stretch: Stretch, time_s: float, rules: Events) -> str | None:
     return None
 
 
-def _override_onset(stretch: Stretch, time_s: float, rules: Events) -> float | None:
-    first = np.searchsorted(stretch.time_s, time_s - rules.override_lookback_s - TOLERANCE_S)
-    pressed = np.flatnonzero(stretch.override[first : last_rows(stretch.time_s, time_s) + 1])
-    return float(stretch.time_s[first + pressed[0]]) if len(pressed) else None
+def _override(stretch: Stretch, time_s: float, lookback_s: float) -> tuple[float | None, str | None]:
+    """A takeover's onset and trigger. With no input seen, it was the system only if every input was recorded."""
+    first = np.searchsorted(stretch.time_s, time_s - lookback_s - TOLERANCE_S)
+    pressed = stretch.pressed[first : last_rows(stretch.time_s, time_s) + 1]
+    rows, inputs = np.nonzero(pressed == 1)
+    if len(rows):
+        return float(stretch.time_s[first + rows[0]]), OVERRIDES[inputs[0]].removesuffix("Pressed")
+    return None, None if np.isnan(pressed).any() else "system"

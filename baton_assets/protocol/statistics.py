@@ -3,9 +3,10 @@
 import polars as pl
 
 from baton_models.loader.statistics import statistic_names, window_statistics
+from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.recipe import Recipe
 from baton_models.store.grid import as_array, end_rows
-from baton_models.tables import TABLES
+from baton_models.tables import tables_of
 
 
 def statistics_table(
@@ -13,7 +14,7 @@ def statistics_table(
 ) -> pl.DataFrame:
     end_s = windows.filter(sampling="sampled")["end_s"].unique().sort()
     if end_s.is_empty():
-        return TABLES["statistics"].empty()
+        return tables_of(catalogue_of(recipe))["statistics"].empty()
     rows = end_rows(stretches, end_s.to_numpy(), recipe)
     values = window_statistics(as_array(grid, "fortran"), rows, recipe.window_points, recipe.signals.grid_hz)
     frame = pl.DataFrame(values, statistic_names(grid.columns), orient="row", nan_to_null=True)

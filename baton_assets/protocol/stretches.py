@@ -1,6 +1,7 @@
 """Stretches, and the raw state of control within them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -43,7 +44,10 @@ class Stretch:
     time_s: Times
     lateral: NDArray[np.bool_]
     longitudinal: NDArray[np.bool_]
-    override: NDArray[np.bool_]
+    pressed: NDArray[np.float32]
+    """(rows, OVERRIDES): 1 or 0, and NaN where the source does not say."""
+    given_flags: frozenset[str]
+    """Those of FLAGS that have a value anywhere in it."""
     runs: Runs
 
     @property
@@ -61,15 +65,27 @@ def find_stretches(vehicle: pl.DataFrame, signals: Signals) -> list[Stretch]:
     A missing flag is no evidence of a takeover. So a row with neither flag counts as absent, and a flag that is
     missing for a while keeps its last value. Only a flag that has not been given yet counts as 0.
     """
-    rows = vehicle.select("time_s", *FLAGS, override=pl.any_horizontal(pl.col(OVERRIDES) == 1).fill_null(False))
+    rows = vehicle.select("time_s", *FLAGS, *OVERRIDES)
     if all(rows[flag].has_nulls() for flag in FLAGS):
         rows = rows.filter(HAS_FLAG)
     time_s = rows["time_s"].to_numpy()
     edges = [0, *(np.flatnonzero(np.diff(time_s) > signals.max_gap_s + TOLERANCE_S) + 1), len(time_s)]
     lateral, longitudinal = (rows[flag].cast(pl.Float32).to_numpy() for flag in FLAGS)
-    override = rows["override"].to_numpy()
+    pressed = rows.select(OVERRIDES).cast(pl.Float32).to_numpy()
     spans = [slice(start, end) for start, end in pairwise(edges) if end > start]
-    return [_stretch(time_s[span], _held(lateral[span]), _held(longitudinal[span]), override[span]) for span in spans]
+    return [_stretch(time_s[span], lateral[span], longitudinal[span], pressed[span]) for span in spans]
+
+
+def by_flags(stretches: list[Stretch], flags: Collection[str]) -> list[Stretch]:
+    """With runs that follow these flags alone. A stretch that has none of them says nothing of control, and goes."""
+    if len(flags) == len(FLAGS):
+        return stretches
+    (flag,) = flags
+    return [
+        replace(one, runs=_runs(one.time_s, one.lateral if flag == FLAGS[0] else one.longitudinal))
+        for one in stretches
+        if flag in one.given_flags
+    ]
 
 
 def _held(flag: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -80,12 +96,18 @@ def _held(flag: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def _stretch(
-    time_s: Times, lateral: NDArray[np.bool_], longitudinal: NDArray[np.bool_], override: NDArray[np.bool_]
+    time_s: Times, lateral: NDArray[np.float32], longitudinal: NDArray[np.float32], pressed: NDArray[np.float32]
 ) -> Stretch:
-    active = lateral | longitudinal
+    given = frozenset(
+        name for name, flag in zip(FLAGS, (lateral, longitudinal), strict=True) if not np.isnan(flag).all()
+    )
+    steers, cruises = _held(lateral), _held(longitudinal)
+    return Stretch(time_s, steers, cruises, pressed, given, _runs(time_s, steers | cruises))
+
+
+def _runs(time_s: Times, active: NDArray[np.bool_]) -> Runs:
     firsts = np.append(0, np.flatnonzero(active[1:] != active[:-1]) + 1)
-    runs = Runs(time_s[firsts], np.append(time_s[firsts[1:]], time_s[-1]), active[firsts])
-    return Stretch(time_s, lateral, longitudinal, override, runs)
+    return Runs(time_s[firsts], np.append(time_s[firsts[1:]], time_s[-1]), active[firsts])
 
 
 def stretch_table(stretches: list[Stretch], signals: Signals) -> pl.DataFrame:

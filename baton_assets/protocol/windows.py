@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baton_assets.protocol.stretches import Stretch, Times, steps
-from baton_models.loader.anticipation import anticipation_windows
-from baton_models.schema.recipe import TOLERANCE_S, Windows
+from baton_assets.protocol.events import with_onsets_over_horizon
+from baton_assets.protocol.stretches import Stretch, Times, by_flags, steps
+from baton_models.loader.anticipation import ends_before_onset
+from baton_models.schema.recipe import TOLERANCE_S, Recipe, Windows
+from baton_models.schema.tasks import TASKS
 from baton_models.tables import ACTIONS, KINDS, RULES, TABLES
 
 
@@ -25,41 +27,56 @@ class Clock:
         return pl.concat_str(pl.lit(self.route_id), family, microseconds, separator="-")
 
 
-def transition_windows(clock: Clock, stretches: list[Stretch], events: pl.DataFrame, rules: Windows) -> pl.DataFrame:
+def transition_windows(clock: Clock, stretches: list[Stretch], events: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+    """The windows of every task that predicts an event."""
+    stretches = by_flags(stretches, recipe.events.flags)
+    of_kinds = with_onsets_over_horizon(_windows_of_kinds(clock, stretches, events, recipe), stretches, recipe.events)
+    parts = []
+    for name, task in TASKS.items():
+        if task.event is None:
+            continue
+        windows = of_kinds.filter(task=task.event)
+        if task.before_onset:
+            # A takeover whose trigger is unknown may have begun at any time.
+            unknown = (pl.col("label") == 1) & pl.col("trigger").is_null() & pl.col("override_onset_s").is_null()
+            windows = windows.filter(ends_before_onset(recipe.windows.anticipation_buffer_s), ~unknown)
+        window_id = clock.window_id(task.code + pl.col("family"))
+        parts.append(windows.with_columns(task=pl.lit(name), window_id=window_id, route_id=pl.lit(clock.route_id)))
+    return TABLES["transition_windows"].conform(pl.concat(parts))
+
+
+def _windows_of_kinds(clock: Clock, stretches: list[Stretch], events: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+    """For each kind of event, horizon and sampling, with what is known of each positive's event."""
+    rules, triggers = recipe.windows, recipe.events.triggers
+    wanted = pl.lit(True) if triggers is None else pl.col("trigger").is_in(triggers).fill_null(False)
+    events = events.with_columns(wanted=(pl.col("kind") == "handover") | wanted)
     families, ends, positives = [], [], []
     for kind in KINDS:
         rows = np.flatnonzero((events["kind"] == kind).to_numpy())
         event_s, active = events["time_s"].to_numpy()[rows], kind == "takeover"
+        count = int(events["wanted"].to_numpy()[rows].sum())
         for horizon in sorted(set(rules.horizons_s)):
             candidates = _joined(_negative_candidates(stretches, event_s, active, horizon, rules))
             sampled = _distinct(
                 np.append(
                     _joined(_positives(stretches, event_s, active, horizon, rules)),
-                    _draw(candidates, len(event_s), f"{clock.route_id} {kind} {horizon}", horizon, rules),
+                    _draw(candidates, count, f"{clock.route_id} {kind} {horizon}", horizon, rules),
                 )
             )
             continuous = _joined(_continuous(stretches, active, horizon, rules))
             for sampling, end_s in (("sampled", sampled), ("continuous", continuous)):
                 following = np.searchsorted(event_s, end_s + TOLERANCE_S, side="right")
                 within = np.append(event_s, np.inf)[following] <= end_s + horizon + TOLERANCE_S
-                families.append((kind, horizon, sampling, f"{kind[0].upper()}{horizon:g}{sampling[0]}"))
+                families.append((kind, horizon, sampling, f"{horizon:g}{sampling[0]}"))
                 ends.append(end_s)
                 positives.append(np.where(within, np.append(rows, -1)[following], -1))
     family = pl.DataFrame(families, schema=["task", "horizon_s", "sampling", "family"], orient="row")
     event = pl.Series(np.concatenate(positives)).cast(pl.UInt32, strict=False)
-    windows = TABLES["transition_windows"].conform(
-        family[np.repeat(np.arange(len(ends)), [len(end_s) for end_s in ends])]
-        .with_columns(
-            events["time_s"].gather(event).alias("event_s"),
-            events["subtype"].gather(event),
-            events["override_onset_s"].gather(event),
-            route_id=pl.lit(clock.route_id),
-            end_s=np.concatenate(ends),
-            label=event.is_not_null(),
-        )
-        .with_columns(window_id=clock.window_id(pl.col("family")))
+    described = events.select("subtype", "override_onset_s", "trigger", "wanted", event_s="time_s")
+    windows = family[np.repeat(np.arange(len(ends)), [len(end_s) for end_s in ends])].with_columns(
+        *(column.gather(event) for column in described), end_s=np.concatenate(ends), label=event.is_not_null()
     )
-    return pl.concat([windows, anticipation_windows(windows.filter(task="takeover"), rules.anticipation_buffer_s)])
+    return windows.cast({"label": pl.Int8}).filter(pl.col("wanted").fill_null(True))
 
 
 def _joined(parts: Iterator[Times]) -> Times:

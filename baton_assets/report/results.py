@@ -11,7 +11,7 @@ from baton_assets.report.blocks import Part, Plot, Section, Table
 from baton_assets.report.scores import Result, headline
 from baton_assets.versions.composition import Composition
 from baton_models.loader.benchmark import Benchmark
-from baton_models.schema.channels import TASKS
+from baton_models.schema.tasks import TASKS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.files import read_table

@@ -82,6 +82,9 @@ class AdoptedRevision(Revision):
             if not file.exists() or sha256(file) != frozen:
                 raise BatonError(f"{file} has changed since it was adopted: restore it, or adopt under another name")
             record_table(file, sha256(file))
+        if name == "events" and "trigger" not in (events := read_table(file)):
+            # Adopted in format 1, which recorded no trigger.
+            store_table(file, events.with_columns(trigger=pl.lit(None, pl.String)))
         return file
 
 

@@ -19,13 +19,15 @@ from baton_assets.protocol.audit.findings import CHECKS, FINDINGS, Finding, read
 from baton_assets.protocol.audit.probes import probes
 from baton_assets.protocol.audit.profile import Profile
 from baton_assets.protocol.audit.validation import Evidence, validate
+from baton_assets.protocol.grid import can_streams
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
+from baton_models.schema.catalogue import catalogue_of
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder
 from baton_models.support.checksums import write_checksums
 from baton_models.support.files import read_table, sha256, write_text
-from baton_models.tables import KINDS, TABLES
+from baton_models.tables import KINDS, TABLES, tables_of
 
 PROBED_EVENTS = 300
 """The probes read a seeded draw of whole routes that holds this many events of each kind, or all routes."""
@@ -66,11 +68,11 @@ def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, 
     published = VersionFolder(home.versions / plan.parent).splits() if plan.parent else TABLES["splits"].empty()
     # A withdrawal that began during this audit is waiting for it, and then erases its routes from the version.
     barred = home.ledger.column("SELECT pseudonym FROM barred WHERE NOT EXISTS (SELECT 1 FROM withdrawals)")
-    yield from disjointness(routes, splits, published, barred)
+    yield from disjointness(routes, splits, published, barred, catalogue_of(plan.recipe))
     if any(fault[0] != "ranges" for profile in profiles.values() for fault in profile.faults):
         return
     drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
-    probed = auditor.begin(probes, *_probed(draft, routes, drawn, profiles), event_counts(profiles), rules)
+    probed = auditor.begin(probes, *_probed(draft, routes, drawn, profiles), event_counts(profiles), plan.recipe)
     draws = Counter(drawn[index % len(drawn)] for index in range(rules.causality_windows))
     rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", on="here")
     yield causality(comparison for comparisons in rebuilt for comparison in comparisons)
@@ -89,7 +91,7 @@ def _probed(
         chosen.append(route_id)
         events.update(profiles[route_id].events)
     statistics = [read_table(draft.file("statistics", route_id)) for route_id in chosen]
-    values = pl.concat([TABLES["statistics"].empty(), *statistics])
+    values = pl.concat([tables_of(draft.info().catalogue)["statistics"].empty(), *statistics])
     owners = pl.Series(chosen, dtype=pl.String).gather(np.repeat(np.arange(len(chosen)), list(map(len, statistics))))
     rows = values.select("end_s", route_id=owners).with_row_index("row")
     windows = draft.scan("transition_windows", chosen).filter(sampling="sampled").collect()
@@ -105,5 +107,6 @@ def _rebuild(home: Home, plan: Plan, draft: VersionFolder, draw: tuple[Pinned, i
     if len(ends) < count:
         ends = read_table(draft.file("action_windows", member.route_id), ["end_s"])["end_s"]
     order = np.random.PCG64([plan.recipe.windows.seed, *member.route_id.encode()]).random_raw(len(ends)).argsort()
-    streams = Revision(home, member, plan.recipe).streams
+    route = Revision(home, member, plan.recipe)
+    streams = route.streams | can_streams(route.path, plan.recipe)
     return [compare_cut(member.route_id, end_s, streams, stored, plan.recipe) for end_s in ends.gather(order[:count])]

@@ -8,6 +8,7 @@ from baton_assets.support.shipped import shipped
 from baton_assets.versions.composition import TOP, Composition, composition
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.files import write_text
+from baton_models.support.markdown import markdown_table
 from baton_models.tables import PARTS, SCHEMES
 
 DATASHEET = "DATASHEET.md"
@@ -38,14 +39,13 @@ def write_datasheet(folder: VersionFolder, info: VersionInfo) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
+    return markdown_table(columns, (list(map(_cell, row)) for row in rows))
 
 
 def _cell(value: object) -> str:
     if isinstance(value, int | float):
         return f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
-    return str(value).replace("|", r"\|").replace("<", "&lt;")
+    return str(value).replace("<", "&lt;")
 
 
 def totals_table(made: Composition) -> str:

@@ -13,12 +13,12 @@ import polars as pl
 from baton_models.loader import features
 from baton_models.loader import inputs as reading
 from baton_models.loader.anticipation import anticipation_windows
-from baton_models.loader.deviations import departures
+from baton_models.loader.deviations import deviations
 from baton_models.loader.features import Sequences
 from baton_models.loader.statistics import statistic_names
 from baton_models.metrics.evaluation import Scores, evaluate
-from baton_models.schema.channels import INPUT_SETS, input_set
 from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.schema.tasks import input_set
 from baton_models.store.folder import VersionFolder
 from baton_models.store.labels import label_array
 from baton_models.support.errors import BatonError, UsageError
@@ -64,7 +64,7 @@ class Benchmark:
         `part=None` gives every part, and with `scheme=None` too, every route. `buffer` replaces the recipe's
         anticipation buffer. With `multilabel`, an action window's label is a 0 or 1 for each of six rules.
         """
-        input_set(task)
+        input_set(task, tasks=self.info.catalogue.tasks)
         _choose("sampling", sampling, SAMPLINGS)
         if buffer is not None and (task != "anticipation" or not buffer >= 0):
             raise UsageError("a buffer is a time of 0 s or more, and only the anticipation task has one")
@@ -75,23 +75,44 @@ class Benchmark:
             label = pl.concat_arr(pl.col(f"ml_{rule}").cast(pl.Int8) for rule in RULES) if multilabel else "label"
             windows = self._scan("action_windows", routes).with_columns(label=label, task=pl.lit(task)).collect()
         else:
-            windows = self._transitions(routes, task if buffer is None else "takeover", horizon, sampling)
-            windows = windows if buffer is None else anticipation_windows(windows, buffer)
+            windows = self._transitions(routes, task, horizon, sampling)
+            if buffer is not None:
+                rebuffered = anticipation_windows(self._transitions(routes, "takeover", horizon, sampling), buffer)
+                # Whether a positive without an onset counts does not depend on the buffer.
+                stored = pl.col("window_id").is_in(windows["window_id"].implode())
+                windows = rebuffered.filter((pl.col("label") == 0) | pl.col("override_onset_s").is_not_null() | stored)
         versioned = windows.select(pl.lit(self.info.name).alias("version"), pl.all())
         return versioned.join(routes, on="route_id").sort("route_id", "end_s", "window_id")
 
+    def events(self, scheme: str | None = "cross_driver") -> pl.DataFrame:
+        """Every handover and takeover by route and time, with its `trigger`, `contributor_id` and `part`.
+
+        `part` is null where the scheme leaves the route out or can't be used, and with `scheme=None`.
+        """
+        if scheme is not None:
+            _choose("scheme", scheme, SCHEMES)
+        usable = None if scheme in self.info.unusable_schemes else scheme
+        parts = self._placed(usable, None).select("route_id", "part")
+        routes = self.routes.select("route_id", "contributor_id").join(parts, on="route_id", how="left")
+        return self._scan("events", routes).collect().join(routes, on="route_id").sort("route_id", "time_s")
+
     def channels(self, task: str, inputs: str | None = None) -> list[str]:
         """The channels of the task's default input set, or of another one that it accepts."""
-        return list(INPUT_SETS[input_set(task, inputs)])
+        return self.info.catalogue.inputs(task, inputs)
 
-    def signals(self, windows: pl.DataFrame, inputs: str | None = None) -> np.ndarray:
-        """float32 (windows, grid points, channels), NaN where missing."""
-        return reading.signals(self.folder, self.info.recipe, windows, reading.safe_channels(windows, inputs))
+    def signals(self, windows: pl.DataFrame, inputs: str | None = None, context_s: float | None = None) -> np.ndarray:
+        """float32 (windows, grid points, channels), NaN where missing.
 
-    def statistics(self, windows: pl.DataFrame, inputs: str | None = None) -> pl.DataFrame:
-        """`window_id` and seven statistics of each channel, null where the channel is missing."""
-        channels = reading.safe_channels(windows, inputs)
-        values = reading.statistics(self.folder, self.info.recipe, windows, channels)
+        With `context_s`, that many seconds before each window's end, and NaN before its stretch began.
+        """
+        return reading.signals(self.folder, self.info.recipe, windows, self._allowed(windows, inputs), context_s)
+
+    def statistics(
+        self, windows: pl.DataFrame, inputs: str | None = None, context_s: float | None = None
+    ) -> pl.DataFrame:
+        """`window_id` and seven statistics of each channel of `signals`, null where the channel is missing."""
+        channels = self._allowed(windows, inputs)
+        values = reading.statistics(self.folder, self.info.recipe, windows, channels, context_s)
         frame = pl.DataFrame(values, schema=statistic_names(channels), orient="row").fill_nan(None)
         return frame.insert_column(0, windows["window_id"])
 
@@ -99,9 +120,11 @@ class Benchmark:
         """The labels as `dataset` gives them."""
         return label_array(windows)
 
-    def dataset(self, windows: pl.DataFrame, inputs: str | None = None) -> "WindowDataset":
+    def dataset(
+        self, windows: pl.DataFrame, inputs: str | None = None, context_s: float | None = None
+    ) -> "WindowDataset":
         """(signals, label) for each window, for torch's DataLoader."""
-        return reading.dataset(self.folder, self.info.recipe, windows, reading.safe_channels(windows, inputs))
+        return reading.dataset(self.folder, self.info.recipe, windows, self._allowed(windows, inputs), context_s)
 
     def features(self) -> list[str]:
         """The names of the video, pose and road features that the version has."""
@@ -127,8 +150,13 @@ class Benchmark:
         If the windows hold several parts, test is scored, at thresholds fixed on val.
         """
         result = evaluate(self.info, self.routes, windows, scores)
-        result.about |= departures(self, windows, result.about)
+        result.about |= deviations(self.folder, self.info, self.routes, self.windows, windows, result.about)
+        if own := self.info.recipe.own_choices:
+            result.about["own_recipe"] = " + ".join(own)
         return result
+
+    def _allowed(self, windows: pl.DataFrame, inputs: str | None) -> list[str]:
+        return reading.safe_channels(self.info.catalogue, windows, inputs)
 
     def _placed(self, scheme: str | None, part: str | None) -> pl.DataFrame:
         routes = self.routes.select("route_id", "contributor_id")

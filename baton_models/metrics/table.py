@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from baton_models.schema.channels import INPUT_SETS, TASKS
+from baton_models.schema.tasks import INPUT_SETS, TASKS
 from baton_models.tables import PARTS, SAMPLINGS, SCHEMES, Column, Table
 
 METRICS = Table(

@@ -1,11 +1,10 @@
-"""The 55 channels of the protocol, each declared once. Readers, checks, input sets and docs derive from this."""
+"""The protocol's 55 channels, each declared once. Readers, checks, input sets and docs derive from these records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from baton_models.support.errors import UsageError
-
-Group = Literal["automation", "override", "rule"]
+Group = Literal["automation", "override", "rule", "dms"]
+"""What a channel tells: the assistant's state, the driver's inputs, an action's rule, or driver monitoring."""
 
 LONG_CONTROL_STATES = ("off", "pid", "stopping", "starting")
 LANE_CHANGE_STATES = ("off", "preLaneChange", "laneChangeStarting", "laneChangeFinishing")
@@ -22,6 +21,25 @@ class Channel:
     discrete: bool = False
     """Stored as Int8, a flag or an enum's ordinal. Every other channel is Float32."""
     states: tuple[str, ...] = ()
+    stream: str = ""
+    """The table that it is read from; `can` or `formula` for a channel that a recipe adds."""
+    private: bool = False
+    """It may tell the place, the date or the car's identity, so no release holds it."""
+
+
+STREAMS: dict[str, tuple[Channel, ...]] = {}
+CHANNELS: dict[str, Channel] = {}
+
+
+def declare(stream: str, *channels: Channel, groups: tuple[Group, ...] = ()) -> None:
+    """Add channels to a stream. Each of them also joins the `groups`."""
+    placed = tuple(replace(channel, stream=stream, groups=(*channel.groups, *groups)) for channel in channels)
+    STREAMS[stream] = (*STREAMS.get(stream, ()), *placed)
+    CHANNELS.update({channel.name: channel for channel in placed})
+
+
+def group(name: Group) -> tuple[str, ...]:
+    return tuple(channel.name for channel in CHANNELS.values() if name in channel.groups)
 
 
 def _flag(name: str, meaning: str, *groups: Group) -> Channel:
@@ -47,96 +65,53 @@ def _lead(lead: str, which: str, *groups: Group) -> tuple[Channel, ...]:
     )
 
 
-STREAMS: dict[str, tuple[Channel, ...]] = {
-    "vehicle_dynamics": (
-        Channel("vEgo", "speed", "m/s", -30, 120, ("rule",)),
-        Channel("aEgo", "forward acceleration", "m/s²", -100, 100, ("rule",)),
-        Channel("steeringAngleDeg", "steering wheel angle, left positive", "°", -1500, 1500, ("rule",)),
-        Channel("steeringTorque", "the driver's torque on the wheel", "the car's own", -1e5, 1e5, ("override",)),
-        _flag("steeringPressed", "the driver steers", "override"),
-        Channel("gas", "accelerator pedal", "the car's own", -1e5, 1e5, ("override",)),
-        _flag("gasPressed", "the accelerator is pressed", "override"),
-        Channel("brake", "brake pedal", "the car's own", -1e5, 1e5, ("override",)),
-        _flag("brakePressed", "the brake is pressed", "override", "rule"),
-        _flag("cruiseState_enabled", "cruise control is engaged", "automation"),
-        _flag("cc_latActive", "openpilot steers", "automation"),
-        _flag("leftBlinker", "the left blinker is on", "rule"),
-        _flag("rightBlinker", "the right blinker is on", "rule"),
-        Channel("actuators_accel", "the acceleration that openpilot commands", "m/s²", -50, 50, ("automation",)),
-        _state("cs_longControlState", "openpilot's speed controller", LONG_CONTROL_STATES, "automation"),
-    ),
-    "planning": (
-        Channel("model_desiredCurvature", "curvature that the driving model wants", "1/m", -10, 10),
-        Channel("model_desiredAcceleration", "acceleration that the driving model wants", "m/s²", -50, 50),
-        _probability("laneLeft_prob", "the left lane line exists"),
-        _probability("laneRight_prob", "the right lane line exists"),
-        Channel("laneLeft_y", "sideways offset of the left lane line", "m", -100, 100),
-        Channel("laneRight_y", "sideways offset of the right lane line", "m", -100, 100),
-        _state("laneChangeState", "progress of an assisted lane change", LANE_CHANGE_STATES, "rule"),
-        _flag("hasLead", "the planner follows a lead"),
-    ),
-    "radar": (*_lead("leadOne", "first", "rule"), *_lead("leadTwo", "second")),
-    "driver_state": (
-        *(Channel(f"face_{axis}", f"{axis} of the driver's face", "rad", -10, 10) for axis in ("yaw", "pitch", "roll")),
-        *(Channel(f"face_pos_{axis}", f"{axis} of the face in the cabin frame", "share", -10, 10) for axis in "xy"),
-        _probability("faceProb", "a face is seen"),
-        _probability("leftEyeProb", "the left eye is seen"),
-        _probability("rightEyeProb", "the right eye is seen"),
-        _probability("leftBlinkProb", "the left eye is shut"),
-        _probability("rightBlinkProb", "the right eye is shut"),
-        _probability("sunglassesProb", "the driver wears sunglasses"),
-        _probability("occludedProb", "the face is hidden"),
-        _probability("readyProb_1", "the driver is ready (the model's first such output)"),
-        _probability("notReadyProb_1", "the driver is not ready (the model's first such output)"),
-    ),
-    "imu": (
-        *(Channel(f"accel_{axis}", f"acceleration along the device's {axis}", "m/s²", -200, 200) for axis in "xyz"),
-        *(Channel(f"gyro_{axis}", f"rotation about the device's {axis}", "rad/s", -50, 50) for axis in "xyz"),
-    ),
-}
-
-CHANNELS: dict[str, Channel] = {channel.name: channel for stream in STREAMS.values() for channel in stream}
-
-
-def group(name: Group) -> tuple[str, ...]:
-    return tuple(channel.name for channel in CHANNELS.values() if name in channel.groups)
-
-
-def _without(*dropped: str) -> tuple[str, ...]:
-    return tuple(name for name in CHANNELS if name not in dropped)
-
-
-INPUT_SETS: dict[str, tuple[str, ...]] = {
-    "full": _without(),
-    "leak_safe": _without(*group("automation")),
-    "anticipation_safe": _without(*group("automation"), *group("override")),
-    "rule_free": _without(*group("rule")),
-    "no_dms": _without(*group("automation"), *(channel.name for channel in STREAMS["driver_state"])),
-}
-
-
-@dataclass(frozen=True)
-class Task:
-    inputs: tuple[str, ...]
-    """The input sets that the task accepts, its default first."""
-    forbidden: tuple[Group, ...]
-    """The groups that would give its label away. The audit holds `inputs` against these."""
-
-
-TASKS: dict[str, Task] = {
-    "handover": Task(("leak_safe", "anticipation_safe", "no_dms"), ("automation",)),
-    "takeover": Task(("leak_safe", "anticipation_safe", "no_dms"), ("automation",)),
-    "anticipation": Task(("anticipation_safe",), ("automation", "override")),
-    "action": Task(("full", "rule_free", "leak_safe", "anticipation_safe", "no_dms"), ()),
-}
-
-
-def input_set(task: str, inputs: str | None = None) -> str:
-    """The name of the input set to use: the task's default, or `inputs` if the task accepts it."""
-    if task not in TASKS:
-        raise UsageError(f"unknown task {task!r}; choose from {', '.join(TASKS)}")
-    accepted = TASKS[task].inputs
-    if inputs is not None and inputs not in accepted:
-        why = "would give its label away" if inputs in INPUT_SETS else "is not an input set"
-        raise UsageError(f"{task}: {inputs!r} {why}; choose from {', '.join(accepted)}")
-    return inputs or accepted[0]
+declare(
+    "vehicle_dynamics",
+    Channel("vEgo", "speed", "m/s", -30, 120, ("rule",)),
+    Channel("aEgo", "forward acceleration", "m/s²", -100, 100, ("rule",)),
+    Channel("steeringAngleDeg", "steering wheel angle, left positive", "°", -1500, 1500, ("rule",)),
+    Channel("steeringTorque", "the driver's torque on the wheel", "the car's own", -1e5, 1e5, ("override",)),
+    _flag("steeringPressed", "the driver steers", "override"),
+    Channel("gas", "accelerator pedal", "the car's own", -1e5, 1e5, ("override",)),
+    _flag("gasPressed", "the accelerator is pressed", "override"),
+    Channel("brake", "brake pedal", "the car's own", -1e5, 1e5, ("override",)),
+    _flag("brakePressed", "the brake is pressed", "override", "rule"),
+    _flag("cruiseState_enabled", "cruise control is engaged", "automation"),
+    _flag("cc_latActive", "openpilot steers", "automation"),
+    _flag("leftBlinker", "the left blinker is on", "rule"),
+    _flag("rightBlinker", "the right blinker is on", "rule"),
+    Channel("actuators_accel", "the acceleration that openpilot commands", "m/s²", -50, 50, ("automation",)),
+    _state("cs_longControlState", "openpilot's speed controller", LONG_CONTROL_STATES, "automation"),
+)
+declare(
+    "planning",
+    Channel("model_desiredCurvature", "curvature that the driving model wants", "1/m", -10, 10),
+    Channel("model_desiredAcceleration", "acceleration that the driving model wants", "m/s²", -50, 50),
+    _probability("laneLeft_prob", "the left lane line exists"),
+    _probability("laneRight_prob", "the right lane line exists"),
+    Channel("laneLeft_y", "sideways offset of the left lane line", "m", -100, 100),
+    Channel("laneRight_y", "sideways offset of the right lane line", "m", -100, 100),
+    _state("laneChangeState", "progress of an assisted lane change", LANE_CHANGE_STATES, "rule"),
+    _flag("hasLead", "the planner follows a lead"),
+)
+declare("radar", *_lead("leadOne", "first", "rule"), *_lead("leadTwo", "second"))
+declare(
+    "driver_state",
+    *(Channel(f"face_{axis}", f"{axis} of the driver's face", "rad", -10, 10) for axis in ("yaw", "pitch", "roll")),
+    *(Channel(f"face_pos_{axis}", f"{axis} of the face in the cabin frame", "share", -10, 10) for axis in "xy"),
+    _probability("faceProb", "a face is seen"),
+    _probability("leftEyeProb", "the left eye is seen"),
+    _probability("rightEyeProb", "the right eye is seen"),
+    _probability("leftBlinkProb", "the left eye is shut"),
+    _probability("rightBlinkProb", "the right eye is shut"),
+    _probability("sunglassesProb", "the driver wears sunglasses"),
+    _probability("occludedProb", "the face is hidden"),
+    _probability("readyProb_1", "the driver is ready (the model's first such output)"),
+    _probability("notReadyProb_1", "the driver is not ready (the model's first such output)"),
+    groups=("dms",),
+)
+declare(
+    "imu",
+    *(Channel(f"accel_{axis}", f"acceleration along the device's {axis}", "m/s²", -200, 200) for axis in "xyz"),
+    *(Channel(f"gyro_{axis}", f"rotation about the device's {axis}", "rad/s", -50, 50) for axis in "xyz"),
+)

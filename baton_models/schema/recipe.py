@@ -3,10 +3,13 @@
 import hashlib
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from baton_models.schema import own_channels
+from baton_models.schema.own_channels import OwnChannel
+from baton_models.schema.tasks import Trigger
 from baton_models.support.errors import UsageError
 
 TOLERANCE_S = 1e-6
@@ -15,6 +18,7 @@ TOLERANCE_S = 1e-6
 Seconds = Annotated[float, Field(ge=0, le=3600)]
 Step = Annotated[float, Field(ge=0.01, le=600)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Flag = Literal["cc_latActive", "cruiseState_enabled"]
 
 
 class Section(BaseModel):
@@ -38,6 +42,8 @@ class Quality(Section):
     """The least time that a route's stretches must cover."""
     min_complete_share: Share = 0.9
     """The least share of vehicle rows with speed and an engagement flag."""
+    max_bad_share: Share = 0.1
+    """The most of a channel's rows that may hold an impossible or unreadable value. Those are null."""
 
 
 class Events(Section):
@@ -52,7 +58,16 @@ class Events(Section):
     subtype_offset_s: Seconds = 0.5
     """The flags are compared this long before and after an event."""
     override_lookback_s: Seconds = 3.0
-    """How far before a takeover its override onset is sought."""
+    """How far before a takeover its override onset is sought. Windows with a longer horizon search that far."""
+    flags: tuple[Flag, ...] = Field(default=("cc_latActive", "cruiseState_enabled"), min_length=1)
+    """The car is active while one of these is set. Name one to get the events of one axis."""
+    triggers: tuple[Trigger, ...] | None = Field(default=None, min_length=1)
+    """If given, only takeovers with one of these triggers are positive, and the others' windows are left out."""
+
+    @field_validator("flags", "triggers")
+    @classmethod
+    def _in_one_order(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names and tuple(sorted(set(names)))
 
 
 class Actions(Section):
@@ -129,6 +144,39 @@ class Recipe(Section):
     windows: Windows = Windows()
     splits: Splits = Splits()
     audit: Audit = Audit()
+    channels: dict[str, OwnChannel] = Field(default={}, max_length=own_channels.MAX_CHANNELS)
+
+    @field_validator("channels")
+    @classmethod
+    def _computable(cls, channels: dict[str, OwnChannel]) -> dict[str, OwnChannel]:
+        own_channels.declared(channels)
+        return dict(sorted(channels.items()))
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def changes_from(self, old: "Recipe") -> list[tuple[str, object, object]]:
+        """Each setting that differs, as `section.name`, with its old and its new value. None stands for absent."""
+        before, after = (
+            {
+                f"{section}.{name}": value
+                for section, values in one._settings().items()
+                for name, value in values.items()
+            }
+            for one in (old, self)
+        )
+        changes = ((name, before.get(name), after.get(name)) for name in before | after)
+        return [(name, was, now) for name, was, now in changes if was != now]
+
+    def _settings(self) -> dict[str, dict[str, object]]:
+        own = {name: channel.model_dump(exclude_defaults=True) for name, channel in self.channels.items()}
+        return self.model_dump() | {"channels": own}
+
+    @property
+    def own_choices(self) -> list[str]:
+        """The settings that give other inputs, labels or windows than the protocol's. Every score names them."""
+        changed = (name for name, *_ in self.changes_from(Recipe()))
+        return [name for name in changed if name.partition(".")[0] not in ("quality", "splits", "audit")]
 
     @property
     def window_points(self) -> int:
@@ -141,6 +189,6 @@ def read_recipe(path: Path) -> Recipe:
         return Recipe.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise UsageError(f"{path}: {faults}") from None
+        raise UsageError(f"{path}: {faults.replace('Value error, ', '')}") from None
     except (OSError, ValueError) as error:
         raise UsageError(f"{path}: not a readable TOML recipe: {error}") from None

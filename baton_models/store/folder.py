@@ -13,16 +13,19 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from baton_models.schema.catalogue import Catalogue, catalogue_of, format_1_catalogue
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_text
 from baton_models.tables import TABLES
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no catalogue in version.json, and no `trigger` in its events."""
 ROUTE_TABLES = (
     "stretches",
     "grid",
@@ -33,6 +36,10 @@ ROUTE_TABLES = (
     "statistics",
     "forecast",
 )
+
+
+def _usual_catalogue(info: dict[str, Any]) -> Catalogue:
+    return format_1_catalogue() if info["format"] == 1 else catalogue_of(info["recipe"])
 
 
 class VersionInfo(BaseModel):
@@ -48,6 +55,7 @@ class VersionInfo(BaseModel):
     left_out: dict[str, list[str]] = {}
     """Per scheme, the routes that would have tied two parts together."""
     withdrawal_pending: bool = False
+    catalogue: Catalogue = Field(default_factory=_usual_catalogue)
 
     def text(self) -> str:
         return self.model_dump_json(indent=2) + "\n"
@@ -94,7 +102,11 @@ class VersionFolder:
 
     def scan(self, table: str, route_ids: Iterable[str]) -> pl.LazyFrame:
         files = [self.file(table, route_id) for route_id in route_ids]
-        return pl.scan_parquet(files, glob=False, hive_partitioning=False) if files else TABLES[table].empty().lazy()
+        if not files:
+            return TABLES[table].empty().lazy()
+        # The events of format 1 have no trigger, which then reads as unknown.
+        schema = TABLES[table].schema if table == "events" else None
+        return pl.scan_parquet(files, glob=False, hive_partitioning=False, schema=schema, missing_columns="insert")
 
     def count(self, table: str, route_ids: Iterable[str]) -> int:
         return self.scan(table, route_ids).select(pl.len()).collect().item()

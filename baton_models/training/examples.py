@@ -84,8 +84,9 @@ class Examples:
 
     @property
     def channels(self) -> list[str]:
-        safe = inputs.safe_channels(self.windows, self.spec.inputs)
-        return [name for name in self.spec.channels if name in safe]
+        catalogue, streams = self.bench.info.catalogue, self.spec.streams
+        safe = inputs.safe_channels(catalogue, self.windows, self.spec.inputs)
+        return [name for name in safe if streams is None or catalogue.channel(name).stream in streams]
 
 
 def run_benchmark(bench: Benchmark, spec: RunSpec) -> Benchmark:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from baton_models.schema.channels import TASKS
+from baton_models.schema.tasks import TASKS
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.extras import needs_extra
 

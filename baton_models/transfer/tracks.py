@@ -7,8 +7,8 @@ import numpy as np
 
 from baton_models.loader.benchmark import Benchmark
 from baton_models.loader.features import latest_rows, read_feature
-from baton_models.schema.channels import INPUT_SETS
 from baton_models.schema.kinematics import KEYPOINTS, POSITIONS, kinematics
+from baton_models.schema.tasks import INPUT_SETS
 from baton_models.store.grid import read_grid
 from baton_models.support.errors import BatonError
 from baton_models.support.files import read_table

@@ -5,7 +5,8 @@ from functools import partial
 
 import pytest
 
-from baton_models.schema.channels import CHANNELS, INPUT_SETS
+from baton_models.schema.channels import CHANNELS
+from baton_models.schema.tasks import INPUT_SETS
 
 torch = pytest.importorskip("torch")
 

@@ -6,7 +6,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from baton_models import Benchmark, RunSpec
-from baton_models.schema.channels import INPUT_SETS, group
+from baton_models.schema.channels import group
+from baton_models.schema.tasks import INPUT_SETS
 from baton_models.support.errors import UsageError
 from baton_models.support.files import read_table, write_table
 from baton_models.trees import teachers

@@ -63,9 +63,9 @@ def subtype(stretch, e):
     return {(True, True): "both", (True, False): "lateral", (False, True): "longitudinal"}.get(changed)
 
 
-def onset(stretch, e):
+def onset(stretch, e, back=3):
     pressed = (row for row in stretch if 1 in (row["brakePressed"], row["gasPressed"], row["steeringPressed"]))
-    return next((row["time_s"] for row in pressed if e - 3 - EPS <= row["time_s"] <= e + EPS), None)
+    return next((row["time_s"] for row in pressed if e - back - EPS <= row["time_s"] <= e + EPS), None)
 
 
 def transition_windows(stretch, kind, h):

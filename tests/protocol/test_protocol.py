@@ -88,13 +88,18 @@ def test_transition_windows(case, horizon):
 
 def test_anticipation_keeps_what_ends_a_second_before_the_onset(case):
     _, stretches, tables = case
-    onsets = {e: literal.onset(stretch, e) for stretch in stretches for e, _ in literal.events(stretch)}
+    onsets = {
+        (h, e): literal.onset(stretch, e, max(h, 3))
+        for stretch in stretches
+        for e, _ in literal.events(stretch)
+        for h in (1, 3, 5)
+    }
     takeover, anticipation = (
         tables["transition_windows"].filter(task=task).select("horizon_s", "sampling", "end_s", "event_s").rows()
         for task in ("takeover", "anticipation")
     )
     assert anticipation == [
-        row for row in takeover if onsets.get(row[3]) is None or row[2] <= onsets[row[3]] - 1 + 1e-6
+        row for row in takeover if (onset := onsets.get((row[0], row[3]))) is None or row[2] <= onset - 1 + 1e-6
     ]
 
 
@@ -157,7 +162,7 @@ def test_negatives_are_capped_and_drawn_from_the_route_alone():
     events = route_tables("r0", streams, RECIPE)["events"]
 
     def negatives(route_id, **rules):
-        windows = transition_windows(Clock(route_id), stretches, events, RECIPE.windows.model_copy(update=rules))
+        windows = transition_windows(Clock(route_id), stretches, events, Recipe(windows=rules))
         return windows.filter(task="handover", horizon_s=3, sampling="sampled", label=0)["end_s"].to_list()
 
     assert len(negatives("r0")) == 90

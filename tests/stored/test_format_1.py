@@ -53,6 +53,11 @@ def test_the_home_lives_on(stored, tmp_path):
     )
     stored("freeze", "v2")
     assert "Routes added: 1\n" in (stored.path / "versions/v2/CHANGELOG.md").read_text()
-    assert "other labels" not in (stored.path / "versions/v2/CHANGELOG.md").read_text()
+    old = Benchmark(stored.path / "versions/v1-patch1")
+    new = Benchmark(stored.path / "versions/v2", old.routes["route_id"])
+    assert old.events().drop("trigger").equals(new.events().drop("trigger"))
+    assert old.events()["trigger"].count() == 0 < new.events()["trigger"].count()
+    for task in ("handover", "takeover", "anticipation", "action"):
+        assert old.windows(task, None).drop("version").equals(new.windows(task, None).drop("version"))
     stored("withdraw", device(2), "--yes")
     assert files_holding(stored.path, device(2)) == []

@@ -13,7 +13,7 @@ from baton_assets.protocol.audit.findings import CHECKS, TOO_FEW, read_findings
 from baton_assets.protocol.audit.probes import _aurocs
 from baton_assets.versions.building import AuditFailed, Stage, build
 from baton_assets.versions.planning import plan_version
-from baton_models.schema.channels import INPUT_SETS
+from baton_models.schema.catalogue import catalogue_of
 from baton_models.support.files import read_table, write_table
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
 
@@ -93,7 +93,8 @@ def test_a_change_after_the_audit_is_audited_again(frozen, draft):
 
 
 def test_a_forbidden_channel(frozen, draft, monkeypatch):
-    monkeypatch.setitem(INPUT_SETS, "no_dms", (*INPUT_SETS["no_dms"], "cc_latActive"))
+    sets = catalogue_of(draft.info().recipe).input_sets
+    monkeypatch.setitem(sets, "no_dms", (*sets["no_dms"], "cc_latActive"))
     assert failed_checks(frozen, "v2") == {"disjoint_channels"}
 
 

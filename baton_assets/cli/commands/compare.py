@@ -15,7 +15,7 @@ from baton_models.loader.benchmark import Benchmark
 from baton_models.loader.predictions import scored_file
 from baton_models.metrics import comparison
 from baton_models.runs import scored_seeds, stored_specs
-from baton_models.schema.channels import TASKS, input_set
+from baton_models.schema.tasks import TASKS, input_set
 from baton_models.spec import RunSpec
 from baton_models.support.errors import UsageError
 

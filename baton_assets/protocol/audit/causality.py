@@ -7,6 +7,7 @@ import polars as pl
 
 from baton_assets.protocol import resampling
 from baton_assets.protocol.audit.validation import Evidence, zero
+from baton_assets.protocol.grid import grid_at
 from baton_assets.protocol.stretches import find_stretches
 from baton_models.loader.statistics import window_statistics
 from baton_models.schema.recipe import Recipe
@@ -24,7 +25,7 @@ def compare_cut(
     cut = {name: rows.head(int(rows["time_s"].search_sorted(end_s, "left"))) for name, rows in streams.items()}
     start_s = find_stretches(cut["vehicle_dynamics"], recipe.signals)[-1].start_s
     before = int(points_before(np.array(start_s), np.array(end_s), hz))
-    rebuilt = as_array(resampling.resample(cut, start_s + np.arange(before - points, before) / hz, recipe.signals))
+    rebuilt = as_array(grid_at(cut, start_s + np.arange(before - points, before) / hz, recipe))
 
     (row,) = end_rows(stored["stretches"], np.array([end_s]), recipe)
     pairs = [(rebuilt.T, as_array(stored["grid"].slice(row - points, points)).T)]

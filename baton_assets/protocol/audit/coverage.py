@@ -24,6 +24,12 @@ def coverage(
     faults += [
         ("", *fault) for name, table in (("routes", routes), ("splits", splits)) for fault in table_faults(name, table)
     ]
+    empty = Counter(name for profile in profiles.values() for name in profile.empty_channels)
+    faults += [
+        ("", "nulls", "grid", name, "no route has a value for this channel of the recipe: check its signals or formula")
+        for name, count in empty.items()
+        if count == len(profiles)
+    ]
     for kind in ("schema", "ranges", "nulls"):
         found: dict[str, list[str]] = {route_id: [] for route_id in ("", *profiles)}
         for route_id, _, table, column, what in (fault for fault in faults if fault[1] == kind):

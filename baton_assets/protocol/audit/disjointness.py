@@ -6,12 +6,16 @@ import polars as pl
 
 from baton_assets.protocol.audit.validation import Evidence, below, zero
 from baton_assets.protocol.splits import HELD_OUT
-from baton_models.schema.channels import INPUT_SETS, TASKS, group
+from baton_models.schema.catalogue import Catalogue
 from baton_models.tables import SCHEMES
 
 
 def disjointness(
-    routes: pl.DataFrame, splits: pl.DataFrame, published: pl.DataFrame, withdrawn: Collection[str]
+    routes: pl.DataFrame,
+    splits: pl.DataFrame,
+    published: pl.DataFrame,
+    withdrawn: Collection[str],
+    catalogue: Catalogue,
 ) -> Iterator[Evidence]:
     """`published` is the parent's splits, and `withdrawn` the pseudonyms that are barred."""
     placed = splits.join(routes, on="route_id")
@@ -25,10 +29,10 @@ def disjointness(
     yield Evidence("disjoint_groups", groups, [below("parts", 2)], f"{len(groups)} groups under {schemes}")
 
     rows = []
-    for task, rules in TASKS.items():
-        forbidden = {channel for name in rules.forbidden for channel in group(name)}
+    for task, rules in catalogue.tasks.items():
+        forbidden = {channel.name for channel in catalogue.channels if set(channel.groups) & set(rules.forbidden)}
         for inputs in rules.inputs:
-            held = sorted(forbidden.intersection(INPUT_SETS[inputs]))
+            held = sorted(forbidden.intersection(catalogue.input_sets[inputs]))
             rows.append((task, inputs, len(held), ", ".join(held)))
     sets = pl.DataFrame(rows, schema=["task", "inputs", "forbidden", "channels"], orient="row")
     yield Evidence("disjoint_channels", sets, [zero("forbidden")], f"{len(sets)} pairs of task and input set")

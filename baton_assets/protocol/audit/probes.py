@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from baton_assets.protocol.audit.coverage import unjudged
 from baton_assets.protocol.audit.validation import Evidence, below, present
 from baton_models.loader.statistics import statistic_names
-from baton_models.schema.channels import CHANNELS, INPUT_SETS, input_set
-from baton_models.schema.recipe import Audit
+from baton_models.schema.catalogue import catalogue_of
+from baton_models.schema.recipe import Audit, Recipe
 
 MAX_WINDOWS = 4000
 """Per task and horizon. A seeded draw of this many settles an AUROC near the limit to about 0.005."""
@@ -19,9 +19,10 @@ Values = NDArray[np.float32]
 Labels = NDArray[np.bool_]
 
 
-def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], rules: Audit) -> list[Evidence]:
+def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], recipe: Recipe) -> list[Evidence]:
     """`windows` are sampled ones, with their contributor_id and their `row` of `values`: all channels' statistics."""
-    names, single, trees = np.array(statistic_names(list(CHANNELS))), [], []
+    catalogue, rules = catalogue_of(recipe), recipe.audit
+    names, single, trees = np.array(statistic_names(catalogue.names)), [], []
     # Null sorts below every value, so that a statistic which exists for one label only gives that label away.
     values = np.nan_to_num(values, nan=-1e30)
     for (task, horizon), rows in sorted(windows.partition_by("task", "horizon_s", as_dict=True).items()):
@@ -30,7 +31,7 @@ def probes(windows: pl.DataFrame, values: Values, events: Mapping[str, int], rul
         labels = (rows["label"] == 1).to_numpy()
         if events.get(task, 0) < rules.min_events or labels.all() or not labels.any():
             continue
-        allowed = np.isin(names, statistic_names(INPUT_SETS[input_set(task)]))
+        allowed = np.isin(names, statistic_names(catalogue.inputs(task)))
         drawn = values[rows["row"].to_numpy()]
         areas = _aurocs(drawn[:, allowed], labels)
         single.append((task, horizon, str(names[allowed][areas.argmax()]), round(float(areas.max()), 4)))

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from baton_models.schema.channels import STREAMS
+from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.recipe import Recipe
 from baton_models.store.grid import end_rows
-from baton_models.tables import TABLES, Table
+from baton_models.tables import TABLES, Table, tables_of
 
 Fault = tuple[str, str, str, str]
 """The kind (schema, ranges or nulls), the table, the column, and what is wrong."""
@@ -22,17 +22,21 @@ class Profile(BaseModel):
     """Per task, the events that have a positive window."""
     null_shares: list[tuple[str, str, int, int, float]] = []
     """A stream that the route has, a task, a label, its sampled windows, and the sum of their null shares."""
+    empty_channels: list[str] = []
+    """The channels that the recipe adds and that have no value on this route."""
 
 
 def profile_route(tables: Mapping[str, pl.DataFrame | None], recipe: Recipe) -> Profile:
-    faults = [fault for name, table in tables.items() for fault in table_faults(name, table)]
+    declared = tables_of(catalogue_of(recipe))
+    faults = [fault for name, table in tables.items() for fault in table_faults(name, table, declared[name])]
     whole = {name: table for name, table in tables.items() if table is not None}
     if any(kind != "ranges" for kind, *_ in faults):
         return Profile(faults=faults)
     windows = whole["transition_windows"].filter(sampling="sampled").select("task", "end_s", "label", "event_s")
     events = windows.drop_nulls("event_s").group_by("task").agg(pl.col("event_s").n_unique())
     shares = _null_shares(whole["grid"], whole["stretches"], windows, recipe)
-    return Profile(faults=faults, events=dict(sorted(events.rows())), null_shares=shares)
+    empty = [name for name in recipe.channels if not whole["grid"][name].count()]
+    return Profile(faults=faults, events=dict(sorted(events.rows())), null_shares=shares, empty_channels=empty)
 
 
 def table_faults(name: str, table: pl.DataFrame | None, declared: Table | None = None) -> Iterator[Fault]:
@@ -58,11 +62,13 @@ def table_faults(name: str, table: pl.DataFrame | None, declared: Table | None =
 def _null_shares(
     grid: pl.DataFrame, stretches: pl.DataFrame, windows: pl.DataFrame, recipe: Recipe
 ) -> list[tuple[str, str, int, int, float]]:
-    """A stream is null at a grid point where none of its channels has a value."""
+    """A stream is null at a grid point where none of its channels has a value. A CAN channel counts as a stream."""
     if windows.is_empty():
         return []
     ends, points, shares = end_rows(stretches, windows["end_s"].to_numpy(), recipe), recipe.window_points, {}
-    for stream, channels in STREAMS.items():
+    catalogue = catalogue_of(recipe)
+    from_can = {f"can {channel.name}": [channel] for channel in catalogue.channels if channel.stream == "can"}
+    for stream, channels in (catalogue.streams | from_can).items():
         fewest_nulls = min(grid[channel.name].null_count() for channel in channels)
         if fewest_nulls == 0:
             shares[stream] = np.zeros(len(ends))
