@@ -10,24 +10,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
-from baton_assets.recordings import drive_hashes, facts, missing, writing
+from baton_assets.recordings import drive_hashes, facts, writing
 from baton_assets.recordings.can.car import Car, car_of
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.replay import Replay
 from baton_assets.recordings.can.signals import Signals, decode_frames
 from baton_assets.recordings.chunk import Piece
 from baton_assets.recordings.first_pass import Survey
+from baton_assets.recordings.missing import Cleaner
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.source import Decoded, RecordingError, Source
 from baton_assets.recordings.streams import Joiner
 from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
-from baton_assets.recordings.threads import in_background, in_threads
+from baton_assets.recordings.threads import in_threads
 
 Joined = tuple[int, dict[str, Rows], Frames]
 _END_OF_TIME = 2**63 - 1
@@ -44,30 +46,32 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         if len(survey.devices) > 1:
             cause = f"its segments come from {len(survey.devices)} devices; give each drive a folder of its own"
             raise RecordingError(f"{source.path}: {cause}")
-        model = facts.vehicle_model(survey.facts.get("car") or source.car)
+        named_car = survey.facts.get("car") or source.car
+        model, software = facts.known_car(named_car), facts.software(survey.facts.get("software"))
         car = car_of(model, survey.traffic)
-        origin = _origin(source, survey, model, car)
+        origin = _origin(source, survey, named_car, car)
         replay = Replay(car) if car and survey.first_vehicle_row is None else None
-        joiner = Joiner(survey.right_hand_votes > 0)
-        joined = _joined(waiting, sorted(starts), joiner, replay, survey.marks)
+        joiner, cleaner = Joiner(), Cleaner(model, software)
+        end = _END_OF_TIME if source.until_s is None else origin + round(source.until_s * NANOSECONDS)
+        joined = _joined(_in_order(waiting, starts, end), joiner, cleaner, replay, survey.marks)
         tables = in_threads(partial(_tables, survey=survey, car=car, origin=origin), joined, threads)
-        rows = _write(tables, folder, survey, threads)
+        rows = _write(tables, folder, survey)
     if replay and not replay.knows_speed:
         raise RecordingError(
             f"{source.path}: its CAN has none of the messages that give a {model}'s speed; is that the car?"
         )
-    notes = survey.notes()
+    notes, remarks = [*survey.notes(), *joiner.dropouts.notes(), *cleaner.notes()], survey.counted(remarks=True)
     if unplaced := [video for video in source.videos if (video.role, video.segment) not in survey.first_index]:
         notes.append(f"{len(unplaced)} video files have no logged frame times")
-    if joiner.dropouts.stale:
-        notes.append(f"{joiner.dropouts.stale:,} vehicle rows were left out, since CAN had dropped out")
+    if named_car and not model:
+        remarks.append(facts.UNKNOWN_CAR)
     if replay:
-        notes.append("the vehicle stream was replayed from CAN, so openpilot's own channels are null")
+        remarks.append("the vehicle stream was replayed from CAN, so openpilot's own channels are null")
     if replay and replay.refused:
         notes.append(f"{replay.refused:,} vehicle rows are null, since opendbc's interface failed on their frames")
     return Decoded(
         vehicle_model=model,
-        software=facts.software(survey.facts.get("software")),
+        software=software,
         device_type=facts.device_type(survey.facts.get("device_type")),
         started_at=survey.started_at(origin),
         # A candump's clock is the date, which window ids would give away; and it never gains earlier segments.
@@ -77,6 +81,8 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         videos=source.videos,
         marks=tuple(survey.marks),
         notes=tuple(notes),
+        remarks=tuple(remarks),
+        bad_values=cleaner.bad_values,
     )
 
 
@@ -95,14 +101,21 @@ def _origin(source: Source, survey: Survey, model: str | None, car: Car | None) 
     raise RecordingError(f"{source.path}: it has no carState and no CAN frames")
 
 
-def _joined(
-    waiting: IO[bytes], starts: list[tuple[int, int]], joiner: Joiner, replay: Replay | None, found: dict[str, None]
-) -> Iterator[Joined]:
-    """The marks of a replayed vehicle stream are added to `found`."""
-    seen_time, seen_keys = np.empty(0, np.int64), np.empty(0, np.int64)
-    for (_, position), (until, _) in zip(starts, [*starts[1:], (_END_OF_TIME, 0)], strict=True):
+def _in_order(waiting: IO[bytes], starts: list[tuple[int, int]], end: int) -> Iterator[tuple[Piece, int]]:
+    """Each piece without what came from `end` on, and the time at which the next one starts."""
+    starts = sorted(start for start in starts if start[0] < end)
+    for (_, position), (until, _) in pairwise([*starts, (_END_OF_TIME, 0)]):
         waiting.seek(position)
         piece: Piece = pickle.load(waiting)
+        yield piece if end == _END_OF_TIME else piece.before(end), until
+
+
+def _joined(
+    pieces: Iterable[tuple[Piece, int]], joiner: Joiner, cleaner: Cleaner, replay: Replay | None, found: dict[str, None]
+) -> Iterator[Joined]:
+    """The steps that look back on earlier pieces. The marks of a replayed vehicle stream are added to `found`."""
+    seen_time, seen_keys = np.empty(0, np.int64), np.empty(0, np.int64)
+    for piece, until in pieces:
         frames = piece.frames
         if len(seen_keys) and (is_repeat := np.isin(frames.keys, seen_keys)).any():
             frames = frames.take(np.flatnonzero(~is_repeat))
@@ -112,7 +125,10 @@ def _joined(
         if replay:
             vehicle = topics["carState"] = replay.vehicle_rows(frames)
             found |= dict.fromkeys(drive_hashes.motion_marks(vehicle.time / NANOSECONDS, vehicle.columns))
-        yield piece.file.segment, joiner.add(topics, until), frames
+        streams = {name: rows for name, rows in joiner.add(topics, until).items() if len(rows)}
+        for name in streams.keys() & ROUTE_TABLES:
+            streams[name] = Rows(streams[name].time, cleaner.clean(name, streams[name].columns))
+        yield piece.file.segment, streams, frames
 
 
 @dataclass(frozen=True)
@@ -124,32 +140,27 @@ class _Tables:
 
 def _tables(joined: Joined, survey: Survey, car: Car | None, origin: int) -> _Tables:
     segment, streams, frames = joined
-    tables, videos, unfilled = {}, [], survey.unfilled
+    tables, videos = {}, []
     for name, rows in streams.items():
-        if len(rows) and name.startswith("video:"):
+        if name.startswith("video:"):
             videos.append(writing.frame_times(name.removeprefix("video:"), rows, origin, survey.first_index))
-        elif len(rows):
-            known = missing.known(rows.columns, unfilled)
-            tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, known)
+        else:
+            tables[name] = writing.to_table(name, (rows.time - origin) / NANOSECONDS, rows.columns)
     if videos:
         tables[FRAME_TIMES.name] = pa.concat_tables(videos)
     can = decode_frames(frames, car, origin)
     return _Tables(segment, tables | ({CAN.name: can.table} if can.table else {}), can)
 
 
-def _write(pieces: Iterator[_Tables], folder: Path, survey: Survey, threads: int) -> dict[str, int]:
+def _write(pieces: Iterator[_Tables], folder: Path, survey: Survey) -> dict[str, int]:
     """Gives the rows written, and adds what CAN decoding counted to the survey."""
     written = dict.fromkeys(ROUTE_TABLES, 0) | {"can_signals": 0}
     with ExitStack() as stack:
         writers = {name: stack.enter_context(writing.writer(folder, name)) for name in ROUTE_TABLES}
-
-        def write(piece: _Tables) -> _Tables:
+        for piece in pieces:
             for name, table in piece.tables.items():
                 writers[name].write_table(table)
                 written[name] += table.num_rows
-            return piece
-
-        for piece in in_background(write, pieces, threads):
             written["can_signals"] += piece.can.values
             survey.count(piece.segment, piece.can.counts)
     del written[CAN.name]

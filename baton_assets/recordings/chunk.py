@@ -1,6 +1,8 @@
 """About a minute of a recording, in terms that no longer depend on its format or openpilot's version."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from baton_assets.recordings.can.frames import NO_FRAMES, Frames
 from baton_assets.recordings.rows import Rows
@@ -17,13 +19,18 @@ class Piece:
     """By role, each frame's `segment` and `frame`, at the time when it was taken."""
     facts: dict[str, str] = field(default_factory=dict)
     """`car`, `software`, `device` and `device_type`, as the recording words them."""
-    maybe_retired: frozenset[str] = frozenset()
-    """Channels that its version may no longer fill. They are null if they are zero all through the route."""
     marks: tuple[str, ...] = ()
     fault: str | None = None
     """What is wrong with the file, if it isn't whole."""
     counts: dict[str, int] = field(default_factory=dict)
-    """What was skipped or flagged, in words that follow the count."""
+    """What was lost or skipped, in words that follow the count. Words that are a `Remark` tell of no loss."""
+
+    def before(self, end: int) -> "Piece":
+        topics = {name: rows.take(rows.time < end) for name, rows in self.topics.items()}
+        videos = {role: rows.take(rows.time < end) for role, rows in self.videos.items()}
+        return replace(
+            self, topics=topics, videos=videos, frames=self.frames.take(np.flatnonzero(self.frames.time < end))
+        )
 
     @property
     def start(self) -> int | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from baton_assets.recordings import headers
+from baton_assets.recordings.facts import known_car
 from baton_assets.recordings.layouts import BUNDLE_TABLES, Place, made_up_name, place_of, route_in
 from baton_assets.recordings.listing import Unlisted, entries
 from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile, real_device_id
@@ -96,9 +97,7 @@ def _names_its_car(source: Source, decoded_as: str | None) -> bool:
     """Then `--car` changes nothing, and must not make the route look changed."""
     if decoded_as is None:
         return False
-    from baton_assets.recordings.facts import known_car, vehicle_model
-
-    return bool(known_car(source.folder_car)) or decoded_as != vehicle_model(source.car or source.folder_car)
+    return bool(known_car(source.folder_car)) or decoded_as != known_car(source.car)
 
 
 def _slot(file: SourceFile) -> tuple[int, str]:

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from baton_assets.recordings import facts, missing
+from baton_assets.recordings import facts
 from baton_assets.recordings.can.grouping import Traffic, traffic
 from baton_assets.recordings.chunk import Piece
 from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS
-from baton_assets.recordings.source import SourceFile
+from baton_assets.recordings.source import Remark, SourceFile
+from baton_assets.recordings.streams import SECOND_BEST
 
 _SURVEYED_FRAMES = 20_000
 """Some seconds of a segment show which messages each bus carries."""
@@ -22,8 +23,6 @@ class Survey:
     first_frame: int | None = None
     facts: dict[str, str] = field(default_factory=dict)
     traffic: Traffic = field(default_factory=dict)
-    maybe_retired: set[str] = field(default_factory=set)
-    filled: set[str] = field(default_factory=set)
     right_hand_votes: int = 0
     first_index: dict[tuple[str, int], int] = field(default_factory=dict)
     """By role and segment, the encoder's count at the file's first frame."""
@@ -50,16 +49,13 @@ class Survey:
             self.spans.append((int(vehicle.time[0]), int(vehicle.time[-1]), piece.file.segment))
         self.first_frame = _earliest(self.first_frame, piece.frames.time)
         self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
-        self.maybe_retired |= piece.maybe_retired
-        for rows in piece.topics.values():
-            self.filled |= missing.filled({name: rows[name] for name in rows.columns.keys() - self.filled})
         side = piece.topics.get("side", NO_ROWS)["isRHD"]
         self.right_hand_votes += int((side == 1).sum() - (side == 0).sum())
         for role, rows in piece.videos.items():
             for segment in np.unique(rows["segment"]).astype(int).tolist()[:3]:
                 first = int(rows["frame"][rows["segment"] == segment].min())
                 self.first_index[role, segment] = min(first, self.first_index.get((role, segment), first))
-        if gps := piece.topics.get("gps"):
+        if gps := piece.topics.get("gps") or piece.topics.get(f"{SECOND_BEST}gps"):
             middle = np.argsort(gps["unix_s"] - gps.time / NANOSECONDS)[len(gps) // 2]
             self.clock_pairs.append((gps.time[middle] / NANOSECONDS, gps["unix_s"][middle]))
 
@@ -72,10 +68,6 @@ class Survey:
     def first_vehicle_row(self) -> int | None:
         return min(self.spans)[0] if self.spans else None
 
-    @property
-    def unfilled(self) -> set[str]:
-        return missing.unfilled({name.removeprefix("right:") for name in self.filled}, self.maybe_retired)
-
     def started_at(self, origin: int) -> datetime | None:
         device_s, unix_s = np.reshape(self.clock_pairs, (-1, 2)).T
         return facts.started_at(device_s - origin / NANOSECONDS, unix_s)
@@ -87,9 +79,12 @@ class Survey:
         pairs = pairwise(sorted(self.spans))
         if early := sorted({b[2] for a, b in pairs if a[2] != b[2] and a[1] - b[0] > MAX_AGE_NS}):
             notes.append(f"{len(early)} segments start over 2 s before the last one ends ({_segments(early)})")
-        for what, counts in self.counts.items():
-            notes.append(f"{sum(counts.values()):,} {what} ({_segments(sorted(counts))})")
-        return notes
+        return notes + self.counted(remarks=False)
+
+    def counted(self, remarks: bool) -> list[str]:
+        """The counts of what was lost or, with `remarks`, of what was passed over at no loss."""
+        chosen = {what: counts for what, counts in self.counts.items() if isinstance(what, Remark) == remarks}
+        return [f"{sum(counts.values()):,} {what} ({_segments(sorted(counts))})" for what, counts in chosen.items()]
 
 
 def _predicate(fault: str) -> str:

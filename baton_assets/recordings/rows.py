@@ -60,3 +60,9 @@ def first_known(*columns: np.ndarray) -> np.ndarray:
     for column in columns[1:]:
         known = np.where(np.isnan(known), column, known)
     return known
+
+
+def standing_in(time: np.ndarray, best_time: np.ndarray, silence: float = 5 * NANOSECONDS) -> np.ndarray:
+    """Which rows of a second source to keep: those before which the best source has been silent for so long."""
+    last = np.append(-np.inf, best_time)[np.searchsorted(best_time, time, side="right")]
+    return time - last > silence

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from baton_models.support.errors import BatonError
 
-DECODER_VERSION = "2"
+DECODER_VERSION = "3"
 """Raised whenever the same recording would decode to other files."""
 
 CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
@@ -34,6 +34,10 @@ def real_device_id(text: str | None) -> str | None:
 
 class RecordingError(BatonError):
     """A recording can't be read. The message names the file and the cause."""
+
+
+class Remark(str):
+    """Words about something that a reader passed over at no loss, such as a fork's own events."""
 
 
 class Frozen(BaseModel):
@@ -81,6 +85,8 @@ class Source(Frozen):
     simulated: bool = False
     fault: str | None = None
     """Why its files can't even be listed. Decoding raises it."""
+    until_s: float | None = Field(default=None, exclude=True)
+    """Decode it as if the recording had stopped at this `time_s`. The causality check asks for that."""
 
     @model_validator(mode="before")
     @classmethod
@@ -148,4 +154,10 @@ class Decoded(Frozen):
     marks: tuple[str, ...] = ()
     """Hashes of the content. Two recordings that share one overlap in the same drive."""
     notes: tuple[str, ...] = ()
-    """What was lost, skipped or flagged, each with its count and segment."""
+    """What was lost, each with its count and segment."""
+    remarks: tuple[str, ...] = ()
+    """What was passed over at no loss."""
+    bad_values: dict[str, int] = {}
+    """For each channel, how many of its values were impossible or unreadable, and are null."""
+    decoder: str | None = None
+    """The `DECODER_VERSION` that a home decoded it with; null before version 3."""

@@ -10,16 +10,10 @@ Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map`, in order, that runs no further ahead than its threads."""
-    return map(work, items) if threads == 1 else _pooled(work, items, threads)
-
-
-def in_background(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map`, one item at a time, while the next is being made."""
-    return map(work, items) if threads == 1 else _pooled(work, items, 1)
-
-
-def _pooled(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """`map`, in order, that runs no further ahead than its threads. `Executor.map` would hold every result at once."""
+    if threads == 1:
+        yield from map(work, items)
+        return
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:

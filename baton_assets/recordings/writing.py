@@ -10,10 +10,8 @@ import pyarrow.parquet as pq
 
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.tables import CAN, FRAME_TIMES, ROUTE_TABLES
-from baton_models.tables import Column
 
 SCHEMAS: dict[str, pa.Schema] = {name: table.empty().to_arrow().schema for name, table in ROUTE_TABLES.items()}
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 _NUMPY_TYPES = {
     pa.int8(): "i1",
     pa.int16(): "i2",
@@ -59,21 +57,17 @@ def _offsets(lengths: np.ndarray | list[int]) -> np.ndarray:
 
 
 def to_table(name: str, time_s: np.ndarray, columns: dict[str, np.ndarray]) -> pa.Table:
-    """NaN, infinity, a state that Baton doesn't know and a column that isn't given all become null."""
+    """Takes columns that `missing.Cleaner` has passed. NaN becomes null, and so does a column that isn't given."""
     schema = SCHEMAS[name]
     arrays = [numbers(time_s, pa.float64())]
-    for column, kind in zip(ROUTE_TABLES[name].columns[1:], schema.types[1:], strict=True):
-        values = columns.get(column.name)
-        arrays.append(pa.nulls(len(time_s), kind) if values is None else _channel(column, values, kind))
+    for column, kind in zip(schema.names[1:], schema.types[1:], strict=True):
+        if column in columns:
+            is_known = ~np.isnan(columns[column])
+            with np.errstate(invalid="ignore"):  # What lies under a null is never written.
+                arrays.append(numbers(columns[column], kind, None if is_known.all() else is_known))
+        else:
+            arrays.append(pa.nulls(len(time_s), kind))
     return pa.Table.from_arrays(arrays, schema=schema)
-
-
-def _channel(column: Column, values: np.ndarray, kind: pa.DataType) -> pa.Array:
-    highest = column.bounds[1] if kind == pa.int8() and column.bounds else _FLOAT32_MAX
-    if -highest <= values.min() and values.max() <= highest:
-        return numbers(values, kind)
-    with np.errstate(invalid="ignore", over="ignore"):  # What lies under a null is never written.
-        return numbers(values, kind, np.abs(values) <= highest)
 
 
 def frame_times(role: str, rows: Rows, origin: int, first_index: dict[tuple[str, int], int]) -> pa.Table:

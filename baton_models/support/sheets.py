@@ -76,8 +76,7 @@ def numbers(column: pl.Series, name: str, decimal_comma: bool = False) -> pl.Ser
     plain = column.cast(pl.Float64, strict=False)
     if plain.null_count() == column.null_count() and not decimal_comma:
         return plain
-    text = column.str.replace_all("−", "-").str.replace_all(r"[\s’]", " ").str.strip_chars_start("'")
-    text = text.set(text.str.to_lowercase().is_in(_MISSING), None)
+    text = _tidied(column)
     has_point, has_comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
     as_point = text.str.replace_all("[, ']", "").cast(pl.Float64, strict=False)
     is_settled = decimal_comma and has_comma.all()
@@ -90,6 +89,18 @@ def numbers(column: pl.Series, name: str, decimal_comma: bool = False) -> pl.Ser
     if (has_point | has_comma).all():
         raise _bad_cell(column, ~has_point, name, "has a decimal comma, and other rows a decimal point")
     raise _bad_cell(column, ~has_point & ~has_comma, name, "is not a number")
+
+
+def is_unreadable(column: pl.Series) -> pl.Series:
+    """Which cells of a text column hold neither a number, however it is written, nor a word for "missing"."""
+    text = _tidied(column)
+    is_number = text.str.contains(_WITH_POINT) | text.str.contains(_WITH_COMMA)
+    return ~is_number.fill_null(True)
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    text = column.str.replace_all("−", "-").str.replace_all(r"[\s’]", " ").str.strip_chars_start("'")
+    return text.set(text.str.to_lowercase().is_in(_MISSING), None)
 
 
 def _bad_cell(column: pl.Series, is_bad: pl.Series, name: str, cause: str) -> SheetError:

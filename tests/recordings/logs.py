@@ -73,6 +73,10 @@ class Result:
         return "\n".join(self.facts.notes)
 
     @property
+    def remarks(self):
+        return "\n".join(self.facts.remarks)
+
+    @property
     def files(self):
         return {path.name: path.read_bytes() for path in self.folder.iterdir()}
 

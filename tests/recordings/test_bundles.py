@@ -1,14 +1,12 @@
 import csv
 import io
 import json
-import random
 
 import numpy as np
 import polars as pl
 import pytest
 
 from baton_assets.recordings import limits
-from baton_assets.recordings.bundles.clean import line_ends, read_clean
 from baton_assets.recordings.source import RecordingError
 from baton_assets.recordings.tables import ROUTE_TABLES
 from tests.recordings.logs import DEVICE, ROUTE, decoded, write
@@ -99,15 +97,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, how):
             "time_s;vEgo\n1;1.5\n2;12,5\n",
             "vEgo in data row 2: '12,5' has a decimal comma, and other rows a decimal point",
         ),
-        (CLEAN.replace("12.5", "fast"), "vEgo in data row 2: 'fast' is not a number"),
-        (
-            CLEAN.replace("pid", "cruising"),
-            "cs_longControlState in data row 2: 'cruising' is not a number, nor one of off, pid",
-        ),
-        (
-            CLEAN.replace(",1,pid", ",0.5,pid"),
-            "cruiseState_enabled in data row 2: 0.5 is not a whole number from 0 to 1",
-        ),
+        ("time_s,vEgo\n07:42:00,1\n07:42:01,1\n", "time_s in data row 1: '07:42:00' is not a number"),
         (CLEAN.replace("time_s", "clock"), "no header row names the column time_s"),
         (CLEAN.replace("note", "VEGO"), "the header names the column vEgo twice"),
         (HEADER, "it has no rows"),
@@ -145,7 +135,7 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     [
         ("TOYOTA_COROLLA_TSS2_2019", "HONDA_CIVIC", "TOYOTA_COROLLA_TSS2"),
         ("MOCK", None, "MOCK"),
-        ("FORK_TRACTOR", None, "FORK_TRACTOR"),
+        ("MAIJA_VIRTANEN", None, None),
         ("uploads", "HONDA_CIVIC", "HONDA_CIVIC"),
         ("uploads", None, None),
     ],
@@ -177,23 +167,6 @@ def test_the_face_tells_the_drivers_side(tmp_path, x, seen, version, is_right):
     files = {"driver_state_csv": f"time_s,face_pos_x,faceProb\n0,{x},{seen}\n"}
     result = decoded(bundle(tmp_path, metadata_json=json.dumps({"initData.version": version}), **files))
     assert result.facts.right_hand_drive == is_right
-
-
-def test_quoted_text_and_empty_lines_stay_on_the_fast_path():
-    data = b'a,note,b\r\n1,"x,""y"",9",2\r\n\r\n3,"",4\r\n\r\n'
-    columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
-    assert (columns["a"].tolist(), columns["b"].tolist()) == ([1, 3], [2, 4])
-
-
-def test_the_fast_path_reads_numbers_exactly_as_python_does():
-    generator = random.Random(0)
-    values = [generator.choice((-1, 1)) * 10 ** generator.uniform(-4, 12) for _ in range(5000)]
-    cells = [generator.choice(("{!r}", "{:.3f}", "{:.6e}", "{:.0f}", "{:.9E}")).format(value) for value in values]
-    cells += ["0.000000000000000000001", "1.50000000000000000000000", "00000000000000000000012.5", "1" + "0" * 21, "5."]
-    data = "".join(f"{cell},{cell}\n" for cell in ("a", *cells)).replace("a,a", "a,b").encode()
-    columns = read_clean(data, line_ends(data), {"a": {}, "b": {}}, precise=1)
-    assert columns["a"].tolist() == [float(cell) for cell in cells]
-    assert columns["b"].tolist() == columns["a"].astype(np.float32).tolist()
 
 
 def test_a_bundle_on_unix_time_keeps_no_date_in_its_clock(tmp_path):

@@ -128,7 +128,7 @@ def test_a_counter_that_jumps_is_flagged(tmp_path):
     frames = (TOYOTA.make_can_msg("STEERING_LKA", 0, {"COUNTER": count}) for count in (62, 63, 0, 2, 3))
     result = with_can(tmp_path, *frames)
     assert result["can"]["bad_counters"].to_list() == [[3]]
-    assert result.facts.notes == ("1 CAN frames are flagged for a counter that jumps (segment 0)",)
+    assert result.facts.remarks == ("1 CAN frames are flagged for a counter that jumps (segment 0)",)
 
 
 def test_buses_and_echoes_are_kept_apart_and_unknown_messages_counted(tmp_path):
@@ -136,7 +136,7 @@ def test_buses_and_echoes_are_kept_apart_and_unknown_messages_counted(tmp_path):
     frames = [TOYOTA.make_can_msg("STEER_ANGLE_SENSOR", bus, {"STEER_ANGLE": angle}) for bus, angle in angles.items()]
     result = with_can(tmp_path, *frames, (0x25, bytes(8), 1), (0x18DAF100, bytes(8), 0), (0x25, bytes(65), 0))
     assert dict(result.signals.filter(signal="STEER_ANGLE").select("bus", "value").rows()) == angles
-    assert "2 CAN frames have no message in their bus's DBC" in result.notes
+    assert "2 CAN frames have no message in their bus's DBC" in result.remarks
     assert "1 CAN frames were unreadable" in result.notes
 
 
@@ -183,7 +183,7 @@ def test_a_multiplexed_signal_comes_only_from_its_own_frames():
 def test_a_vin_on_the_bus_is_never_decoded(tmp_path, car, address):
     result = with_can(tmp_path, (address, b"\1TESTVIN", 0), car=car)
     assert result["can"].is_empty()
-    assert "1 CAN frames have no signals that Baton keeps" in result.notes
+    assert "1 CAN frames have no signals that Baton keeps" in result.remarks
 
 
 def test_the_view_gives_a_row_for_each_value(tmp_path):

@@ -98,7 +98,11 @@ def test_unknown_and_fork_events_are_skipped_and_counted(tmp_path):
     unknown[24:26] = struct.pack("<H", 999)
     result = decoded(write_route(tmp_path, [*segment(0), bytes(unknown), event(2, fork107=None), event(2, x6=None)]))
     assert result.vehicle.height == 60
-    assert result.facts.notes == ("2 events of a fork or an unknown kind were skipped (segment 0)",)
+    assert result.facts.remarks == (
+        "1 events of a fork were skipped (segment 0)",
+        "1 events of an unknown kind were skipped (segment 0)",
+    )
+    assert result.notes.startswith("there are no rows of planning, radar, driver_state, imu; they may be in events")
 
 
 def test_nothing_bridges_a_missing_segment(tmp_path):
@@ -184,7 +188,7 @@ def test_nan_infinity_and_an_unknown_state_are_null(tmp_path):
     [
         ("TOYOTA RAV4 2017", "TOYOTA_RAV4"),
         ("mock", "MOCK"),
-        ("FORK_TRACTOR", "FORK_TRACTOR"),
+        ("HONDA CLARITY 2018", "HONDA_CLARITY"),
         ("CAR 1HGCM82633A004352", None),
     ],
 )

@@ -65,7 +65,8 @@ def test_the_first_model_has_its_y_turned_round(tmp_path):
     lanes = {"leftLane": {"prob": 0.5, "poly": [0, 0, 0, 1.75]}, "rightLane": {"prob": 0.25, "points": [-1.5, -1.6]}}
     plan = event(0, lateralPlan={"laneChangeState": "laneChangeStarting"}), event(0, longitudinalPlan={"hasLead": True})
     assert drive(tmp_path, *plan, event(0.1, model=lanes))["planning"].rows() == [
-        (0.1, None, None, 0.5, 0.25, -1.75, 1.5, 2, 1)
+        (0, None, None, None, None, None, None, 2, 1),
+        (0.1, None, None, 0.5, 0.25, -1.75, 1.5, 2, 1),
     ]
 
 
@@ -108,12 +109,40 @@ def test_the_driver_is_on_the_side_that_monitoring_names(tmp_path, monitoring):
     both = {"leftDriverData": face(0.125), "rightDriverData": face(0.25)}
     side = [event(0.05, **{monitoring: {"isRHD": True}})] if monitoring else []
     result = drive(tmp_path, event(0, driverStateV2=both), *side, event(0.1, driverStateV2=both))
-    pitch = 0.25 if monitoring else 0.125
-    assert (
-        result["driver_state"].select("face_pitch", "face_yaw", "face_roll").rows()
-        == [(pitch, 2 * pitch, 3 * pitch)] * 2
-    )
+    assert result["driver_state"].select("face_pitch", "face_yaw", "face_roll").rows() == [
+        (pitch, 2 * pitch, 3 * pitch) for pitch in (0.125, 0.25 if monitoring else 0.125)
+    ]
     assert result.facts.right_hand_drive == bool(monitoring)
+
+
+def test_until_monitoring_names_a_side_the_driver_model_does(tmp_path):
+    both = {"leftDriverData": face(0.125), "rightDriverData": face(0.25), "wheelOnRightProb": 0.9}
+    side = event(0.05, driverMonitoringState={"isRHD": False})
+    result = drive(tmp_path, event(0, driverStateV2=both), side, event(9, driverStateV2=both))
+    assert result["driver_state"]["faceProb"].to_list() == [0.25, 0.125]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "expected"),
+    [
+        ({}, (0.75, 0.75, 0.125, 0.125)),
+        ({"leftEyeProb": 1, "rightEyeProb": 0.5, "leftBlinkProb": 0.25, "rightBlinkProb": 0.5}, (1, 0.5, 0.25, 0.5)),
+    ],
+)
+def test_the_newest_driver_model_gives_both_eyes_at_once(tmp_path, outputs, expected):
+    seen = face(0.5, eyesVisibleProb=0.75, eyesClosedProb=0.125, **outputs)
+    rows = drive(tmp_path, event(0, driverStateV2={"leftDriverData": seen}))["driver_state"]
+    assert rows.select("leftEyeProb", "rightEyeProb", "leftBlinkProb", "rightBlinkProb").rows() == [expected]
+
+
+@pytest.mark.parametrize(("version", "steers"), [("0.8.13-somefork", [0, 0, 0]), ("0.8.14", [0, 1, 0])])
+def test_a_field_that_its_version_did_not_have_is_not_read(tmp_path, version, steers):
+    messages = opening(version=version)
+    for time, is_set in zip(TIMES, STEERING, strict=True):
+        messages += [car_state(time), event(time, controlsState={}), event(time, carControl={"latActive": is_set})]
+    result = decoded(write_route(tmp_path, messages))
+    assert result.vehicle["cc_latActive"].to_list() == steers
+    assert ("1 events use a number that their version" in result.notes) == (not any(steers))
 
 
 def test_the_old_driver_state_and_its_missing_outputs(tmp_path):
@@ -123,13 +152,20 @@ def test_the_old_driver_state_and_its_missing_outputs(tmp_path):
     assert row["occludedProb"] is row["readyProb_1"] is row["sunglassesProb"] is None
 
 
-def test_a_retired_pedal_is_null_and_an_unpressed_one_zero(tmp_path):
-    new, newest = event(0, selfdriveState={}), event(0, driverMonitoringStateV2={})
-    assert drive(tmp_path / "old").vehicle.select("gas", "brake").row(0) == (0, 0)
-    assert drive(tmp_path / "filled", new, gasDEPRECATED=0.5).vehicle.select("gas", "brake").row(0) == (0.5, 0)
-    assert drive(tmp_path / "new", new).vehicle.select("gas", "brake").row(0) == (None, 0)
-    assert drive(tmp_path / "newest", new, newest).vehicle.select("gas", "brake").row(0) == (None, None)
-    assert drive(tmp_path / "unfilled", brakePressed=True).vehicle.select("gas", "brake").row(0) == (0, None)
+@pytest.mark.parametrize(
+    ("car", "version", "fields", "pedals"),
+    [
+        ("HONDA_CIVIC", "0.9.7", {}, (0, 0)),
+        ("HONDA_CIVIC", "0.10.2", {}, (None, 0)),
+        ("HONDA_CIVIC", "0.10.2", {"gasDEPRECATED": 0.5}, (0.5, 0)),
+        ("HONDA_CIVIC", "0.11.1", {}, (None, None)),
+        ("TOYOTA_RAV4", "0.9.7", {}, (0, None)),
+        (None, "0.9.7", {"brakePressed": True}, (0, None)),
+    ],
+)
+def test_a_pedal_that_is_not_given_is_null_and_an_unpressed_one_zero(tmp_path, car, version, fields, pedals):
+    result = decoded(write_route(tmp_path, [*opening(car, version=version), car_state(0, **fields)]))
+    assert result.vehicle.select("gas", "brake").row(0) == pedals
 
 
 @pytest.mark.parametrize(("lead", "expected"), [({}, None), ({"status": True}, None), ({"status": True, "aRel": 1}, 1)])

@@ -41,31 +41,31 @@ def test_a_row_of_zeros_is_null_and_a_single_zero_is_not(tmp_path, table, names)
     assert rows == [(1,) * len(names), (None,) * len(names), (1, *[0] * (len(names) - 1))]
 
 
-def test_an_output_that_is_zero_throughout_is_null(tmp_path):
-    late = [0] * 99 + [1]
-    result = decoded(bundle(tmp_path, driver_state_csv=csv(occludedProb=[0] * 100, faceProb=late)))["driver_state"]
-    assert (result["occludedProb"].to_list(), result["faceProb"].to_list()) == ([None] * 100, late)
+def test_an_output_is_null_until_it_first_leaves_zero(tmp_path):
+    text = csv(occludedProb=[0, 0, 0], faceProb=[0, 1, 0])
+    rows = decoded(bundle(tmp_path, driver_state_csv=text))["driver_state"]
+    assert rows.select("occludedProb", "faceProb").rows() == [(None, None), (None, 1), (None, 0)]
 
 
 @pytest.mark.parametrize(
-    ("channel", "others", "version", "expected"),
+    ("columns", "car", "version", "expected"),
     [
-        ("gas", {"gasPressed": [0, 0]}, "0.9.7", 0),
-        ("gas", {"gasPressed": [0, 1]}, "0.9.7", None),
-        ("gas", {"gasPressed": [0, 0]}, "0.10.2", None),
-        ("brake", {"brakePressed": [0, 0]}, None, 0),
-        ("brake", {"brakePressed": [0, 1]}, None, None),
-        ("steeringTorque", {"steeringPressed": [0, 1]}, None, None),
-        ("actuators_accel", {"cs_longControlState": ["off", "off"]}, None, 0),
-        ("actuators_accel", {"cs_longControlState": ["off", "pid"]}, None, None),
-        ("cc_latActive", {}, "0.8.13-release", None),
-        ("cc_latActive", {}, "0.8.14", 0),
+        ({"gas": [0, 0, 0], "gasPressed": [0, 0, 0]}, "HONDA_CIVIC", "0.9.7", [0, 0, 0]),
+        ({"gas": [0, 0, 0], "gasPressed": [0, 1, 0]}, "HONDA_CIVIC", "0.9.7", [0, None, None]),
+        ({"gas": [0, 1, 0], "gasPressed": [0, 1, 1]}, "HONDA_CIVIC", "0.9.7", [0, 1, 0]),
+        ({"gas": [0, 1, 0]}, "HONDA_CIVIC", "0.10.2", [None, 1, 0]),
+        ({"brake": [0, 0, 0], "brakePressed": [0, 0, 0]}, "TOYOTA_RAV4", None, [None, None, None]),
+        ({"brake": [0, 0, 0], "brakePressed": [0, 0, 1]}, "unknown", None, [0, 0, None]),
+        ({"steeringTorque": [0, 0, 0], "steeringPressed": [0, 1, 0]}, "unknown", None, [0, None, None]),
+        ({"actuators_accel": [0, 0, 0], "cs_longControlState": ["off", "off", "pid"]}, "unknown", None, [0, 0, None]),
+        ({"cc_latActive": [0, 0, 0]}, "unknown", "0.8.13-release", [None, None, None]),
+        ({"cc_latActive": [0, 0, 0]}, "unknown", "0.8.14", [0, 0, 0]),
     ],
 )
-def test_a_channel_that_can_rest_at_zero_is_null_only_on_evidence(tmp_path, channel, others, version, expected):
+def test_a_channel_that_can_rest_at_zero_is_null_only_on_earlier_evidence(tmp_path, columns, car, version, expected):
     metadata = json.dumps({"initData": {"version": version}})
-    result = decoded(bundle(tmp_path, csv(**{channel: [0, 0]}, **others), metadata_json=metadata))
-    assert result.vehicle[channel].to_list() == [expected] * 2
+    result = decoded(bundle(tmp_path, csv(**columns), car, metadata_json=metadata))
+    assert result.vehicle[next(iter(columns))].to_list() == expected
 
 
 def test_a_fix_without_a_time_has_no_date(tmp_path):

@@ -14,6 +14,7 @@ from baton_assets.recordings.can.dbc import Message
 from baton_assets.recordings.can.frames import Frames
 from baton_assets.recordings.can.grouping import Groups, grouped
 from baton_assets.recordings.rows import NANOSECONDS
+from baton_assets.recordings.source import Remark
 from baton_assets.recordings.tables import CAN
 
 _COUNTER_GAP_NS = NANOSECONDS
@@ -41,7 +42,7 @@ def decode_frames(frames: Frames, car: Car | None, origin: int) -> Signals:
             known.append((at, message, slice(bounds[at], bounds[at + 1])))
         else:
             why = "have no signals that Baton keeps" if message else "have no message in their bus's DBC"
-            counts[f"CAN frames {why}"] += bounds[at + 1] - bounds[at]
+            counts[Remark(f"CAN frames {why}")] += bounds[at + 1] - bounds[at]
     if not known:
         return Signals(counts=counts)
     total = sum(len(message.signals) * (span.stop - span.start) for _, message, span in known)
@@ -58,7 +59,7 @@ def decode_frames(frames: Frames, car: Car | None, origin: int) -> Signals:
         bad_checksums.append(_bad_checksums(message, block, *columns))
         bad_counters.append(_bad_counters(message, block, groups.time[span]))
     counts["CAN frames are flagged for a wrong checksum"] = sum(map(len, bad_checksums))
-    counts["CAN frames are flagged for a counter that jumps"] = sum(map(len, bad_counters))
+    counts[Remark("CAN frames are flagged for a counter that jumps")] = sum(map(len, bad_counters))
     return Signals(_table(groups, known, values, bad_checksums, bad_counters, origin), used - absent, counts)
 
 

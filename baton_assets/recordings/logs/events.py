@@ -1,5 +1,6 @@
 """Which field of which event gives each column, for every generation of openpilot."""
 
+from baton_assets.recordings.dropouts import CAN_HEALTH
 from baton_assets.recordings.logs.fields import Program, compile_fields
 
 
@@ -26,6 +27,7 @@ _DRIVER = {
     "readyProb_1": "readyProb.0",
     "notReadyProb_1": "notReadyProb.0",
 }
+_DRIVER_V2 = _DRIVER | _same("eyesVisibleProb", "eyesClosedProb")
 _ACCELERATION = {f"accel_{axis}": f"acceleration.v.{at}" for at, axis in enumerate("xyz")}
 _ROTATION = {
     f"{column}_{axis}": f"{field}.v.{at}"
@@ -36,9 +38,6 @@ _GPS = {
     **_same("flags", "hasFix", "latitude", "longitude", "speed", "unixTimestampMillis"),
     "bearing_deg": "bearingDeg",
 }
-
-CAN_HEALTH = ("vEgoRaw", "canValid", "canTimeout", "canErrorCounter")
-"""Read only to find dropouts."""
 
 VIDEO_EVENTS = {
     "qcamera": "qRoadEncodeIdx",
@@ -82,7 +81,11 @@ FIELDS: dict[str, dict[str, str]] = {
     "lateralPlan": _same("laneChangeState"),
     "longitudinalPlan": _same("hasLead"),
     "radarState": _under("leadOne", _LEAD, "leadOne_") | _under("leadTwo", _LEAD, "leadTwo_"),
-    "driverStateV2": _under("leftDriverData", _DRIVER) | _under("rightDriverData", _DRIVER, "right:"),
+    "driverStateV2": {
+        **_under("leftDriverData", _DRIVER_V2),
+        **_under("rightDriverData", _DRIVER_V2, "right:"),
+        **_same("wheelOnRightProb"),
+    },
     "driverState": _DRIVER,
     "driverMonitoringState": _same("isRHD"),
     "driverMonitoringStateV2": _same("isRHD"),

@@ -6,7 +6,8 @@ import numpy as np
 
 from baton_assets.recordings.logs.events import VIDEO_EVENTS
 from baton_assets.recordings.missing import is_place
-from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, first_known, stacked
+from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, first_known, stacked, standing_in
+from baton_assets.recordings.streams import SECOND_BEST
 
 Events = defaultdict[str, Rows]
 
@@ -14,6 +15,20 @@ _SECOND_IMU = 8
 """A comma three logs a BMX055 beside the IMU that openpilot uses."""
 _FRONT_CAMERA = 5
 """Up to 0.7, the cabin's frames were listed among the road's, under this type."""
+_SAME_RUN_NS = NANOSECONDS // 40
+"""Half the driving model's period."""
+_EYES = {
+    "leftEyeProb": "eyesVisibleProb",
+    "rightEyeProb": "eyesVisibleProb",
+    "leftBlinkProb": "eyesClosedProb",
+    "rightBlinkProb": "eyesClosedProb",
+}
+"""The newest driver model judges both eyes together."""
+_SINCE_LAT_ACTIVE = (
+    *("selfdriveState", "drivingModelData", "driverStateV2", "driverMonitoringStateV2"),
+    *("accelerometer", "gyroscope", "qRoadEncodeIdx"),
+)
+"""Events that came with openpilot 0.8.14 or later."""
 _AS_LOGGED = (
     "carState",
     "carControl",
@@ -26,22 +41,32 @@ _AS_LOGGED = (
 
 
 def topics(events: Events) -> dict[str, Rows]:
+    """No row depends on a later event, so that a log which was cut short gives the same rows as far as it goes."""
     found = {name: events[name] for name in _AS_LOGGED} | {
         "model": _model(events),
+        f"{SECOND_BEST}model": _plan_times(events),
         "forecast": _forecast(events["modelV2"]),
         "driver": _driver(events),
         "side": stacked([events["driverMonitoringState"], events["driverMonitoringStateV2"]]),
-        "accelerometer": _sensor(events["accelerometer"] or events["sensorEvents"], "accel"),
-        "gyroscope": _sensor(events["gyroscope"] or events["sensorEvents"], "gyro"),
-        "gps": _fixes(events["gpsLocationExternal"]) or _fixes(events["gpsLocation"]),
+        **_sensor(events, "accelerometer", "accel"),
+        **_sensor(events, "gyroscope", "gyro", "calibrated"),
+        "gps": _fixes(events["gpsLocationExternal"]),
+        f"{SECOND_BEST}gps": _fixes(events["gpsLocation"]),
     }
     return {name: rows.in_order() for name, rows in found.items() if len(rows)}
 
 
-def maybe_retired(events: Events) -> frozenset[str]:
-    """The pedals that this version may no longer fill, told by events that came before they went."""
-    signs = {"gas": "selfdriveState", "brake": "driverMonitoringStateV2"}
-    return frozenset(channel for channel, event in signs.items() if events[event])
+def remove_later_fields(events: Events) -> int:
+    """For a log from before 0.8.14: remove what openpilot didn't have yet, and count the events that held any of it.
+
+    No numbers were set aside for forks then. They took the next free ones, which openpilot later used itself.
+    """
+    count = sum(len(events.pop(name, NO_ROWS)) for name in _SINCE_LAT_ACTIVE)
+    for name, fields in (("carControl", ("latActive", "has_latActive")), ("carState", ("canTimeout",))):
+        rows = events[name]
+        count += int((rows[fields[0]] == 1).sum())
+        events[name] = rows.having(**dict.fromkeys(fields, np.zeros(len(rows))))
+    return count
 
 
 def videos(events: Events, segment: int) -> dict[str, Rows]:
@@ -68,27 +93,28 @@ def _frame_times(index: Rows, segment: int) -> Rows:
 
 
 def _model(events: Events) -> Rows:
-    # An rlog has both at 20 Hz. A qlog has `drivingModelData` and, in some versions, a few `modelV2`.
-    model = (
-        events["modelV2"]
-        if 2 * len(events["modelV2"]) > len(events["drivingModelData"])
-        else events["drivingModelData"]
+    # An rlog has both for each run of the model. A qlog has `drivingModelData` and, in some versions, a few `modelV2`.
+    full, thin = events["modelV2"].in_order(), events["drivingModelData"].in_order()
+    thin = thin.take(standing_in(thin.time, full.time, _SAME_RUN_NS))
+    model = stacked([full.take(standing_in(full.time, thin.time, _SAME_RUN_NS)), thin])
+    # The lane change state moved here together with the curvature, and the acceleration came with `shouldStop`.
+    model = model.having(
+        laneChangeState=np.where(np.isnan(model["model_desiredCurvature"]), np.nan, model["laneChangeState"]),
+        model_desiredAcceleration=np.where(np.isnan(model["shouldStop"]), np.nan, model["model_desiredAcceleration"]),
     )
-    if model:
-        # The lane change state moved here together with the curvature, and the acceleration came with `shouldStop`.
-        return model.having(
-            laneChangeState=np.where(np.isnan(model["model_desiredCurvature"]), np.nan, model["laneChangeState"]),
-            model_desiredAcceleration=np.where(
-                np.isnan(model["shouldStop"]), np.nan, model["model_desiredAcceleration"]
-            ),
-        )
-    if model := events["model"]:
-        # The first model's y points left, and later ones' right.
-        lanes = ("laneLeft", "laneRight")
-        return model.having(
-            **{f"{lane}_y": -first_known(model[f"{lane}_poly"], model[f"{lane}_point"]) for lane in lanes}
-        )
-    return Rows((events["lateralPlan"] or events["longitudinalPlan"]).time, {})
+    # The first model's y points left, and later ones' right.
+    first, lanes = events["model"], ("laneLeft", "laneRight")
+    first = first.having(**{f"{lane}_y": -first_known(first[f"{lane}_poly"], first[f"{lane}_point"]) for lane in lanes})
+    return stacked([model, first])
+
+
+def _plan_times(events: Events) -> Rows:
+    """Some qlogs hold the planners' events, and none of the model's."""
+    return _best(Rows(events["lateralPlan"].time, {}), Rows(events["longitudinalPlan"].time, {}))
+
+
+def _best(best: Rows, second: Rows) -> Rows:
+    return stacked([best, second.take(standing_in(second.time, np.sort(best.time)))])
 
 
 def _forecast(model: Rows) -> Rows:
@@ -97,18 +123,27 @@ def _forecast(model: Rows) -> Rows:
 
 
 def _driver(events: Events) -> Rows:
-    """The first driver model saw only the driver's side, so its output stands for both."""
-    old = events["driverState"]
-    return events["driverStateV2"] or old.having(**{f"right:{name}": column for name, column in old.columns.items()})
+    old, new = events["driverState"], events["driverStateV2"]
+    for side in ("", "right:"):
+        lacks_eyes = np.all([new[side + name] == 0 for name in _EYES], axis=0) & (new[f"{side}eyesVisibleProb"] > 0)
+        new = new.having(
+            **{side + name: np.where(lacks_eyes, new[side + both], new[side + name]) for name, both in _EYES.items()}
+        )
+    # The first driver model saw only the driver's side, so its output stands for both.
+    return stacked([new, old.having(**{f"right:{name}": column for name, column in old.columns.items()})])
 
 
-def _sensor(rows: Rows, prefix: str) -> Rows:
-    if prefix == "gyro" and np.isnan(rows["gyro_x"]).all():
-        rows = rows.having(**{f"gyro_{axis}": rows[f"calibrated_{axis}"] for axis in "xyz"})
-    is_read = ~np.isnan(rows[f"{prefix}_x"])
-    is_main = is_read & (rows["source"] != _SECOND_IMU)
-    vectors = Rows(rows.time, {f"{prefix}_{axis}": rows[f"{prefix}_{axis}"] for axis in "xyz"})
-    return vectors if is_main.all() else vectors.take(is_main if is_main.any() else is_read)
+def _sensor(events: Events, topic: str, prefix: str, second_prefix: str | None = None) -> dict[str, Rows]:
+    """The main IMU's readings. Second best are those under `second_prefix`, and then the other IMU's."""
+    rows = stacked([events[topic], events["sensorEvents"]])
+    is_main = rows["source"] != _SECOND_IMU
+
+    def readings(kind: str | None, is_wanted: np.ndarray) -> Rows:
+        vectors = Rows(rows.time, {f"{prefix}_{axis}": rows[f"{kind}_{axis}"] for axis in "xyz"})
+        return vectors.take(is_wanted & ~np.isnan(rows[f"{kind}_x"]))
+
+    second = _best(readings(second_prefix, is_main), readings(prefix, ~is_main))
+    return {topic: readings(prefix, is_main), SECOND_BEST + topic: second}
 
 
 def _fixes(gps: Rows) -> Rows:

@@ -196,9 +196,10 @@ struct LongitudinalPlan {
 }
 
 struct DriverStateV2 {
+  wheelOnRightProb @5 :Float32;
   leftDriverData @6 :DriverData;
   rightDriverData @7 :DriverData;
-  x0 @0 :UInt32; x1 @1 :UInt32; x2 @2 :UInt32; x3 @3 :Data; x4 @4 :UInt32; x5 @5 :UInt32;
+  x0 @0 :UInt32; x1 @1 :UInt32; x2 @2 :UInt32; x3 @3 :Data; x4 @4 :UInt32;
 }
 
 struct DriverData {
@@ -213,7 +214,9 @@ struct DriverData {
   occludedProb @10 :Float32;
   readyProb @11 :List(Float32);
   notReadyProb @12 :List(Float32);
-  x1 @1 :Data; x3 @3 :Data;
+  eyesVisibleProb @14 :Float32;
+  eyesClosedProb @15 :Float32;
+  x1 @1 :Data; x3 @3 :Data; x13 @13 :UInt32;
 }
 
 struct DriverState {

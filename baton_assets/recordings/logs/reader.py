@@ -17,7 +17,7 @@ from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
 
 _BATCH_EVENTS = 2**15
-_FOREIGN = len(KINDS)
+_UNKNOWN_KIND = len(KINDS)
 _FORK_KINDS = [kind for name, kind in KINDS.items() if name.startswith("fork")]
 _TEXT_SLOTS = {
     event: {name: slot(Event.schema.fields[event].schema, name) for name in names} for event, names in TEXTS.items()
@@ -34,7 +34,9 @@ class Log:
     texts: dict[str, str] = field(default_factory=dict)
     messages: int = 0
     list_items: int = 0
-    foreign: int = 0
+    of_forks: int = 0
+    unknown: int = 0
+    """Events of kinds that are newer than the schema."""
     broken: int = 0
     ending: str | None = None
     """How the file ends, unless it ends well."""
@@ -85,8 +87,9 @@ def _read_messages(words: np.ndarray, found: Log, file: SourceFile) -> tuple[int
 def _read_events(
     words: np.ndarray, events: np.ndarray, times: np.ndarray, kinds: np.ndarray, found: Log, file: SourceFile
 ) -> None:
-    counts = np.bincount(np.minimum(kinds, _FOREIGN), minlength=_FOREIGN + 1)
-    found.foreign += int(counts[_FOREIGN] + counts[_FORK_KINDS].sum())
+    counts = np.bincount(np.minimum(kinds, _UNKNOWN_KIND), minlength=_UNKNOWN_KIND + 1)
+    found.of_forks += int(counts[_FORK_KINDS].sum())
+    found.unknown += int(counts[_UNKNOWN_KIND])
     for name in ("can", "carParams", *PROGRAMS):
         if not counts[KINDS[name]]:
             continue

@@ -8,6 +8,8 @@ import numpy as np
 
 from baton_assets.recordings.rows import NANOSECONDS, NO_ROWS, Rows, stacked
 
+CAN_HEALTH = ("vEgoRaw", "canValid", "canTimeout", "canErrorCounter")
+"""The fields of `carState` that are read only to find dropouts."""
 _UNFILTERED = ("vEgoRaw", "steeringAngleDeg", "steeringTorque")
 _STILL_NS = NANOSECONDS // 2
 """The longest that opendbc waits for a bus."""
@@ -22,10 +24,10 @@ class Dropouts:
         self.stale = 0
 
     def live(self, car: Rows) -> Rows:
-        if not len(car):
+        if not len(car) or car.columns.keys().isdisjoint(CAN_HEALTH[1:]):
             return car
         rows = stacked([self.earlier, car])
-        has_changed = np.any([np.diff(rows[name], prepend=np.nan) != 0 for name in _UNFILTERED], axis=0)
+        has_changed = np.any([np.diff(np.nan_to_num(rows[name]), prepend=np.nan) != 0 for name in _UNFILTERED], axis=0)
         change = np.maximum.accumulate(np.where(has_changed, np.arange(len(rows)), 0))
         # A parked car's signals do stand still, so there only a bus that fell silent after their last change counts.
         fell_silent = (rows["canTimeout"] == 1) & (rows["canTimeout"][change] == 0)
@@ -36,3 +38,6 @@ class Dropouts:
         is_stale, self.earlier = is_stale[len(self.earlier) :], rows.take(np.array([change[-1], -1]))
         self.stale += int(is_stale.sum())
         return car.take(~is_stale) if is_stale.any() else car
+
+    def notes(self) -> list[str]:
+        return [f"{self.stale:,} vehicle rows were left out, since CAN had dropped out"] if self.stale else []

@@ -1,0 +1,134 @@
+"""A CSV file's cells as numbers. NaN stands for an empty cell, and infinity for one that can't be read.
+
+Polars reads a file as programs write it. What it refuses goes to the sheet reader, which knows how people save files.
+"""
+
+import io
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import polars as pl
+
+from baton_assets.recordings import limits
+from baton_assets.recordings.source import RecordingError, SourceFile
+from baton_assets.recordings.storage import open_file, refuse_over
+from baton_models.support.sheets import (
+    HEADER_WITHIN_LINES,
+    SheetError,
+    column_key,
+    is_unreadable,
+    numbers,
+    read_sheet,
+    shows_decimal_comma,
+)
+
+Columns = dict[str, np.ndarray]
+Words = Mapping[str, float]
+"""The lower-case words that a column may hold in place of numbers."""
+
+_MOST_TORN_ROWS = 0.1
+"""If more of the rows have too many cells, that is no damage but the way in which the file was saved."""
+
+
+def read_columns(file: SourceFile, wanted: Mapping[str, Words], notes: list[str], precise: Collection[str]) -> Columns:
+    """Those of the `wanted` columns that the file has. It must have the first, its time, unless it is empty.
+
+    The `precise` ones are float64, and the others float32. Rows that are left out are counted in `notes`.
+    """
+    refuse_over(file, file.size, limits.TABLE_BYTES)
+    with open_file(file) as opened:
+        data = _without_unfinished_row(opened.read(), file, notes)
+    if len(data) < 100 and not data.strip(b"\xef\xbb\xbf \t\r\n\"'"):
+        return {next(iter(wanted)): np.empty(0)}
+    if len(data) > limits.TABLE_ROWS and (_count(data, b"\n") or _count(data, b"\r")) > limits.TABLE_ROWS:
+        raise RecordingError(f"{file.label}: refused: it has over the limit of {limits.TABLE_ROWS:,} rows")
+    types = {name: pl.Float64() if name in precise else pl.Float32() for name in wanted}
+    try:
+        frame = _read_plain(data, wanted, types)
+    except (pl.exceptions.PolarsError, ValueError):
+        frame = _read_saved(_without_torn_rows(data, next(iter(wanted)), file, notes), wanted, file.label)
+    return {column.name: column.cast(types[column.name]).to_numpy() for column in frame}
+
+
+def _read_plain(data: bytes, wanted: Mapping[str, Words], types: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    """Commas, a header in the first line, and nothing but numbers and known words. Anything else raises an error."""
+    first_line, second_line, *_ = data[: 2**16].decode(errors="replace").lower().split("\n", 2)
+    header, first_row = first_line.split(","), second_line.strip().split(",")
+    keys = [column_key(cell) for cell in header]
+    places = {name: keys.index(key) for name in wanted if (key := column_key(name)) in keys}
+    if next(iter(wanted)) not in places or any(keys.count(keys[place]) > 1 for place in places.values()):
+        raise ValueError("the header is not in the first line, or names a column twice")
+    if "\r" in first_line.strip():
+        raise ValueError("its lines end in a carriage return alone")
+    schema: dict[str, pl.DataType] = {str(place): pl.String() for place in range(len(header))}
+    for name, place in places.items():
+        first = "".join(first_row[place : place + 1])
+        if first in ("true", "false") and first in wanted[name]:
+            schema[str(place)] = pl.Boolean()
+        elif not wanted[name] or first[:1].isdigit():
+            schema[str(place)] = types[name]
+    # All columns are read, since Polars looks for a row with too many cells only then.
+    frame = pl.read_csv(data, has_header=False, skip_lines=1, schema=schema)
+    columns = (_words_as_numbers(frame[:, place].alias(name), wanted[name]) for name, place in places.items())
+    return pl.DataFrame(list(columns))
+
+
+def _words_as_numbers(column: pl.Series, words: Words) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    meanings = {cell: float(words.get(cell.lower(), cell)) for cell in column.unique().drop_nulls()}
+    return column.replace_strict(meanings, default=None, return_dtype=pl.Float64)
+
+
+def _read_saved(data: bytes, wanted: Mapping[str, Words], label: str) -> pl.DataFrame:
+    time, *others = wanted
+    try:
+        sheet = read_sheet(io.BytesIO(data), [time], others, label)
+        has_comma, columns = shows_decimal_comma(sheet), []
+        for column in sheet:
+            if words := wanted[column.name]:
+                column = column.str.to_lowercase().replace({word: str(value) for word, value in words.items()})
+            is_bad = is_unreadable(column)
+            # A clock that can't be read at all is no damage, and `numbers` says what is wrong with it.
+            if column.name != time or not is_bad.all():
+                column = column.set(is_bad, "inf")
+            columns.append(numbers(column, label, has_comma))
+    except SheetError as error:
+        raise RecordingError(str(error)) from error
+    return pl.DataFrame(columns)
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+
+
+def _without_unfinished_row(data: bytes, file: SourceFile, notes: list[str]) -> bytes:
+    """A last row without its line end and with too few cells was cut off, perhaps within a number."""
+    end = data.rfind(b"\n") + 1
+    last, before = data[end:], data[data.rfind(b"\n", 0, max(end - 1, 0)) + 1 : end]
+    separator = _separator(before)
+    # In UTF-16 a line end has a second byte, so the text can't be cut here.
+    if last.strip() and b"\0" not in before and last.count(separator) < before.count(separator):
+        notes.append(f"{file.role}.csv is cut off: 1 unfinished row was left out")
+        return data[:end]
+    return data
+
+
+def _without_torn_rows(data: bytes, time: str, file: SourceFile, notes: list[str]) -> bytes:
+    """Where bytes were lost or zeroed, two rows run into one, whose cells lie under the wrong names."""
+    if b'"' in data or b"\0" in data[:100]:
+        return data
+    lines = data.splitlines()
+    headers = [line for line in lines[:HEADER_WITHIN_LINES] if column_key(time) in column_key(line.decode("latin-1"))]
+    header = max(headers, key=len, default=b"")
+    separator = _separator(header)
+    width = header.count(separator)
+    is_torn = np.array([b"\0" in line or line.rstrip(separator + b" ").count(separator) > width for line in lines])
+    if not 0 < is_torn.mean() <= _MOST_TORN_ROWS:
+        return data
+    notes.append(f"{file.role}.csv: {is_torn.sum():,} damaged rows were left out")
+    return b"\n".join(line for line, torn in zip(lines, is_torn, strict=True) if not torn)
+
+
+def _separator(line: bytes) -> bytes:
+    return next((separator for separator in (b"\t", b";", b"|") if separator in line), b",")
