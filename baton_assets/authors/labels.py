@@ -7,11 +7,11 @@ import polars as pl
 
 from baton_assets.authors.reading import Published, as_action, as_flag
 from baton_assets.corpus.revision import Revision
-from baton_assets.privacy.forbidden import WALL_CLOCK_S
 from baton_assets.protocol import authors_layout
 from baton_assets.protocol.events import describe_event, with_onsets_over_horizon
 from baton_assets.protocol.relabelling import NEAR_S
 from baton_assets.protocol.windows import action_windows, transition_windows
+from baton_assets.recordings.bundles.clock import OWN_START_S
 from baton_models.loader.anticipation import anticipation_windows
 from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.store.grid import points_before
@@ -36,10 +36,10 @@ def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.Dat
 
 
 def rebased(rows: pl.DataFrame, shift_s: pl.Expr) -> pl.DataFrame:
-    """Published times that are Unix time, moved as their bundle's were. They stay text."""
+    """Published times that are on their bundle's own clock, moved as the bundle's were. They stay text."""
     for column in set(authors_layout.TIMES).intersection(rows.columns):
         time_s = pl.col(column).cast(pl.Float64, strict=False)
-        moved = pl.when(time_s >= WALL_CLOCK_S).then((time_s - shift_s).round(6).cast(pl.String))
+        moved = pl.when(shift_s != 0, time_s > shift_s - OWN_START_S).then((time_s - shift_s).round(6).cast(pl.String))
         rows = rows.with_columns(moved.otherwise(column).alias(column))
     return rows
 

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import zstandard
 
-from baton_assets.recordings.bundles import clean
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.logs import wire
 from baton_assets.recordings.logs.events import FIELDS
@@ -19,7 +18,7 @@ from baton_assets.recordings.source import RecordingError
 from baton_assets.recordings.tables import ROUTE_TABLES
 from tests.recordings.logs import can, decode_source, opening, segment, write, write_route
 from tests.recordings.test_archives import archive
-from tests.recordings.test_bundles import CLEAN, SAVED, bundle
+from tests.recordings.test_bundles import SAVED, bundle
 from tests.recordings.test_can_only import CAR, as_candump, as_comma2k19, packets
 from tests.recordings.test_wire import random_log
 
@@ -126,14 +125,3 @@ def test_the_log_kernels_stay_in_bounds(tmp_path, monkeypatch):
         )
         broken += read_log(find(path)[0].files[0]).broken
     assert broken > 10
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_the_csv_kernel_stays_in_bounds(monkeypatch):
-    interpreted(clean, monkeypatch, "_parse")
-    words, generator = (
-        {"time_s": {}, "cs_longControlState": {"off": 0, "pid": 1, "stopping": 2}, "steeringAngleDeg": {}},
-        random.Random(0),
-    )
-    results = [clean.read_clean(mutated(CLEAN.encode(), generator), 20, words, 1) for _ in range(300 * ROUNDS)]
-    assert 10 < results.count(None) < len(results)

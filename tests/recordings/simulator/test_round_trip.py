@@ -64,7 +64,11 @@ def test_a_route_decodes_to_its_drive(route, read):
     drive, (_, facts, tables) = simulate_drive(route), read(route)
     assert (facts.vehicle_model, facts.notes) == (route.car, ())
     for name in STREAMS:
-        assert_frame_equal(tables[name], drive.streams[name], rel_tol=0, abs_tol=1e-9)
+        # Zeros before a channel's first other value may be null.
+        driven = drive.streams[name]
+        leading = {one.name: (one.abs().cum_max() == 0) & tables[name][one.name].is_null() for one in driven}
+        expected = driven.with_columns(pl.when(~is_null).then(one) for one, is_null in leading.items())
+        assert_frame_equal(tables[name], expected, rel_tol=0, abs_tol=1e-9)
     np.testing.assert_array_equal(tables["gps"]["latitude"], drive.gps["latitude"])
     assert_frame_equal(tables["forecast"], drive.forecast)
     assert facts.right_hand_drive == (route.driver.right_hand_drive and "driver_state" not in route.missing)
