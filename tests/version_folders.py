@@ -38,7 +38,7 @@ def build_version(path, contributors=8, routes_each=3, make_drive=drive, recipe=
         tables = route_tables(route_id, streams, recipe)
         for name, table in tables.items():
             write_table(folder.file(name, route_id), table)
-        seen = assess(streams, find_stretches(streams["vehicle_dynamics"], recipe.signals), None, [], recipe.quality)
+        seen = assess(streams, find_stretches(streams["vehicle_dynamics"], recipe.signals), None, recipe.quality)
         rows.append(
             dict.fromkeys(["has_gps", "has_can", "has_forecast", "has_road_video", "has_cabin_video"], False)
             | seen.model_dump(include={"duration_s", "stack", "assisted_share", "unknown_flag"})

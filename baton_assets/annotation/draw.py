@@ -1,13 +1,12 @@
 """Choosing a kit's clips, and naming them so that nothing tells their label."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from baton_models.schema.recipe import TOLERANCE_S
+from baton_assets.protocol.balanced_draw import class_queues, in_turns
 from baton_models.tables import ACTIONS
 
 CLIP_ID = r"k[0-9a-f]{16}"
@@ -27,22 +26,9 @@ def draw_clips(windows: pl.DataFrame, count: int, seed: int, length_s: float) ->
     The classes take turns, so they get equal shares; one that runs out leaves its turns to the others.
     """
     random = np.random.default_rng(seed)
-    shuffled = windows.sort("window_id")[random.permutation(len(windows))].with_row_index("row")
-    taken: dict[str, list[float]] = defaultdict(list)
-
-    def free(label: str) -> Iterator[int]:
-        for row, route_id, end_s in shuffled.filter(label=label).select("row", "route_id", "end_s").iter_rows():
-            if all(abs(end_s - other) >= length_s - TOLERANCE_S for other in taken[route_id]):
-                taken[route_id].append(end_s)
-                yield row
-
+    shuffled = windows.sort("window_id")[random.permutation(len(windows))]
     # The rarest goes first, before a commoner neighbour's window covers its few.
-    turns = [free(label) for label in sorted(ACTIONS, key=lambda label: (windows["label"] == label).sum())]
-    rows: list[int] = []
-    while turns and len(rows) < count:
-        turn = turns.pop(0)
-        if (row := next(turn, None)) is not None:
-            rows.append(row)
-            turns.append(turn)
-    drawn = shuffled[random.permutation(np.array(rows, int))].drop("row")
+    labels = sorted(ACTIONS, key=lambda label: (windows["label"] == label).sum())
+    rows = list(islice(in_turns(class_queues(shuffled, labels, length_s)), count))
+    drawn = shuffled[random.permutation(np.array(rows, int))]
     return drawn.with_columns(clip=pl.Series(map(clip_id, drawn["window_id"]), dtype=pl.String))

@@ -14,14 +14,14 @@ from pathlib import Path
 import polars as pl
 from tqdm import tqdm
 
-from baton_assets.corpus.footage import frames_between, segments_of
+from baton_assets.corpus.cameras import camera_segments
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.guard import Guard
 from baton_assets.recordings.source import RecordingError
 from baton_assets.release.review import boxes_in_force, read_boxes
 from baton_assets.support.digests import digest
 from baton_assets.video.blur_boxes import REVISION, Patch
-from baton_assets.video.sampling import Segment
+from baton_assets.video.sampling import Segment, frames_between
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_text
 
@@ -59,7 +59,7 @@ def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
     found = {}
     for route_id, route in routes.items():
         try:
-            found[route_id] = segments_of(route, "road")
+            found[route_id] = camera_segments(route, "road")
         except RecordingError as error:
             print(f"baton: {route_id} is left out of the draw: {error}", file=sys.stderr)
     return {route_id: own for route_id, own in found.items() if own}

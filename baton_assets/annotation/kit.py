@@ -10,7 +10,7 @@ import polars as pl
 from baton_assets.annotation.draw import draw_clips
 from baton_assets.annotation.filming import clip_file, film, road_segments, shelf, within_footage
 from baton_assets.annotation.page import kit_page
-from baton_assets.corpus.footage import frozen_routes
+from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.home.guard import Guard, guard_of
 from baton_assets.release.destination import move_into_place, scratch_beside
 from baton_assets.release.outputs import note_copy

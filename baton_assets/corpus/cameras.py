@@ -1,19 +1,79 @@
-"""Which of a route's files a camera's pictures come from."""
+"""Finding a route's video: which files a camera's pictures come from, where they lie now, and which are damaged.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+routes/ROUTE_ID/video_checks.json                   what the check at ingest found in each file
+routes/ROUTE_ID/DECODING/derived/video_damage.txt   the files in which a later reader met damage
+"""
+
+import json
+import sys
+from collections.abc import Sequence
 from functools import partial
-from typing import BinaryIO
+from pathlib import Path
 
-from baton_assets.corpus.revision import Revision
-from baton_assets.recordings.source import RecordingError, SourceFile
+from baton_assets.corpus.revision import Revision, is_written
+from baton_assets.home.guard import home_around
+from baton_assets.home.versions import Pinned, read_plan
+from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import as_it_is_now, open_file, vanished
+from baton_assets.video.checking import sample_is_whole
 from baton_assets.video.reading import VideoError
 from baton_assets.video.sampling import Segment
-from baton_models.support.files import read_table
+from baton_models.store.folder import VersionFolder
+from baton_models.support.files import read_table, write_text
 
 ROLES = {"road": (("qcamera", "fcamera"), ("ecamera",)), "cabin": (("dcamera",),)}
 """Per camera, its views in order of preference, each with its roles in that order. A route uses one view."""
+_CHECK_VERSION = 2
+_DAMAGE_FILE = "derived/video_damage.txt"
+_DAMAGED = "is damaged in places; those frames are missing"
+
+
+def with_checked_videos(source: Source, decoded: Decoded, memo: Path) -> Decoded:
+    """The facts without the videos that give no frame, and with a note on each video that is not whole.
+
+    Results are kept in `memo`, so a route that grows has only its new files checked.
+    """
+    if not decoded.videos:
+        return decoded
+    known = json.loads(memo.read_text()) if is_written(memo) else {}
+    files = {(file.role, file.segment): file for file in source.files}
+    checked, usable, notes = {}, [], []
+    for video in decoded.videos:
+        file = files[video.role, video.segment]
+        key = f"check {_CHECK_VERSION} {file.role} {file.segment} {file.size} {file.mtime_ns}"
+        fault = checked[key] = known[key] if key in known else _fault(file)
+        usable += [video] if fault in (None, _DAMAGED) else []
+        notes += [_note(file, fault)] if fault else []
+    write_text(memo, json.dumps(checked))
+    return decoded.model_copy(update={"videos": tuple(usable), "notes": (*decoded.notes, *notes)})
+
+
+def _fault(file: SourceFile) -> str | None:
+    with open_file(file) as content:
+        try:
+            return None if sample_is_whole(content) else _DAMAGED
+        except VideoError as error:
+            return f"is missing: {error}"
+
+
+def _note(file: SourceFile, fault: str) -> str:
+    return f"segment {file.segment}: its {file.role} video {fault}"
+
+
+def damage_notes(route: Revision) -> list[str]:
+    """The damage that readers have met since the route was ingested."""
+    file = route.path / _DAMAGE_FILE
+    return file.read_text().splitlines() if file.exists() else []
+
+
+def record_damage(route: Revision, file: SourceFile) -> None:
+    """Keep a note with the route, and print it the first time. It names no path."""
+    note = _note(file, _DAMAGED)
+    with route.home.writing():
+        if (route.path / "derived").exists() and note not in (*route.facts.decoded.notes, *damage_notes(route)):
+            with (route.path / _DAMAGE_FILE).open("a") as notes:
+                print(note, file=notes)
+            print(f"baton: {route.route_id}: {note}", file=sys.stderr)
 
 
 def camera_files(route: Revision, camera: str) -> list[SourceFile]:
@@ -26,28 +86,37 @@ def camera_files(route: Revision, camera: str) -> list[SourceFile]:
     return []
 
 
-@contextmanager
-def _named(file: SourceFile) -> Iterator[BinaryIO]:
-    try:
-        with open_file(file) as content:
-            yield content
-    except VideoError as error:
-        raise RecordingError(f"{file.label}: {error}") from None
+def camera_segments(route: Revision, camera: str) -> list[Segment]:
+    """The camera's videos, but for those whose frames have no time."""
+    segments = file_segments(route, camera_files(route, camera))
+    return [one for one in segments if one.logged_s or route.source.format == "bundle"]
 
 
-def camera_segments(route: Revision, camera: str, newest: Revision | None = None) -> list[Segment]:
-    """The camera's videos with their frames' times. `newest` tells where the files of an older revision lie now."""
-    places = {(file.role, file.segment, file.size): file for file in (newest or route).source.files}
+def file_segments(route: Revision, files: Sequence[SourceFile]) -> list[Segment]:
+    """These videos of the route with their frames' times, read from where they lie now."""
+    places = {(file.role, file.segment, file.size): file for file in _newest(route).source.files}
     times = read_table(route.file("frame_times")).partition_by("role", "segment", as_dict=True)
     segments = []
-    for listed in camera_files(route, camera):
+    for listed in files:
         file = places.get((listed.role, listed.segment, listed.size), listed)
         if (now := as_it_is_now(file)) is None:
             raise vanished(file)
         if now.size != file.size:
-            raise RecordingError(f"{file.label}: the file has changed since this revision of its route was decoded")
-        if route.source.format == "bundle":
-            segments.append(Segment(partial(_named, file)))
-        elif (logged := times.get((file.role, file.segment))) is not None:
-            segments.append(Segment(partial(_named, file), dict(logged.select("frame", "time_s").rows())))
+            raise RecordingError(f"{file.label}: the file has changed since its route was decoded")
+        logged = times.get((file.role, file.segment))
+        logged_s = None if logged is None else dict(logged.select("frame", "time_s").rows())
+        segments.append(Segment(partial(open_file, file), logged_s, partial(record_damage, route, file)))
     return segments
+
+
+def _newest(route: Revision) -> Revision:
+    """Recordings may have been moved since a version froze them; the newest decoding knows where to."""
+    newest = route.home.ledger.column("SELECT revision FROM routes WHERE route_id = ?", route.route_id)
+    return Revision(route.home, Pinned(route.route_id, newest[0]), route.recipe) if any(newest) else route
+
+
+def frozen_routes(folder: VersionFolder) -> dict[str, Revision]:
+    """Each route of a home's version as it was frozen; none for a folder that is not one."""
+    home = home_around(folder.path)
+    plan = read_plan(home, folder.path.name) if home and folder.path.parent == home.versions else None
+    return {pinned.route_id: Revision(home, pinned, plan.recipe) for pinned in plan.members} if home and plan else {}

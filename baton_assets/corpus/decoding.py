@@ -1,26 +1,26 @@
 """A worker's job: decode one route if its source changed, and derive its tables. A bad route is a value."""
 
-import json
 import shutil
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from baton_assets.corpus.cameras import with_checked_videos
 from baton_assets.corpus.integrity import decoding_digest, is_intact_decoding, record_decoding
 from baton_assets.corpus.profiles import profile_files
-from baton_assets.corpus.revision import Facts, Revision, is_written
+from baton_assets.corpus.revision import Facts, Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.correction import Correction
 from baton_assets.protocol.quality import Assessment
 from baton_assets.recordings.decode import decode
-from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
-from baton_assets.recordings.storage import as_it_is_now, open_file
+from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.storage import as_it_is_now
 from baton_assets.support.locks import file_lock
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import ROUTE_TABLES
-from baton_models.support.files import PARTIAL, scratch_folder, write_text
+from baton_models.support.files import PARTIAL, scratch_folder
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _decode(source: Source, folder: Path, threads: int) -> str:
         shutil.rmtree(leftover)
     with scratch_folder(folder / "decoding") as scratch:
         decoded = decode(source, scratch, threads)
-        facts = Facts(decoded=decoded, video_faults=_video_faults(source, decoded, folder / "video_checks.json"))
+        facts = Facts(decoded=with_checked_videos(source, decoded, folder / "video_checks.json"))
         (scratch / "facts.json").write_text(facts.model_dump_json())
         revision = decoding_digest(scratch)
         (scratch / "source.json").write_text(source.model_dump_json())
@@ -156,25 +156,3 @@ def restore_decoding(route: Revision) -> None:
         with file_lock(route.path.parent / "lock"), suppress(RecordingError):
             _decode(route.source, route.path.parent, 1)
         route.require_intact()
-
-
-def _video_faults(source: Source, decoded: Decoded, memo: Path) -> list[str]:
-    """Decoding video is slow, so a route that grows has only its new files checked."""
-    if not decoded.videos:
-        return []
-    from baton_assets.video.checking import video_fault
-
-    known = json.loads(memo.read_text()) if is_written(memo) else {}
-    files = {(file.role, file.segment): file for file in source.files}
-    checked, faults = {}, []
-    for video in decoded.videos:
-        file = files[video.role, video.segment]
-        key = f"{DECODER_VERSION} {file.role} {file.segment} {file.size} {file.mtime_ns}"
-        if key not in known:
-            with open_file(file) as content:
-                known[key] = video_fault(content, file.role)
-        checked[key] = known[key]
-        if known[key]:
-            faults.append(f"segment {file.segment}: {known[key]}")
-    write_text(memo, json.dumps(checked))
-    return faults

@@ -40,7 +40,6 @@ def is_written(file: Path) -> bool:
 
 class Facts(BaseModel):
     decoded: Decoded
-    video_faults: list[str]
 
 
 @dataclass
@@ -93,7 +92,7 @@ class Revision:
         file = self._derived("quality", ".json")
         if not is_written(file):
             model, streams = self.facts.decoded.vehicle_model, self.streams
-            assessment = assess(streams, self.stretches, model, self.facts.video_faults, self.recipe.quality)
+            assessment = assess(streams, self.stretches, model, self.recipe.quality)
             if any(fix.what == "drop_route" for fix in self.pinned.corrections):
                 assessment.faults.append("dropped by an erratum")
             write_text(file, assessment.model_dump_json())

@@ -7,7 +7,7 @@ they read, so a stopped run resumes, and a route that grows encodes only its new
 import hashlib
 import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from av.video.reformatter import VideoReformatter
 
 from baton_assets.support.pool import cores
 from baton_assets.support.prefetch import ordered_map, read_ahead
-from baton_assets.video.reading import open_video
+from baton_assets.video.reading import VideoError, open_video
 from baton_assets.video.sampling import Segment, sample
 from baton_models.support.files import atomic
 
@@ -76,8 +76,9 @@ def _pictures(position: int, segment: Segment, extractor: Extractor) -> Iterator
 
 def _decoders(segment: Segment) -> int:
     """Enough to feed a GPU. On small frames more of them only fight over the interpreter."""
-    with segment.open() as file, open_video(file) as (_, stream):
-        return min(cores(), _MAX_DECODERS, 1 + stream.width * stream.height // 50_000)
+    with suppress(VideoError), segment.open() as file, open_video(file) as (_, stream):
+        return min(cores(), _MAX_DECODERS, 1 + stream.codec_context.width * stream.codec_context.height // 50_000)
+    return 1
 
 
 def _clips(segments: Sequence[Segment], missing: set[int], extractor: Extractor) -> Generator[_Row, None, None]:

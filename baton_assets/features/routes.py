@@ -66,14 +66,12 @@ def _map(file: Path, _stamp: str) -> "RoadMap":
     return read_map(file)
 
 
-def _from_video(
-    route: Revision, newest: Revision, name: str, camera: str, model: str, load: Callable[[], Extractor]
-) -> bool:
+def _from_video(route: Revision, name: str, camera: str, model: str, load: Callable[[], Extractor]) -> bool:
     files, record = camera_files(route, camera), feature_store.records(route).get(name)
     inputs = digest(REVISION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
     if not files or (record and (record.inputs == inputs or record.method.startswith(feature_store.IMPORTED))):
         return False
-    segments, extractor = camera_segments(route, camera, newest), load()
+    segments, extractor = camera_segments(route, camera), load()
     with tqdm(total=len(segments), desc=name, unit="segment", leave=False, disable=None) as bar:
         time_s, values = extract(
             segments, extractor, feature_store.cache_folder(route), partial(feature_store.writing, route), bar.update
@@ -84,7 +82,7 @@ def _from_video(
     return True
 
 
-def _video(route: Revision, newest: Revision, settings: Settings) -> Iterator[str]:
+def _video(route: Revision, settings: Settings) -> Iterator[str]:
     if not route.facts.decoded.videos:
         return
     with _loading():
@@ -95,7 +93,7 @@ def _video(route: Revision, newest: Revision, settings: Settings) -> Iterator[st
         stamp = encoder
     for camera in ROLES:
         name = f"video_{camera}.{encoder_name(encoder)}"
-        if _from_video(route, newest, name, camera, stamp, partial(_encoder, encoder, stamp)):
+        if _from_video(route, name, camera, stamp, partial(_encoder, encoder, stamp)):
             yield name
 
 
@@ -105,7 +103,7 @@ def _default_encoder() -> str:
     return default_encoder()
 
 
-def _pose(route: Revision, newest: Revision, settings: Settings) -> Iterator[str]:
+def _pose(route: Revision, settings: Settings) -> Iterator[str]:
     def load() -> Extractor:
         with _loading():
             from baton_assets.features.pose import load_pose
@@ -114,11 +112,11 @@ def _pose(route: Revision, newest: Revision, settings: Settings) -> Iterator[str
 
     name = pose_name(settings.pose_hz, settings.yolo is not None)
     model = _file_stamp(settings.yolo) + (" right-hand drive" if route.facts.decoded.right_hand_drive else "")
-    if _from_video(route, newest, name, "cabin", model, load):
+    if _from_video(route, name, "cabin", model, load):
         yield name
 
 
-def _road(route: Revision, _newest: Revision, settings: Settings) -> Iterator[str]:
+def _road(route: Revision, settings: Settings) -> Iterator[str]:
     if not route.facts.decoded.rows.get("gps"):
         return
     with _loading():
@@ -153,7 +151,7 @@ def make_features(revisions: list[Revision], settings: Settings, kind: str) -> O
     for route in map(replace, revisions):
         try:
             with file_lock(newest.home.route(route.route_id) / f"{kind}.lock"):
-                for name in _MAKERS[kind](route, newest, settings):
+                for name in _MAKERS[kind](route, settings):
                     outcome.made.append(name)
         except (NoModel, UsageError):
             raise

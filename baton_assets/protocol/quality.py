@@ -1,7 +1,5 @@
 """The quality filter, and what a route covers."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
@@ -25,9 +23,7 @@ class Assessment(BaseModel):
     rates_hz: dict[str, float | None]
 
 
-def assess(
-    streams: Streams, stretches: list[Stretch], vehicle_model: str | None, video_faults: Sequence[str], rules: Quality
-) -> Assessment:
+def assess(streams: Streams, stretches: list[Stretch], vehicle_model: str | None, rules: Quality) -> Assessment:
     vehicle = streams["vehicle_dynamics"]
     duration_s = sum(stretch.end_s - stretch.start_s for stretch in stretches)
     assisted_s = sum((s.runs.end_s - s.runs.start_s)[s.runs.active].sum() for s in stretches)
@@ -47,7 +43,7 @@ def assess(
     if (vehicle_model or "").upper() == "MOCK":
         faults.append("its car is MOCK: openpilot did not recognise it")
     return Assessment(
-        faults=[*faults, *video_faults, *_range_faults(streams)],
+        faults=[*faults, *_range_faults(streams)],
         duration_s=duration_s,
         assisted_share=min(assisted_s / duration_s, 1) if duration_s else 0,
         stack=_stack(vehicle, stretches),

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING
 import polars as pl
 from tqdm import tqdm
 
+from baton_assets.corpus.cameras import file_segments
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.recordings.source import SourceFile, Video
-from baton_assets.recordings.storage import open_file
+from baton_assets.recordings.source import Video
 from baton_assets.release.destination import require_unchanged
 from baton_assets.release.request import Request
 from baton_assets.release.review import Shown, boxes_in_force, review_page
 from baton_assets.support.digests import digest
 from baton_assets.video.blur_boxes import REVISION, Patch, read_patches
-from baton_assets.withdrawal.scope import sources_of
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, sha256, write_table, write_text
@@ -115,7 +114,8 @@ def _blur(
 
     with route.home.writing():
         require_unchanged(route.home, info)
-        file, on_the_right = _source_file(route, video), route.facts.decoded.right_hand_drive
+        (file,) = (one for one in route.source.files if (one.role, one.segment) == (video.role, video.segment))
+        on_the_right = route.facts.decoded.right_hand_drive
         patches = boxes_in_force(route.home, route.route_id, _name(route, video), patches)
         stamp = digest(REVISION, file.size, file.mtime_ns, on_the_right, patches)
         out = route.path / "blurred" / f"{video.role}-{video.segment}-{stamp}.mp4"
@@ -124,22 +124,18 @@ def _blur(
             def give_way(_: int) -> None:
                 require_unchanged(route.home, info)
 
-            with open_file(file) as content:
+            (segment,), sheet = file_segments(route, [file]), out.with_suffix(".png")
+            logged = max(segment.logged_s) + 1 if segment.logged_s else None
+            with segment.open() as content:
                 try:
-                    blur_video(
-                        content, out, video.camera, detector(), on_the_right, patches, out.with_suffix(".png"), give_way
+                    done = blur_video(
+                        content, out, video.camera, detector(), on_the_right, patches, sheet, give_way, logged
                     )
                 except VideoError as error:
                     raise BatonError(f"{file.label}: {error}") from None
+            if done.damaged:
+                segment.on_damage()
     return Clip(route, video, out)
-
-
-def _source_file(route: Revision, video: Video) -> SourceFile:
-    """Where the file lies now, which need not be where it lay when the version was frozen."""
-    sources = [*sources_of(route.home, [route.route_id]), route.source]
-    return next(
-        file for one in sources for file in one.files if (file.role, file.segment) == (video.role, video.segment)
-    )
 
 
 def _shown(clip: Clip) -> Shown:

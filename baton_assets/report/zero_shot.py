@@ -15,6 +15,7 @@ _TRANSITION = {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"}
 _MARKS = {
     "starred": "many of its answers could not be parsed",
     "leaks": "its text holds signals that define the label",
+    "default_temperature": "the endpoint refused temperature 0, so its answers can vary",
     "unanswered": "incomplete: some questions are unanswered",
 }
 
@@ -42,7 +43,7 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
 def _row(scores: pl.DataFrame) -> list[Cell]:
     about, metrics = scores.row(0, named=True), {row["metric"]: row for row in scores.iter_rows(named=True)}
     size = f"{about['parsed']:,} of {about['drawn']:,} windows scored" + (", with --limit" if about["limit"] else "")
-    marks = "; ".join(text for mark, text in _MARKS.items() if about[mark]) or None
+    marks = "; ".join(text for mark, text in _MARKS.items() if about.get(mark)) or None
     names = _ACTION if about["task"] == "action" else _TRANSITION
     # A server often names its model by the folder that it loaded.
     model = PurePosixPath(about["model"]).name if about["model"].startswith(("/", "~", ".")) else about["model"]

@@ -1,13 +1,14 @@
 """Blurring faces and plates in road video, and every face but the driver's in cabin video.
 
-The result is a new MP4 built from pixels alone, with the source's frames and no sound or metadata.
+The result is a new MP4 built from pixels alone, with no sound or metadata. It has the source's frames, and black ones
+in place of those that don't decode.
 """
 
 import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
@@ -17,8 +18,9 @@ from av.video.reformatter import VideoReformatter
 
 from baton_assets.video.blur_boxes import Patch
 from baton_assets.video.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
-from baton_assets.video.reading import decode, is_raw, open_video
-from baton_assets.video.sampling import picture
+from baton_assets.video.encoding import FRAME_HZ, write_mp4
+from baton_assets.video.reading import VideoError, holds_all, is_raw, numbered_frames, open_video
+from baton_assets.video.sampling import TimedFrames, picture
 from baton_models.support.errors import UsageError
 from baton_models.support.extras import needs_extra
 from baton_models.support.files import atomic
@@ -40,8 +42,8 @@ DRIVER_ZONE = (0.52, 0.0, 0.9, 0.65)
 """Where the middle of a left-hand-drive driver's face can be."""
 MIN_DRIVER_HEIGHT = 0.08
 _CELLS = 3
-_RAW_HZ = 20
-_CLOCK_HZ = 90_000
+_ENCODING = {"preset": "veryfast", "crf": "20", "threads": "4"}
+_MAX_BLACK_FRAMES = 3600 * FRAME_HZ
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Blurred:
     key_frames: int
     boxes: int
     """What the detector found on the key frames, without the driver."""
+    damaged: bool
+    """Some of the source's frames don't decode."""
 
 
 def without_driver(found: np.ndarray, right_hand_drive: bool) -> np.ndarray:
@@ -106,40 +110,50 @@ def obscure(pixels: np.ndarray, boxes: np.ndarray) -> None:
             region[:] = cv2.resize(means, region.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def _frames(file: BinaryIO) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Each frame with its seconds into the video."""
-    file.seek(0)
-    start_s, time_s = None, -1.0
+def _frames(file: BinaryIO, logged_frames: int | None) -> Iterator[tuple[float, av.VideoFrame | None]]:
+    """Each frame with its seconds into the video, and None for each one that doesn't decode.
+
+    Where a log numbers the frames, a raw stream that may have lost some ends at its first damage.
+    """
+    counted = logged_frames is None or holds_all(file, logged_frames)
+    step_s = 1 / FRAME_HZ
     with open_video(file) as (container, stream):
-        raw = is_raw(container)
-        for index, frame in enumerate(decode(container, stream)):
-            own_s = index / _RAW_HZ if raw or frame.pts is None else frame.time
-            start_s = own_s if start_s is None else start_s
-            if own_s - start_s <= time_s:
-                start_s = own_s - time_s - 1 / _RAW_HZ
-            time_s = own_s - start_s
+        raw, time_s, damaged = is_raw(container), -step_s, False
+        start_s = 0.0 if raw else (stream.start_time or 0) * float(stream.time_base)
+        for number, frame in numbered_frames(container, stream, counted):
+            if frame is None:
+                damaged = True
+                continue
+            if raw and number is None:
+                break
+            own_s = (number or 0) * step_s if raw or frame.pts is None else frame.time
+            lost = round((own_s - start_s - time_s) / step_s) - 1 if damaged else 0
+            if own_s - start_s <= time_s or lost > _MAX_BLACK_FRAMES:
+                start_s, lost = own_s - time_s - step_s, 0
+            yield from ((time_s + count * step_s, None) for count in range(1, lost + 1))
+            time_s, damaged = own_s - start_s, False
             yield time_s, frame
+        if damaged:
+            yield time_s + step_s, None
 
 
 def _detect(
-    file: BinaryIO, find: Callable[[np.ndarray], np.ndarray], progress: Callable[[int], object]
-) -> tuple[list[float], list[np.ndarray]]:
-    """The key frames' times and boxes. The last frame is one too."""
-    scaler = VideoReformatter()
-    times: list[float] = []
-    found = []
-
-    def look(time_s: float, frame: av.VideoFrame) -> None:
-        times.append(time_s)
-        found.append(find(picture(frame, scaler)))
-        progress(1)
-
-    for time_s, frame in _frames(file):
-        if not times or time_s >= times[-1] + KEY_STEP_S - 0.01:
-            look(time_s, frame)
-    if time_s > times[-1]:
-        look(time_s, frame)
-    return times, found
+    frames: Iterator[tuple[float, av.VideoFrame | None]],
+    find: Callable[[np.ndarray], np.ndarray],
+    progress: Callable[[int], object],
+) -> tuple[list[float], list[np.ndarray], tuple[int, int]]:
+    """The key frames' times and boxes, and the frames' size. The first and last frame of a whole span are keys too."""
+    scaler, times, found, size, after_gap = VideoReformatter(), list[float](), [], None, True
+    for (time_s, frame), (_, following) in pairwise(chain(frames, [(0.0, None)])):
+        if frame is not None and (after_gap or following is None or time_s >= times[-1] + KEY_STEP_S - 0.01):
+            times.append(time_s)
+            found.append(find(picture(frame, scaler)))
+            size = size or (frame.height, frame.width)
+            progress(1)
+        after_gap = frame is None
+    if size is None:
+        raise VideoError("it holds no whole frame")
+    return times, found, size
 
 
 def blur_video(
@@ -151,6 +165,7 @@ def blur_video(
     patches: Sequence[Patch] = (),
     sheet: Path | None = None,
     progress: Callable[[int], object] = int,
+    logged_frames: int | None = None,
 ) -> Blurred:
     """Write the blurred video to `out`, and a contact sheet of it to `sheet`. On any error nothing is written."""
 
@@ -158,39 +173,28 @@ def blur_video(
         found = detect(pixels, camera)
         return without_driver(found, right_hand_drive) if camera == "cabin" else found[:, :4]
 
-    times, found = _detect(file, find, progress)
-    if late := [patch.start_s for patch in patches if patch.start_s > times[-1] + 1 / _RAW_HZ]:
+    times, found, size = _detect(_frames(file, logged_frames), find, progress)
+    if late := [patch.start_s for patch in patches if patch.start_s > times[-1] + 1 / FRAME_HZ]:
         raise UsageError(f"a patch starts at {late[0]:g} s, and the video ends at {times[-1]:.2f} s")
     # Half-way between key frames, where a miss is likeliest.
     due = np.minimum(np.add(times[:: -(-len(times) // MAX_PICTURES)], KEY_STEP_S / 2), times[-1]).tolist()
     held = lru_cache(1)(partial(held_boxes, found))
-    pictures, to_rgb, to_yuv = [], VideoReformatter(), VideoReformatter()
+    pictures, scaler, whole = [], VideoReformatter(), []
+
+    def blurred() -> TimedFrames:
+        for time_s, frame in _frames(file, logged_frames):
+            whole.append(frame is not None)
+            pixels = np.zeros((*size, 3), np.uint8) if frame is None else picture(frame, scaler).copy()
+            drawn = [one[2:] for one in patches if one.start_s - 1 / FRAME_HZ < time_s < one.end_s + 1 / FRAME_HZ]
+            boxes = np.array([*held(bisect.bisect_right(times, time_s) - 1), *drawn]).reshape(-1, 4)
+            obscure(pixels, boxes)
+            if due and time_s >= due[0]:
+                due[:] = [later for later in due if later > time_s]
+                pictures.append(thumbnail(pixels, boxes, time_s))
+            yield time_s, av.VideoFrame.from_ndarray(pixels, format="rgb24")
+
     with atomic(out) as scratch:
-        with av.open(scratch, "w", format="mp4", options={"fflags": "+bitexact"}) as container:
-            stream = container.add_stream("libx264", _RAW_HZ, {"preset": "veryfast", "crf": "20", "threads": "4"})
-            stream.codec_context.time_base = Fraction(1, _CLOCK_HZ)
-            for count, (time_s, frame) in enumerate(_frames(file), 1):
-                if count == 1:
-                    stream.width, stream.height = frame.width // 2 * 2, frame.height // 2 * 2
-                pixels = picture(frame, to_rgb).copy()
-                patched = [
-                    patch[2:] for patch in patches if patch.start_s - 1 / _RAW_HZ < time_s < patch.end_s + 1 / _RAW_HZ
-                ]
-                boxes = np.array([*held(bisect.bisect_right(times, time_s) - 1), *patched]).reshape(-1, 4)
-                obscure(pixels, boxes)
-                if due and time_s >= due[0]:
-                    due = [later for later in due if later > time_s]
-                    pictures.append(thumbnail(pixels, boxes, time_s))
-                clean = to_yuv.reformat(
-                    av.VideoFrame.from_ndarray(pixels, format="rgb24"),
-                    stream.width,
-                    stream.height,
-                    "yuv420p",
-                    threads=1,
-                )
-                clean.pts, clean.time_base = round(time_s * _CLOCK_HZ), Fraction(1, _CLOCK_HZ)
-                container.mux(stream.encode(clean))
-            container.mux(stream.encode())
+        write_mp4(scratch, blurred(), _ENCODING)
         if sheet is not None:
             write_sheet(sheet, pictures)
-    return Blurred(count, len(times), sum(map(len, found)))
+    return Blurred(len(whole), len(times), sum(map(len, found)), not all(whole))

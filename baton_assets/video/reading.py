@@ -1,19 +1,30 @@
-"""Opening a recording's video, and decoding it strictly. Needs PyAV alone."""
+"""Opening a recording's video, and decoding the frames that are whole. Needs PyAV alone.
+
+A frame is built on those before it, back to a key frame. So damage costs the frames from there to the next key frame.
+"""
 
 import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from typing import BinaryIO
 
 import av
+import numpy as np
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from baton_models.support.errors import BatonError
 
 MAX_PIXELS = 4096 * 4096
-_BLANKED = re.compile(rb"\x00\x00\x00[^\x00\x01]")
-"""Never occurs in a whole H.264 or HEVC byte stream, and ends nearly every run of bytes that a disk has zeroed."""
+_ZEROS = bytes(8)
+_ZEROED = re.compile(_ZEROS + rb"[^\x00\x01]")
+"""Never occurs in a whole H.264 or HEVC frame, and ends nearly every run of bytes that a disk has zeroed."""
+_START_CODES = (b"\0\0\1", b"\0\0\0\1")
+_STARTS = {"hevc": _START_CODES, "h264": _START_CODES, "mpegts": (b"G",)}
+"""The first bytes of the formats that FFmpeg reads from wherever they begin to make sense."""
+_FIRST_NAL_WITHOUT_PIXELS = 32
 
 # Playlists and reference files name other files and URLs. Neither their demuxers nor any protocol is allowed, and
 # with video decoders alone allowed, probing a file can't decode its sound.
@@ -32,15 +43,22 @@ class VideoError(BatonError):
 
 
 @contextmanager
-def open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(file: BinaryIO, gpu: HWAccel | None = None) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The file's container, told by content, and its first video stream. Every other stream is discarded unread."""
+    file.seek(0)
+    if not (head := file.read(4)):
+        raise VideoError("it is empty")
+    file.seek(0)
     try:
-        with av.open(_Nameless(file), "r", options=_OPEN_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(_Nameless(file), "r", options=_OPEN_OPTIONS, hwaccel=gpu) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise VideoError("it holds no video")
             stream = container.streams.video[0]
             if stream.codec_context.name not in _OPEN_OPTIONS["codec_whitelist"].split(","):
                 raise VideoError(f"it is coded as {stream.codec_context.name}, not as H.264, HEVC or MPEG-4")
+            # Every later frame would take the time of an earlier one, and so show the future.
+            if not head.startswith(_STARTS.get(container.format.name, b"")):
+                raise VideoError("its start is missing")
             for other in container.streams:
                 if other.index != stream.index:
                     other.discard = av.stream.Discard.all
@@ -65,53 +83,126 @@ def is_raw(container: InputContainer) -> bool:
 
 
 def decode(
-    container: InputContainer, stream: VideoStream, chosen: Iterable[av.Packet] | None = None
-) -> Iterator[av.VideoFrame]:
-    """Every frame once, in display order. Damage is an error, except in a last frame that the power cut short."""
-    byte_stream = is_raw(container)
-    frames, packets, damaged = 0, 0, False
-    for packet in container.demux(stream) if chosen is None else chosen:
-        if damaged and packet.size:
-            raise VideoError(f"it is damaged after frame {frames}")
-        # FFmpeg would pass over the frames before the first key frame, and all others would get their times.
-        if packets == 0 and packet.size and not packet.is_keyframe:
-            raise VideoError("its start is missing")
-        packets += packet.size > 0
-        damaged |= packet.is_corrupt or (byte_stream and _BLANKED.search(bytes(packet)) is not None)
-        try:
-            decoded = stream.decode(packet)
-        except av.FFmpegError:
-            damaged = True
-            continue
-        for frame in decoded:
-            damaged |= frame.is_corrupt
-            if not frame.is_corrupt:
-                frames += 1
+    container: InputContainer, stream: VideoStream, packets: Iterable[av.Packet] | None = None
+) -> Iterator[av.VideoFrame | None]:
+    """The whole frames in display order, with None in place of each damaged span.
+
+    A last frame that the power cut short is left out, and is no damage.
+    """
+    frames = _decoded(container, stream, packets)
+    if not is_raw(container):
+        return frames
+    # Nothing marks where a raw frame ends, so damage that shows in one frame may have begun in the one before.
+    return (frame for frame, after in pairwise(chain(frames, [...])) if after is not None)  # type: ignore[misc]
+
+
+def _decoded(
+    container: InputContainer, stream: VideoStream, packets: Iterable[av.Packet] | None
+) -> Iterator[av.VideoFrame | None]:
+    codec, unfinished = stream.codec_context, _UnfinishedFrames()
+    on_cpu_hevc = codec.name == "hevc" and not codec.is_hwaccel
+    with_tail = on_cpu_hevc and is_raw(container)
+    seen, broken, reported = 0, False, False
+    try:
+        for packet in container.demux(stream) if packets is None else packets:
+            broken |= seen == 0 and not packet.is_keyframe
+            seen += packet.size > 0
+            if broken:
+                if packet.size and not reported:
+                    reported = True
+                    yield None
+                if not packet.is_keyframe:
+                    continue
+                codec.flush_buffers()
+            broken = packet.is_corrupt or (codec.name != "mpeg4" and _is_zeroed(bytes(packet)))
+            try:
+                frames = [] if broken else stream.decode(_with_tail(packet) if with_tail else packet)
+            except av.FFmpegError:
+                broken, frames = True, []
+            for frame in frames:
+                if broken := broken or frame.is_corrupt or (on_cpu_hevc and unfinished.includes(frame)):
+                    break
+                reported = False
                 yield frame
-    if frames == 0:
-        raise VideoError("it holds no whole frame")
-    if packets < stream.frames - 1:
-        raise VideoError(f"it ends after {packets} of the {stream.frames} frames that it lists")
+    except av.FFmpegError:  # the container itself is damaged, and nothing beyond can be found
+        if not reported:
+            yield None
+
+
+def _is_zeroed(data: bytes) -> bool:
+    return _ZEROS in data and _ZEROED.search(data) is not None
+
+
+def _with_tail(packet: av.Packet) -> av.Packet:
+    """A packet of raw HEVC with a tail of ones, which a whole frame never reads.
+
+    A decoder that damage has put out of step can run out of bytes. It then reads zeros, which fill the frame as if
+    nothing were wrong; ones soon read as "end of slice".
+    """
+    data = bytes(packet)
+    header = data[data.rfind(_START_CODES[0]) + 3 :][:1]
+    if not header or header[0] >> 1 >= _FIRST_NAL_WITHOUT_PIXELS:
+        return packet
+    longer = av.Packet(data + b"\xff" * 1024)
+    longer.is_keyframe, longer.pts = packet.is_keyframe, packet.pts
+    return longer
+
+
+class _UnfinishedFrames:
+    """Finds HEVC frames whose decoding stopped early.
+
+    Damage mostly reads as a premature "end of slice". FFmpeg then reports nothing, and the frame's last corner keeps
+    what its memory held before: zeros, or the corner of an older frame that used the same memory.
+    """
+
+    def __init__(self) -> None:
+        self._by_memory: dict[int, bytes] = {}
+        self._latest = b""
+
+    def includes(self, frame: av.VideoFrame) -> bool:
+        brightness, colour = (
+            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width][-4:, -128:]  # type: ignore[call-overload]
+            for plane in frame.planes[:2]
+        )
+        corner, memory = brightness.tobytes() + colour.tobytes(), frame.planes[0].buffer_ptr
+        # A still or an even corner repeats itself without any damage.
+        stale = corner == self._by_memory.get(memory) and corner != self._latest and np.ptp(brightness) > 2
+        self._by_memory[memory] = self._latest = corner
+        return bool(stale or not colour[-1, -4:].any())
 
 
 def numbered_frames(
-    container: InputContainer, stream: VideoStream, wanted: Container[int] | None = None
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Frames with their place in the file. Of raw HEVC, those that no `wanted` frame is built on may be left out."""
-    if wanted is None or container.format.name != "hevc" or stream.codec_context.has_b_frames:
-        return enumerate(decode(container, stream))
+    container: InputContainer, stream: VideoStream, counted: bool = False, wanted: Container[int] | None = None
+) -> Iterator[tuple[int | None, av.VideoFrame | None]]:
+    """As `decode`, with each frame's number in the file. After damage that is None, since frames may have been lost.
+
+    `counted` says that a raw stream is known to have lost none. Then the numbers hold throughout, and the frames that
+    no `wanted` frame is built on are not decoded.
+    """
+    if not (counted and is_raw(container) and not stream.codec_context.has_b_frames):
+        whole = True
+        for number, frame in enumerate(decode(container, stream)):
+            whole &= frame is not None
+            yield number if whole else None, frame
+        return
 
     def needed() -> Iterator[av.Packet]:
         waiting: list[av.Packet] = []
-        for index, packet in enumerate(container.demux(stream)):
+        for number, packet in enumerate(container.demux(stream)):
             if packet.is_keyframe and waiting:
                 waiting.clear()
                 stream.codec_context.flush_buffers()
-            packet.pts = index
+            packet.pts = number
             waiting.append(packet)
-            # The first frame shows that the start is whole, and the last may be held beyond its own time.
-            if index in wanted or index == 0 or not packet.size:
+            if wanted is None or number in wanted:
                 yield from waiting
                 waiting.clear()
 
-    return ((frame.pts or 0, frame) for frame in decode(container, stream, needed()))
+    for frame in decode(container, stream, needed()):
+        yield None if frame is None else frame.pts, frame
+
+
+def holds_all(file: BinaryIO, frames: int) -> bool:
+    """Whether a raw stream holds exactly as many frames as its log lists. Nothing is decoded."""
+    with open_video(file) as (container, stream):
+        return is_raw(container) and sum(packet.size > 0 for packet in container.demux(stream)) == frames

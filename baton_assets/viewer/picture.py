@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from baton_assets.corpus.footage import fitted, frames_between
 from baton_assets.pages.plotting import GREEN, INK, MUTED, ORANGE, SKY, line_style, styled
-from baton_assets.video.sampling import MAX_FRAME_AGE_S, Segment, picture
+from baton_assets.video.sampling import MAX_FRAME_AGE_S, Segment, fitted, frames_between, picture
 from baton_assets.viewer.scene import ACTION_COLOURS, LANES, PANELS, Focus, Scene
 
 STILLS = 5

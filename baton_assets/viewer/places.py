@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.corpus.footage import frozen_routes
+from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Guard, guard_of, home_around
@@ -32,7 +32,8 @@ class Place:
     recipe: Recipe
     stamp: str
     shelf: Path
-    """Where its pictures go: a folder that a withdrawal of the route deletes."""
+    """Where its pictures go: a folder that a withdrawal erases. With video it is never in a version, which
+    people copy."""
     guard: Guard
 
     def table(self, name: str) -> pl.DataFrame:
@@ -47,7 +48,8 @@ def in_folder(folder: VersionFolder, what: str) -> Place:
     guard, info = guard_of(folder), folder.info()
     route_id = _route_named(what, folder.routes()["route_id"].to_list(), home_around(folder.path), info.name)
     route = frozen_routes(folder).get(route_id)
-    return Place(route_id, folder, route, info.recipe, version_stamp(info), folder.runs / "shown", guard)
+    shelf = route.home.route(route_id) / "shown" / folder.path.name if route else folder.runs / "shown"
+    return Place(route_id, folder, route, info.recipe, version_stamp(info), shelf, guard)
 
 
 def in_home(home: Home, what: str) -> Place:

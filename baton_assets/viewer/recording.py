@@ -1,17 +1,15 @@
 """A scene as a Rerun recording: video, signals, states and scores on one timeline. Needs the `viewer` extra."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import av
 import numpy as np
 import polars as pl
-from av.video.reformatter import VideoReformatter
 from matplotlib.colors import to_rgba
 
-from baton_assets.corpus.footage import TimedFrames, fitted
 from baton_assets.pages.plotting import COLOURS, RULE
+from baton_assets.video.encoding import CLOCK_HZ, h264_packets
+from baton_assets.video.sampling import TimedFrames
 from baton_assets.viewer.scene import ACTION_COLOURS, LANES, PANELS, Scene
 from baton_models.schema.channels import STREAMS
 from baton_models.support.extras import needs_extra
@@ -22,7 +20,7 @@ with needs_extra("viewer"):
 
 TIMELINE = "time_s"
 MAX_WIDTH = 640
-_CLOCK_HZ = 90_000
+_ENCODING = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "g": "20"}
 _PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS for channel in STREAMS[stream]}
 
 
@@ -99,30 +97,13 @@ def _states(recording: rr.RecordingStream, scene: Scene) -> None:
 
 def _video(recording: rr.RecordingStream, camera: str, frames: TimedFrames) -> bool:
     path, sent = f"video/{camera}", False
-    for packet in _packets(frames):
-        recording.set_time(TIMELINE, duration=(packet.pts or 0) / _CLOCK_HZ)
+    for packet in h264_packets(frames, _ENCODING, MAX_WIDTH):
+        recording.set_time(TIMELINE, duration=(packet.pts or 0) / CLOCK_HZ)
         recording.log(path, rr.VideoStream.from_fields(sample=bytes(packet), is_keyframe=packet.is_keyframe))
         sent = True
     if sent:
         recording.log(path, rr.VideoStream(codec=rr.VideoCodec.H264), static=True)
     return sent
-
-
-def _packets(frames: TimedFrames) -> Iterator[av.Packet]:
-    """Coded anew as H.264, which browsers play and which leaves the source's sound and metadata behind."""
-    codec, scaler = av.CodecContext.create("libx264", "w"), VideoReformatter()
-    assert isinstance(codec, av.VideoCodecContext)
-    for time_s, frame in frames:
-        if not codec.is_open:
-            codec.width, codec.height = fitted(frame, MAX_WIDTH)
-            codec.pix_fmt, codec.time_base, codec.framerate = "yuv420p", Fraction(1, _CLOCK_HZ), Fraction(20)
-            codec.options = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "g": "20"}
-        small = scaler.reformat(frame, codec.width, codec.height, "yuv420p")
-        small.pts, small.time_base = round(time_s * _CLOCK_HZ), Fraction(1, _CLOCK_HZ)
-        small.pict_type = av.video.frame.PictureType.NONE
-        yield from codec.encode(small)
-    if codec.is_open:
-        yield from codec.encode()
 
 
 def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:

@@ -1,11 +1,11 @@
-"""Writing what is shown. Video is not blurred here, so it goes only into files that stay in the home."""
+"""Writing what is shown. Video is not blurred here, so it goes only into the route's own folder in the home."""
 
 import sys
 from pathlib import Path
 
-from baton_assets.corpus.footage import frames_between, segments_of
+from baton_assets.corpus.cameras import camera_segments
 from baton_assets.release.outputs import note_copy
-from baton_assets.video.sampling import Segment
+from baton_assets.video.sampling import Segment, frames_between
 from baton_assets.viewer.picture import stills, write_picture
 from baton_assets.viewer.places import Place
 from baton_assets.viewer.scene import Focus, scene_of
@@ -39,7 +39,7 @@ def write_view(place: Place, focus: Focus, suffix: str, out: Path | None) -> Pat
 def _segments(place: Place, camera: str) -> list[Segment]:
     """Recordings are read in place, and may have been moved away. The rest is still worth seeing."""
     try:
-        return segments_of(place.route, camera) if place.route else []
+        return camera_segments(place.route, camera) if place.route else []
     except BatonError as error:
         print(f"baton: shown without {camera} video: {error}", file=sys.stderr)
         return []

@@ -24,6 +24,8 @@ class Answer(BaseModel):
     text: str
     whole: bool = True
     """False if the endpoint marked it as refused, filtered or cut off. Then its text counts for nothing."""
+    default_temperature: bool = False
+    """The endpoint refused temperature 0, so asking again might give another answer."""
 
 
 class NoAnswer(BatonError):

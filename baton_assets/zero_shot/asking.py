@@ -8,17 +8,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from baton_assets.corpus.cameras import camera_segments
-from baton_assets.corpus.feature_store import wanted_revisions
+from baton_assets.corpus.cameras import camera_segments, frozen_routes
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import read_plan
 from baton_assets.support.pool import cores
 from baton_assets.support.prefetch import ordered_map
 from baton_assets.zero_shot.answers import Message, Model, NoAnswer
 from baton_assets.zero_shot.frames import frames_at
 from baton_assets.zero_shot.prompts import Shot
 from baton_assets.zero_shot.questions import Question
+from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from baton_models.support.files import write_text
 
@@ -37,6 +36,12 @@ class Outcome:
 
 def answer_file(folder: Path, question: Question) -> Path:
     return folder / "answers" / f"{question.key}.json"
+
+
+def without_frames(folder: Path) -> set[str]:
+    """The keys of the questions that had no frames when they were last due."""
+    file = folder / "no_frames.txt"
+    return set(file.read_text().split()) if file.exists() else set()
 
 
 def ask_missing(
@@ -73,6 +78,9 @@ def ask_missing(
             if len(failures) >= MAX_FAILURES_IN_A_ROW:
                 outcome.faults.append(f"stopped after {MAX_FAILURES_IN_A_ROW} questions in a row went unanswered")
                 break
+    with guard():
+        others = without_frames(folder) - {question.key for question in due}
+        write_text(folder / "no_frames.txt", "\n".join(sorted(others | outcome.no_frames)))
     return outcome
 
 
@@ -82,11 +90,11 @@ def _messages(
     by_route = defaultdict(list)
     for question in questions:
         by_route[question.route_id].append(question)
-    routes = _revisions(home, version)
+    routes = frozen_routes(VersionFolder(home.versions / version))
 
     def decode(route_id: str) -> dict[Shot, bytes] | None:
         try:
-            return _frames(*routes[route_id], by_route[route_id]) if route_id in routes else {}
+            return _frames(routes[route_id], by_route[route_id]) if route_id in routes else {}
         except BatonError as error:
             outcome.faults.append(f"{route_id}: {error}")
             return None
@@ -101,24 +109,12 @@ def _messages(
                 yield question, None
 
 
-def _revisions(home: Home, version: str) -> dict[str, tuple[Revision, Revision]]:
-    """Per route, the revision that the version froze, and the newest, which knows where the files lie now."""
-    plan, newest = read_plan(home, version), wanted_revisions(home)
-    if plan is None:
-        return {}
-    return {
-        pinned.route_id: (Revision(home, pinned, plan.recipe), newest[pinned.route_id][0])
-        for pinned in plan.members
-        if pinned.route_id in newest
-    }
-
-
-def _frames(route: Revision, newest: Revision, questions: Sequence[Question]) -> dict[Shot, bytes]:
+def _frames(route: Revision, questions: Sequence[Question]) -> dict[Shot, bytes]:
     filmed = {video.camera for video in route.facts.decoded.videos}
     possible = [question for question in questions if all(shot.camera in filmed for shot in question.shots)]
     shots, frames = {shot for question in possible for shot in question.shots}, dict[Shot, bytes]()
     for camera in {shot.camera for shot in shots}:
         instants_s = {shot.time_s for shot in shots if shot.camera == camera}
-        found = frames_at(camera_segments(route, camera, newest), instants_s)
+        found = frames_at(camera_segments(route, camera), instants_s)
         frames |= {Shot(camera, time_s): frame for time_s, frame in found.items()}
     return frames

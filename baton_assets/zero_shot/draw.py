@@ -2,13 +2,11 @@
 
 import hashlib
 import math
-from collections import defaultdict
-from collections.abc import Iterator
 
 import polars as pl
 
+from baton_assets.protocol.balanced_draw import class_queues, in_turns
 from baton_models import Benchmark
-from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.tables import ACTIONS
 
 SCHEME = "cross_driver"
@@ -40,14 +38,15 @@ def draw_windows(bench: Benchmark, task: str) -> pl.DataFrame:
 
 def draw_actions(pool: pl.DataFrame) -> pl.DataFrame:
     """The actions take turns. One that runs out has fewer windows."""
-    queues = _queues(pool, ACTIONS)
-    rows = [next(queues[action], None) for _ in range(PER_ACTION) for action in ACTIONS]
-    return pool[[row for row in rows if row is not None]] if len(pool) else pool
+    pool = _shuffled(pool)
+    rows = list(in_turns(class_queues(pool, ACTIONS, SPACING_S), PER_ACTION))
+    return pool[rows] if rows else pool.clear()
 
 
 def draw_transitions(pool: pl.DataFrame, base_rate: float) -> pl.DataFrame:
     """The draw ends when either class runs out, since going on would change the base rate."""
-    queues, rows = _queues(pool, (0, 1)), []
+    pool = _shuffled(pool)
+    queues, rows = class_queues(pool, (0, 1), SPACING_S), []
     positives = round(PER_TRANSITION_TASK * base_rate)
     for drawn in range(PER_TRANSITION_TASK):
         before, after = (math.ceil(count * positives / PER_TRANSITION_TASK) for count in (drawn, drawn + 1))
@@ -57,20 +56,7 @@ def draw_transitions(pool: pl.DataFrame, base_rate: float) -> pl.DataFrame:
     return pool[rows] if rows else pool.clear()
 
 
-def _queues(pool: pl.DataFrame, labels: tuple[object, ...]) -> dict[object, Iterator[int]]:
-    """Per label, its rows in a seeded order, passing over any that is too near to one that a queue has given."""
-    taken: dict[str, list[float]] = defaultdict(list)
-
-    def queue(label: object) -> Iterator[int]:
-        own = pool.with_row_index().filter(pl.col("label") == label).select("window_id", "index", "route_id", "end_s")
-        for _, row, route_id, end_s in sorted(own.rows(), key=lambda window: _lot(window[0])):
-            if all(abs(end_s - other_s) >= SPACING_S - TOLERANCE_S for other_s in taken[route_id]):
-                taken[route_id].append(end_s)
-                yield row
-
-    return {label: queue(label) for label in labels}
-
-
-def _lot(window_id: str) -> bytes:
-    """A window keeps its lot in every version, so that growth or a withdrawal changes little of the draw."""
-    return hashlib.sha256(f"{SEED} {window_id}".encode()).digest()
+def _shuffled(pool: pl.DataFrame) -> pl.DataFrame:
+    """In the order of each window's hash, so that growth or a withdrawal changes little of the draw."""
+    lots = [hashlib.sha256(f"{SEED} {window_id}".encode()).digest() for window_id in pool["window_id"]]
+    return pool.sort(pl.Series(lots, dtype=pl.Binary))

@@ -3,6 +3,7 @@
 import base64
 import os
 from functools import partial
+from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -44,24 +45,31 @@ def endpoint_model(name: str, address: str) -> Model:
         follow_redirects=False, trust_env=_may_use_proxy(address), event_hooks={"request": [own_headers_only]}
     )
     client = openai.OpenAI(base_url=address, api_key="none", max_retries=RETRIES, timeout=TIMEOUT_S, http_client=http)
-    return Model(name, f"{address.rstrip('/')} {name}", partial(_ask, client, name, key), AT_ONCE)
+    return Model(name, f"{address.rstrip('/')} {name}", partial(_ask, client, name, key, Event()), AT_ONCE)
 
 
-def _ask(client: openai.OpenAI, name: str, key: str, message: Message) -> Answer:
+def _ask(client: openai.OpenAI, name: str, key: str, refuses_zero: Event, message: Message) -> Answer:
     def without_key(text: str) -> str:
         return text.replace(key, "[key]") if len(key) >= 8 else text
 
+    default_temperature = refuses_zero.is_set()
     try:
-        reply = client.chat.completions.create(
-            model=name, messages=[{"role": "user", "content": list(map(_content, message))}], temperature=0
-        )
-        choice = reply.choices[0]
-        text = without_key(choice.message.refusal or choice.message.content or "")
-        whole = not choice.message.refusal and choice.finish_reason not in ("content_filter", "length")
-        return Answer(text=text, whole=whole)
+        choice = client.chat.completions.create(
+            model=name,
+            messages=[{"role": "user", "content": list(map(_content, message))}],
+            temperature=openai.omit if default_temperature else 0,
+        ).choices[0]
+        # Gemini adds the filter's name, as in "content_filter: SAFETY", and then often sends no message.
+        cut_off = (choice.finish_reason or "").lower().startswith(("content_filter", "length"))
+        said = choice.message
+        text = "" if cut_off and said is None else without_key(said.refusal or said.content or "")
+        return Answer(text=text, whole=not (cut_off or said.refusal), default_temperature=default_temperature)
     except openai.APIStatusError as error:
-        if error.code in _FILTERED:
+        if str(error.code).startswith(_FILTERED):
             return Answer(text="", whole=False)
+        if error.status_code in (400, 422) and "temperature" in error.message.lower() and not default_temperature:
+            refuses_zero.set()
+            return _ask(client, name, key, refuses_zero, message)
         cause = f"the endpoint answered {error.status_code}: {without_key(error.message)[:200]!r}"
         if error.status_code in _HOPELESS or error.status_code < 400:
             raise BatonError(f"{cause}; check --endpoint, --model and {KEY_VARIABLE}") from None

@@ -1,4 +1,7 @@
-"""A zero-shot run on a home's version, in step with withdrawals."""
+"""A zero-shot run on a home's version, in three steps: draw, ask and score.
+
+Each step stands alone and is safe to repeat. None writes anything once a withdrawal has changed the version.
+"""
 
 from dataclasses import dataclass
 
@@ -8,11 +11,12 @@ from baton_assets.home.folder import Home
 from baton_assets.home.guard import watched
 from baton_assets.zero_shot import scoring
 from baton_assets.zero_shot.answers import Model
-from baton_assets.zero_shot.asking import Outcome, ask_missing
+from baton_assets.zero_shot.asking import Outcome, ask_missing, without_frames
 from baton_assets.zero_shot.draw import drawn_part
-from baton_assets.zero_shot.questions import plan_rows
+from baton_assets.zero_shot.questions import Row, plan_rows
 from baton_assets.zero_shot.request import Request
 from baton_models import Benchmark
+from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_table
 
 
@@ -32,13 +36,25 @@ def open_model(request: Request) -> Model:
     return endpoint_model(request.model, request.endpoint)
 
 
-def run_zero_shot(home: Home, version: str, request: Request) -> Result:
-    """Ask what has not been answered, then score and store each row."""
+def draw(home: Home, version: str, request: Request) -> list[Row]:
+    """The drawn windows and their questions, for each task and input. They follow from the version alone."""
+    with watched(home, version):
+        return plan_rows(Benchmark(home.versions / version), request)
+
+
+def ask(home: Home, version: str, request: Request) -> Outcome:
+    """Put the questions that have no stored answer to the model."""
     with home.lock(f"zero-shot-{version}"), watched(home, version) as guard:
-        bench = Benchmark(home.versions / version)
-        rows, model = plan_rows(bench, request), open_model(request)
-        folder, questions = model.folder(bench.folder), [question for row in rows for question in row.questions]
-        outcome = ask_missing(home, version, questions, model, folder, guard)
+        questions = [question for row in draw(home, version, request) for question in row.questions]
+        model = open_model(request)
+        return ask_missing(home, version, questions, model, model.folder(VersionFolder(home.versions / version)), guard)
+
+
+def score(home: Home, version: str, request: Request) -> pl.DataFrame:
+    """Score the stored answers, and store each row's predictions and scores. Nothing is asked."""
+    with home.lock(f"zero-shot-{version}"), watched(home, version) as guard:
+        bench, model = Benchmark(home.versions / version), open_model(request)
+        rows, folder = plan_rows(bench, request), model.folder(bench.folder)
         about = [
             pl.lit(version).alias("version"),
             pl.lit(bench.info.revision, pl.Int64).alias("revision"),
@@ -50,9 +66,15 @@ def run_zero_shot(home: Home, version: str, request: Request) -> Result:
         variant = f"-first{request.limit}" if request.limit else ""
         tables = []
         for row in rows:
-            predicted = scoring.predictions(row, folder, outcome.no_frames)
+            predicted = scoring.predictions(row, folder, without_frames(folder))
             tables.append(scoring.scores(bench, row, predicted).select(*about, pl.all()))
             with guard():
                 write_table(folder / "predictions" / f"{row.task}-{row.inputs}{variant}.parquet", predicted)
                 write_table(folder / "scores" / f"{row.task}-{row.inputs}{variant}.parquet", tables[-1])
-        return Result(pl.concat(tables), outcome)
+        return pl.concat(tables)
+
+
+def run_zero_shot(home: Home, version: str, request: Request) -> Result:
+    with watched(home, version):
+        outcome = ask(home, version, request)
+        return Result(score(home, version, request), outcome)

@@ -19,17 +19,18 @@ _METRICS = (
 
 
 def predictions(row: Row, folder: Path, no_frames: set[str]) -> pl.DataFrame:
-    """window_id, fate, answer, and `label` for actions or `score` for transitions."""
+    """window_id, fate, answer, default_temperature, and `label` for actions or `score` for transitions."""
 
-    def judge(question: Question) -> tuple[str, str | None, str | float | None]:
+    def judge(question: Question) -> tuple[str, str | None, bool, str | float | None]:
         if not (file := answer_file(folder, question)).exists():
-            return "no_frames" if question.key in no_frames else "unanswered", None, None
+            return "no_frames" if question.key in no_frames else "unanswered", None, False, None
         answer = Answer.model_validate_json(file.read_bytes())
         value = parse(row.task, answer.text) if answer.whole else None
-        return "unparsed" if value is None else "parsed", answer.text, value
+        return "unparsed" if value is None else "parsed", answer.text, answer.default_temperature, value
 
     predicted = {"label": pl.String} if row.task == "action" else {"score": pl.Float64}
-    table = pl.DataFrame(map(judge, row.questions), {"fate": pl.String, "answer": pl.String, **predicted}, orient="row")
+    schema = {"fate": pl.String, "answer": pl.String, "default_temperature": pl.Boolean, **predicted}
+    table = pl.DataFrame(map(judge, row.questions), schema, orient="row")
     return table.insert_column(0, row.windows["window_id"])
 
 
@@ -47,4 +48,5 @@ def scores(bench: Benchmark, row: Row, predicted: pl.DataFrame) -> pl.DataFrame:
         starred=counts["unparsed"] > MAX_UNPARSED_SHARE * (counts["parsed"] + counts["unparsed"]),
         # The signals in the text are among those that define the action.
         leaks=(row.task, row.inputs) == ("action", "full"),
+        default_temperature=predicted["default_temperature"].any(),
     )

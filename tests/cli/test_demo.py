@@ -12,7 +12,7 @@ def test_the_demo_from_simulation_to_withdrawal(tmp_path, monkeypatch, capsys):
     cli = Cli(tmp_path / "baton-demo")
     shown = cli("demo").out
     assert "simulated" in shown and "xgboost (quick)" in shown
-    assert dict(cli.sql("SELECT status, count(*) FROM routes GROUP BY 1")) == {"accepted": 64, "rejected": 4}
+    assert dict(cli.sql("SELECT status, count(*) FROM routes GROUP BY 1")) == {"accepted": 65, "rejected": 3}
     assert cli("sql", SPLITS, "--format", "csv").out == (shipped("splits") / "benchmark_v2/splits.csv").read_text()
     scores = cli.sql(
         "SELECT max(value) FILTER (model = 'base_rate'), max(value) FILTER (model = 'xgboost') FROM metrics"

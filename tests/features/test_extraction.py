@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from baton_assets.features.extraction import Extractor, extract
-from baton_assets.video.reading import VideoError, numbered_frames, open_video
+from baton_assets.video.reading import numbered_frames, open_video
 from baton_assets.video.sampling import Segment, picture, sample
 from tests.video.videos import moving_texture, numbered, read_frames, read_number, write_video
 
@@ -71,7 +71,7 @@ def test_skipping_unused_hevc_frames_changes_no_pixel(tmp_path, x265):
     file = write_video(tmp_path / "a.hevc", moving_texture(75, (96, 64)), key_step=30, x265=x265)
     frames, random = read_frames(file), np.random.default_rng(0)
     with file.open("rb") as content, open_video(content) as video:
-        assert [index for index, _ in numbered_frames(*video, {3, 31})] == [0, 1, 2, 3, 30, 31, *range(60, 75)]
+        assert [index for index, _ in numbered_frames(*video, True, {3, 31})] == [0, 1, 2, 3, 30, 31]
     for logged in (50, 75, 90):
         times = np.cumsum(random.choice([0.051, 0.7, -0.1], logged, p=[0.9, 0.05, 0.05]))
         segment = Segment(partial(file.open, "rb"), dict(enumerate(times)))
@@ -126,10 +126,13 @@ def test_a_segment_that_arrives_late_completes_the_clips_after_it(tmp_path, rout
 
 
 def test_a_failed_run_keeps_its_finished_segments_and_no_thread(tmp_path, route):
-    (tmp_path / "bad.ts").write_bytes(b"no video" * 100)
-    bad = Segment(partial((tmp_path / "bad.ts").open, "rb"), route[2].logged_s)
+    def vanishing():
+        opened.append(None)
+        return route[2].open() if len(opened) == 1 else (tmp_path / "gone.ts").open("rb")
+
+    opened, bad = [], Segment(vanishing, route[2].logged_s)
     threads, seen = threading.active_count(), []
-    with pytest.raises(VideoError):
+    with pytest.raises(FileNotFoundError):
         extract([*route[:2], bad, route[3]], reader(threads=1), tmp_path)
     assert threading.active_count() == threads
     assert rows(route, reader(seen=seen), tmp_path) == expected(np.concatenate(SEGMENTS), True)

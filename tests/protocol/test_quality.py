@@ -11,11 +11,11 @@ from tests.drives import drive
 T = pl.col("time_s")
 
 
-def assessed(keep=True, car="KIA_EV6", videos=(), **columns):
+def assessed(keep=True, car="KIA_EV6", **columns):
     streams, recipe = drive(0, 100), Recipe()
     vehicle = TABLES["vehicle_dynamics"].conform(streams["vehicle_dynamics"].with_columns(**columns).filter(keep))
     streams |= {"vehicle_dynamics": vehicle, "radar": TABLES["radar"].empty()}
-    return assess(streams, find_stretches(vehicle, recipe.signals), car, videos, recipe.quality)
+    return assess(streams, find_stretches(vehicle, recipe.signals), car, recipe.quality)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,6 @@ def assessed(keep=True, car="KIA_EV6", videos=(), **columns):
         ({"cc_latActive": None}, None),
         ({"cc_latActive": None, "cruiseState_enabled": None}, "only 0.0%"),
         ({"car": "MOCK"}, "MOCK"),
-        ({"videos": ["it is damaged"]}, "it is damaged"),
         ({"time_s": T * 1000}, "must be in seconds"),
         ({"time_s": pl.when(T > 99.85).then(1e18).otherwise(T)}, "can't be seconds"),
         ({"vEgo": 900}, "vEgo reaches 900"),

@@ -33,7 +33,7 @@ def write_videos(folder):
         with av.open(folder / f"{name}.mp4", "w") as container:
             container.metadata["comment"] = "planted-secret"
             stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "crf": "8", "g": "25"})
-            stream.width, stream.height = WIDTH, HEIGHT
+            stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
             for index in range(SECONDS * FPS):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame_at(index / FPS), "rgb24")))
             container.mux(stream.encode())

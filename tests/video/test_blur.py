@@ -12,7 +12,7 @@ from baton_assets.video.blur import blur_video, without_driver
 from baton_assets.video.blur_boxes import Patch, read_patches
 from baton_models.support.errors import BatonError, UsageError
 from tests.features.cabins import DRIVER, PASSENGER, cabin
-from tests.video.videos import read_frames, write_video
+from tests.video.videos import read_frames, with_packet_zeroed, write_video
 
 WIDTH, HEIGHT, SIDE = 320, 120, 16
 
@@ -51,6 +51,16 @@ def test_a_moving_thing_is_covered_between_key_frames_and_through_misses(tmp_pat
     video = write_video(tmp_path / f"a{suffix}", [plate(20 + 2 * n) for n in range(67)])
     frames = blurred(video, finder(blind))
     assert len(frames) == 67 and min(map(detail, read_frames(video))) > 200 and max(map(detail, frames)) < 40
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".hevc", ".mp4"])
+def test_frames_that_do_not_decode_are_black_and_the_others_keep_their_place(tmp_path, suffix):
+    grain = np.random.default_rng(0).integers(0, 8, (67, HEIGHT, WIDTH, 1), np.uint8)
+    video = write_video(tmp_path / f"a{suffix}", [plate(20 + 2 * n) ^ grain[n] for n in range(67)])
+    video.write_bytes(with_packet_zeroed(video.read_bytes(), 27))
+    frames = blurred(video, finder())
+    black = {number for number, frame in enumerate(frames) if frame.max() < 10}
+    assert len(frames) == 67 and set() < black <= set(range(20, 40)) and max(map(detail, frames)) < 40
 
 
 def test_a_patch_covers_its_time_and_no_more(tmp_path):

@@ -1,5 +1,6 @@
 """Small videos in the recordings' formats."""
 
+import io
 import itertools
 from fractions import Fraction
 
@@ -15,14 +16,15 @@ def write_video(path, frames, pts=None, bit_rate=None, sound=False, metadata=Non
     frames = iter(frames)
     first = next(frames)
     options = {"preset": "veryfast" if codec == "libx264" else "ultrafast", "g": str(key_step)}
-    options["x265-params"] = f"log-level=none:bframes=0:wpp=0:keyint={key_step}:{x265}"
+    if codec == "libx265":
+        options["x265-params"] = f"log-level=none:bframes=0:wpp=0:keyint={key_step}:{x265}"
     options |= {} if path.suffix == ".mp4" else {"bf": "0"}
     options |= {"b": str(bit_rate)} if bit_rate else {"crf": "16"}
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", format=container_format) as container:
         container.metadata.update(metadata or {})
         stream = container.add_stream(codec, 20, options=options)
-        stream.height, stream.width = first.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = first.shape[:2]
         if sound:
             track = container.add_stream("aac", 16000, layout="mono")
             noise = np.random.default_rng(0).normal(0, 0.1, (1, 16000)).astype(np.float32)
@@ -35,6 +37,13 @@ def write_video(path, frames, pts=None, bit_rate=None, sound=False, metadata=Non
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def with_packet_zeroed(data, number):
+    """The end of one frame's bytes is zeroed, as by a bad disk. Its header stays."""
+    with av.open(io.BytesIO(data)) as container:
+        end = data.index(tail := bytes(list(container.demux(video=0))[number])[-14:]) + len(tail)
+    return data[: end - 11] + bytes(9) + b"\x55\x55" + data[end:]
 
 
 def moving_texture(count, size, seed=0):

@@ -9,10 +9,9 @@ import polars as pl
 import pytest
 from PIL import Image
 
-from baton_assets.corpus.cameras import _named
-from baton_assets.corpus.footage import frames_between, segments_of
-from baton_assets.recordings.source import SourceFile
-from baton_assets.video.sampling import Segment
+from baton_assets.corpus.cameras import camera_segments
+from baton_assets.home.old_views import move_views_out_of_versions
+from baton_assets.video.sampling import Segment, frames_between
 from baton_assets.viewer.picture import stills
 from baton_assets.viewer.places import in_folder, in_home
 from baton_assets.viewer.scene import focus_on, scene_of
@@ -79,29 +78,32 @@ def test_frames_are_on_the_routes_clock(tmp_path):
             assert shown_time(frame.to_ndarray(format="rgb24")) == pytest.approx(time_s - offset_s, abs=0.5)
 
 
-def test_a_damaged_video_gives_its_frames_up_to_the_damage(tmp_path):
-    write_videos(tmp_path)
-    file = tmp_path / "qcamera.mp4"
-    content = bytearray(file.read_bytes())
-    content[len(content) // 3 : len(content) // 2] = bytes(len(content) // 2 - len(content) // 3)
-    file.write_bytes(content)
-    listed = SourceFile(path=str(file), role="qcamera", size=0, mtime_ns=0)
-    assert 0 < len(list(frames_between([Segment(lambda: _named(listed))], 0, 40))) < 400
-
-
 def test_a_picture_has_video_only_in_the_home_and_goes_with_a_withdrawal(filmed, tmp_path):
     (route_id,), copy = filmed.route_ids(device(0)), tmp_path / "copy.png"
     assert route_id in filmed("show", "v1").out
     kept = Path(filmed("show", route_name(0), "--event", 2).out.strip())
-    assert kept == filmed.path / f"versions/v1/runs/shown/{route_id}-event-2.png"
+    assert kept == filmed.path / f"routes/{route_id}/shown/v1/{route_id}-event-2.png"
+    assert not list(filmed.home.versions.rglob("*.png"))
     filmed("show", "v1", route_id[:8], "--event", 2, "--out", copy)
     assert Image.open(copy).height < Image.open(kept).height
     place = in_home(filmed.home, route_id)
-    for time_s, pixels in stills(segments_of(place.route, "road"), focus_on(place, route_id, None, 20)):
+    for time_s, pixels in stills(camera_segments(place.route, "road"), focus_on(place, route_id, None, 20)):
         assert shown_time(pixels) == pytest.approx(time_s, abs=0.5)
     assert str(copy) not in filmed("withdraw", device(1)).out
     assert str(copy) in filmed("withdraw", device(0), "--yes").out
     assert not list(filmed.path.rglob("*.png"))
+
+
+def test_the_views_that_format_1_left_in_a_version_move_to_their_routes(filmed):
+    (route_id,), shelf = filmed.route_ids(device(0)), filmed.path / "versions/v1/runs/shown"
+    shelf.mkdir(parents=True)
+    kept = [f"{route_id}-at-2.5.rrd", f"{route_id}.png"]
+    for name in (*kept, f".{route_id}.png.partial", "r0123456789abcdef.png"):
+        (shelf / name).write_text("unblurred")
+    move_views_out_of_versions(filmed.path)
+    assert sorted(files_holding(filmed.path, "unblurred")) == [
+        filmed.home.route(route_id) / "shown/v1" / n for n in kept
+    ]
 
 
 def test_a_rejected_route_is_shown_from_its_own_folder(filmed, tmp_path):

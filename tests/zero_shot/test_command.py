@@ -163,12 +163,10 @@ def test_a_video_that_has_gone_leaves_its_questions_open_and_a_short_one_has_no_
     with_model(monkeypatch, lambda _: Answer(text="Cruising"))
     request, real = Request("m", ("action",), ("road", "cabin")), asking.camera_segments
 
-    def segments(route, camera, newest):
+    def segments(route, camera):
         if camera == "road":
             raise BatonError("qcamera.mp4: the file has vanished")
-        return [
-            replace(one, logged_s={frame: frame / 20 for frame in range(40)}) for one in real(route, camera, newest)
-        ]
+        return [replace(one, logged_s={frame: frame / 20 for frame in range(40)}) for one in real(route, camera)]
 
     monkeypatch.setattr(asking, "camera_segments", segments)
     gone = run.run_zero_shot(cli.home, "v1", request)
@@ -225,3 +223,30 @@ def test_smolvlm_answers_on_a_real_route(baton, real_data):
     assert stored(baton, "predictions", "action-road-first1")["fate"].to_list() == ["parsed"]
     assert stored(baton, "predictions", "handover-road-first1")["answer"][0]
     assert stored(baton, "predictions", "action-cabin-first1")["fate"].to_list() == ["no_frames"]
+
+
+def test_an_endpoint_that_refuses_temperature_zero_is_asked_without_it_and_marked(cli):
+    def reply(body):
+        return fails(400, "Unsupported value: 'temperature'") if "temperature" in body else says("0.5")
+
+    with endpoint(reply) as server:
+        out = cli(*command(server, "--task", "takeover", "--limit", "8")).out
+    predicted = stored(cli, "predictions", "takeover-road-first8")
+    assert set(predicted["fate"]) == {"parsed"} and predicted["default_temperature"].all()
+    assert "road§" in out and "refused temperature 0" in out
+
+
+@pytest.mark.parametrize("message", [{"message": {"role": "assistant", "content": "0"}}, {"message": None}, {}])
+def test_a_reply_that_a_named_filter_cut_off_is_no_answer(message):
+    choice = {"index": 0, "finish_reason": "content_filter: PROHIBITED_CONTENT", **message}
+    with endpoint(lambda _: (200, {"choices": [choice]}, {})) as server:
+        assert not endpoint_model("some/model", server.url).ask(["a question"]).whole
+
+
+def test_drawing_asking_and_scoring_are_steps_of_their_own(cli):
+    with endpoint(lambda _: says("0.5")) as server:
+        request = Request("some/model", ("takeover",), limit=3, endpoint=server.url, allowed=("road",))
+        (row,) = run.draw(cli.home, "v1", request)
+        assert run.score(cli.home, "v1", request)["unanswered"][0] == len(row.windows) > 0 == len(server.bodies)
+        assert run.ask(cli.home, "v1", request).asked == len(row.windows)
+    assert run.score(cli.home, "v1", request)["parsed"][0] == len(row.windows)

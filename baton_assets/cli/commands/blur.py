@@ -45,4 +45,6 @@ def blur(
         except VideoError as error:
             raise BatonError(f"{video}: {error}") from None
     print(f"{out}: {done.frames} frames; {done.boxes} boxes found on {done.key_frames} key frames, {len(own)} patched")
+    if done.damaged:
+        print(f"{video} is damaged in places; the frames that don't decode are black.")
     print(f"Look through {sheet} before you share it, and list what was missed in a file for --patches.")

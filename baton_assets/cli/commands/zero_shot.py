@@ -78,6 +78,7 @@ def _print_scores(scores: pl.DataFrame) -> None:
     notes = {
         f"* Over {MAX_UNPARSED_SHARE:.0%} of the answers were refusals or not parsed.": scores["starred"].any(),
         "† Leaks: the text holds signals that define the action.": scores["leaks"].any(),
+        "§ The endpoint refused temperature 0, so its answers can vary.": scores["default_temperature"].any(),
         "‡ Incomplete: some questions are unanswered.": scores["unanswered"].sum(),
         f"Only the first {about['limit']} windows of each draw; not the protocol's result.": about["limit"],
         "No test route has video, so the draw is from every part; not the protocol's result.": about["part"] == "all",
@@ -93,6 +94,7 @@ def _line(row: pl.DataFrame, metrics: list[str]) -> list[Any]:
     found = {one["metric"]: one for one in row.iter_rows(named=True)}
     head = found[metrics[0]]
     marks = "*" * head["starred"] + "†" * head["leaks"] + "‡" * bool(head["unanswered"])
+    marks += "§" * head["default_temperature"]
     first, *others = ("null" if found[name]["value"] is None else f"{found[name]['value']:.3f}" for name in metrics)
     interval = "null" if head["low"] is None else f"{head['low']:.3f} to {head['high']:.3f}"
     return [head["inputs"] + marks, first, interval, *others, head["parsed"], head["unparsed"], head["no_frames"]]

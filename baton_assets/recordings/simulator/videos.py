@@ -9,6 +9,8 @@ import numpy as np
 from baton_assets.recordings.simulator.curves import HZ
 from baton_assets.recordings.simulator.drive import Drive
 from baton_assets.recordings.simulator.pose import simulate_pose
+from baton_assets.video.encoding import write_mp4
+from baton_assets.video.sampling import TimedFrames
 
 WIDTH, HEIGHT, FPS = 128, 80, 20
 _HORIZON = 0.45
@@ -25,17 +27,15 @@ def write_videos(drive: Drive, folder: Path) -> None:
 
 def _write(pictures: Iterator[np.ndarray], path: Path) -> None:
     """Each grey picture is one step of the drive, shown for as many frames as that lasts."""
-    with av.open(path, "w", options={"fflags": "+bitexact"}) as container:
-        stream = container.add_stream("libx264", FPS, {"preset": "ultrafast", "crf": "26", "g": str(FPS)})
-        stream.width, stream.height, stream.pix_fmt, stream.thread_count = WIDTH, HEIGHT, "yuv420p", 1
+
+    def frames() -> TimedFrames:
         planes = np.full((HEIGHT * 3 // 2, WIDTH), 128, np.uint8)
         for step, picture in enumerate(pictures):
             planes[:HEIGHT] = picture
             frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-            for repeat in range(FPS // HZ):
-                frame.pts = step * (FPS // HZ) + repeat
-                container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+            yield from ((step / HZ + repeat / FPS, frame) for repeat in range(FPS // HZ))
+
+    write_mp4(path, frames(), {"preset": "ultrafast", "crf": "26", "g": str(FPS), "threads": "1"})
 
 
 def _damage(path: Path) -> None:

@@ -1,7 +1,6 @@
 """What the simulator writes, the readers must find and decode to the drive that it simulated."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -23,7 +22,6 @@ from baton_assets.recordings.simulator import (
     write_fleet,
 )
 from baton_assets.recordings.simulator.messages import DBC, can_messages
-from baton_assets.video.checking import video_fault
 from baton_models.schema.channels import STREAMS
 from baton_models.schema.recipe import Recipe
 
@@ -78,15 +76,12 @@ def test_a_route_decodes_to_its_drive(route, read):
 
 
 def test_only_the_planted_faults_are_rejected_each_for_its_reason(read):
-    reasons = {"too_short": "too short", "no_speed": "have speed", "mock_car": "MOCK", "damaged_video": "damaged"}
+    reasons = {"too_short": "too short", "no_speed": "have speed", "mock_car": "MOCK"}
     for route in PLAN:
-        source, facts, tables = read(route)
-        streams, damage = {name: tables[name] for name in STREAMS}, []
-        for file in (file for file in source.files if file.role.endswith("camera")):
-            with Path(file.path).open("rb") as video:
-                damage += filter(None, [video_fault(video, file.role)])
+        _, facts, tables = read(route)
+        streams = {name: tables[name] for name in STREAMS}
         stretches = find_stretches(streams["vehicle_dynamics"], Recipe().signals)
-        faults = assess(streams, stretches, facts.vehicle_model, damage, Recipe().quality).faults
+        faults = assess(streams, stretches, facts.vehicle_model, Recipe().quality).faults
         assert len(faults) == (route.fault in reasons)
         assert all(reasons[route.fault] in fault for fault in faults)
 
