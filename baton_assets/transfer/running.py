@@ -2,6 +2,8 @@
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +21,7 @@ from baton_models.transfer.tracks import pose_feature, read_tracks
 
 if TYPE_CHECKING:
     from baton_models.transfer.outputs import Outputs
+    from baton_models.transfer.study import Study
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,25 @@ class Result:
 
 
 def run_transfer(home: Home, version: str, request: Request) -> Result:
+    with open_study(home, version, request) as study:
+        study.run()
+        return result_of(study)
+
+
+def result_of(study: "Study") -> Result:
+    return Result(study.outputs, (study.outputs.path / "report.md").read_text(encoding="utf-8"), study.corpus.faults)
+
+
+@contextmanager
+def open_study(home: Home, version: str, request: Request) -> Iterator["Study"]:
+    """Read the study's inputs. Take its steps inside."""
     with home.lock(f"transfer-{version}"), watched(home, version) as guard:
         bench = Benchmark(home.versions / version)
         if request.corpus is None and not bench.info.simulated:
             raise UsageError("the study needs a second corpus in AIDE's layout: name its folder with --corpus")
         with needs_extra("neural"):
             from baton_models.transfer.outputs import pose_record
-            from baton_models.transfer.study import run_study
+            from baton_models.transfer.study import Study
         pose = pose_feature(bench)
         record = pose_record(bench.folder, pose)
         corpus = read_corpus(request.corpus) if request.corpus else _simulated_corpus()
@@ -59,10 +74,10 @@ def run_transfer(home: Home, version: str, request: Request) -> Result:
             simulated_corpus=corpus.simulated,
             size=QUICK if request.quick else Size(),
         )
-        outputs = run_study(bench.folder.runs / "transfer", plan, rows, corpus, guard)
+        study = Study(bench.folder.runs / "transfer", plan, rows, corpus, guard)
         with guard():
-            write_text(outputs.path / "pose.json", record)
-        return Result(outputs, (outputs.path / "report.md").read_text(encoding="utf-8"), corpus.faults)
+            write_text(study.outputs.path / "pose.json", record)
+        yield study
 
 
 def device_routes(home: Home) -> dict[str, list[str]]:

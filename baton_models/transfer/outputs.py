@@ -1,7 +1,7 @@
 """A study's folder. The verdict and the report are computed from these files alone.
 
 plan.json                  the rule and every setting, written before anything is fitted
-seed-N/TABLE.parquet       one seed's results; done.json comes last
+seed-N/TABLE.parquet       one seed's results; trunk.json ends its pretraining, and done.json the rest
 seed-N/*.safetensors       the pretrained trunk, and the two fitted models
 inputs.parquet, …          what the study read
 report.md, verdict.json    the latter marks it as finished

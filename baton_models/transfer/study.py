@@ -1,8 +1,9 @@
-"""Running the study: store the plan, fit and measure each seed, then judge. A finished seed is not run again."""
+"""Running the study: store the plan, pretrain a trunk for each seed, fine-tune and compare, then judge."""
 
 import hashlib
 import json
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from baton_models.neural import loop, weights
 from baton_models.runs import Guard
 from baton_models.schema.kinematics import KINEMATICS
+from baton_models.support.errors import BatonError
 from baton_models.support.files import atomic, write_table, write_text
 from baton_models.tables import PARTS
 from baton_models.transfer import identity
@@ -31,26 +33,68 @@ PROBED_ROWS = 600
 """Of each device."""
 
 
-def run_study(folder: Path, plan: Plan, rows: Rows, corpus: Corpus, guard: Guard = nullcontext) -> Outputs:
-    """Write the study into a folder of its own under `folder`, each time inside `guard()`."""
-    outputs = Outputs(folder / plan.name)
-    with guard():
-        if not (outputs.path / "plan.json").exists():
-            write_text(outputs.path / "plan.json", plan.model_dump_json(indent=2) + "\n")
-        _write(outputs.path, _about_inputs(rows, corpus))
-    due = [seed for seed in plan.seeds if not (outputs.seed(seed) / "done.json").exists()]
-    for seed in tqdm(due, unit="seed", leave=False, disable=None):
-        # The probes' sums would otherwise depend on the number of cores.
-        with threadpool_limits(1, "blas"):
-            files = _run_seed(plan, rows, corpus, seed)
-        with guard():
-            _write(outputs.seed(seed), files | {"done.json": b"{}\n"})
-    with guard():
+@dataclass(frozen=True)
+class Study:
+    """Its four steps, in order. Each writes inside `guard()`, and passes over what is stored already."""
+
+    folder: Path
+    """The study gets a folder of its own in this one."""
+    plan: Plan
+    rows: Rows
+    corpus: Corpus
+    guard: Guard = nullcontext
+
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(self.folder / self.plan.name)
+
+    def store_plan(self) -> None:
+        with self.guard():
+            if not (self.outputs.path / "plan.json").exists():
+                write_text(self.outputs.path / "plan.json", self.plan.model_dump_json(indent=2) + "\n")
+            _write(self.outputs.path, _about_inputs(self.rows, self.corpus))
+
+    def pretrain_trunks(self) -> None:
+        self._require((self.outputs.path / "plan.json").exists(), "its plan is not stored")
+        for seed in tqdm(self._without("trunk.json"), "trunks", unit="seed", leave=False, disable=None):
+            with threadpool_limits(1, "blas"):
+                files = _pretrain_seed(self.plan, self.corpus, seed)
+            with self.guard():
+                _write(self.outputs.seed(seed), files)
+
+    def compare(self) -> None:
+        self._require(not self._without("trunk.json"), "its trunks are not pretrained")
+        for seed in tqdm(self._without("done.json"), "comparison", unit="seed", leave=False, disable=None):
+            # The probes' sums would otherwise depend on the number of cores.
+            with threadpool_limits(1, "blas"):
+                files = _compare_seed(self.plan, self.rows, self.outputs.seed(seed), seed)
+            with self.guard():
+                _write(self.outputs.seed(seed), files | {"done.json": b"{}\n"})
+
+    def judge(self) -> None:
+        self._require(not self._without("done.json"), "its comparison is not made")
+        plan, outputs = self.plan, self.outputs
         about = {"version": plan.version, "revision": plan.revision, "simulated": plan.simulated, "quick": plan.quick}
-        judged = {"verdict": outputs.verdict, "published_verdict": outputs.published_verdict, "flags": outputs.flags}
-        write_text(outputs.path / "report.md", render(outputs))
-        write_text(outputs.path / "verdict.json", json.dumps(about | judged, indent=2) + "\n")
-    return outputs
+        with self.guard():
+            judged = {"verdict": outputs.verdict, "published_verdict": outputs.published_verdict}
+            write_text(outputs.path / "report.md", render(outputs))
+            verdict = json.dumps(about | judged | {"flags": outputs.flags}, indent=2)
+            write_text(outputs.path / "verdict.json", verdict + "\n")
+
+    def run(self) -> Outputs:
+        for step in (self.store_plan, self.pretrain_trunks, self.compare, self.judge):
+            step()
+        return self.outputs
+
+    def _without(self, file: str) -> list[int]:
+        """The unfinished seeds that lack this file."""
+        folders = {seed: self.outputs.seed(seed) for seed in self.plan.seeds}
+        return [seed for seed, one in folders.items() if not (one / file).exists() and not (one / "done.json").exists()]
+
+    @staticmethod
+    def _require(done: bool, otherwise: str) -> None:
+        if not done:
+            raise BatonError(f"the transfer study can't go on, since {otherwise}: run the step before this one")
 
 
 def _write(folder: Path, files: Files) -> None:
@@ -62,20 +106,36 @@ def _write(folder: Path, files: Files) -> None:
             write_table(folder / f"{name}.parquet", content.fill_nan(None))
 
 
-def _run_seed(plan: Plan, rows: Rows, corpus: Corpus, seed: int) -> Files:
-    forecaster, inputs, test = pretrain(corpus, plan.size, seed), Inputs.of(rows), rows.part("test")
+def _pretrain_seed(plan: Plan, corpus: Corpus, seed: int) -> Files:
+    forecaster = pretrain(corpus, plan.size, seed)
     trunk = weights.state_of(forecaster.network.trunk)
+    stored = weights.to_bytes(trunk)
+    return {
+        "trunk.safetensors": stored,
+        "pretraining": forecast_errors(forecaster.network, corpus),
+        "tensors": pl.DataFrame({"tensor": name, "shape": str(list(value.shape))} for name, value in trunk.items()),
+        "trunk.json": json.dumps(_about_fit("trunk", forecaster, stored)).encode(),
+    }
+
+
+def _about_fit(name: str, fit: loop.Trained, stored: bytes, loaded: int = 0) -> dict[str, object]:
+    about = {"model": name, "best_epoch": fit.best_epoch, "epochs": len(fit.curve), "loaded": loaded}
+    return about | {"sha256": hashlib.sha256(stored).hexdigest()}
+
+
+def _compare_seed(plan: Plan, rows: Rows, folder: Path, seed: int) -> Files:
+    inputs, test = Inputs.of(rows), rows.part("test")
+    trunk = weights.from_bytes((folder / "trunk.safetensors").read_bytes())
     arms = {arm: finetune(rows, inputs, trunk if arm == "pretrained" else None, plan.size, seed) for arm in ARMS}
     hazards = {arm: predict(fit.network, Source(inputs, test)) for arm, fit in arms.items()}
     hazards["heuristic"] = heuristic(rows.part("train", plan.size.max_rows), test)
     cells = {(mode, event): cell_predictions(test, hazards, mode, event) for mode, event in CELLS}
     probed = pl.concat(thinned(own, PROBED_ROWS) for own in rows.table.partition_by("device"))
     states = {arm: frozen_states(fit.network, Source(inputs, probed)) for arm, fit in arms.items()}
-    stored = {"trunk": weights.to_bytes(trunk)} | {arm: fit.weights() for arm, fit in arms.items()}
-    fits: dict[str, loop.Trained] = {"trunk": forecaster, **arms}
+    stored = {arm: fit.weights() for arm, fit in arms.items()}
+    fits = [_about_fit(arm, fit, stored[arm], len(trunk) if arm == "pretrained" else 0) for arm, fit in arms.items()]
     return {
         **{f"{name}.safetensors": content for name, content in stored.items()},
-        "pretraining": forecast_errors(forecaster.network, corpus),
         "predictions": pl.concat(
             cell.with_columns(mode=pl.lit(mode), event=pl.lit(event)) for (mode, event), cell in cells.items()
         ),
@@ -89,17 +149,7 @@ def _run_seed(plan: Plan, rows: Rows, corpus: Corpus, seed: int) -> Files:
         "event_probes": pl.DataFrame(
             {"model": arm, **probe} for arm in ARMS for probe in identity.event_probes(probed, states[arm])
         ),
-        "fits": pl.DataFrame(
-            {
-                "model": name,
-                "best_epoch": fit.best_epoch,
-                "epochs": len(fit.curve),
-                "loaded": len(trunk) if name == "pretrained" else 0,
-                "sha256": hashlib.sha256(stored[name]).hexdigest(),
-            }
-            for name, fit in fits.items()
-        ),
-        "tensors": pl.DataFrame({"tensor": name, "shape": str(list(value.shape))} for name, value in trunk.items()),
+        "fits": pl.DataFrame([json.loads((folder / "trunk.json").read_bytes()), *fits]),
     }
 
 

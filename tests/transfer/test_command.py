@@ -66,7 +66,7 @@ def test_a_simulated_home_runs_resumes_and_forgets(frozen, simulated, monkeypatc
     before = contents(folder)
     (folder / "seed-1" / "done.json").unlink()
     running.run_transfer(frozen.home, "v1", running.Request(quick=True))
-    assert seeds == [0, 1, 2, 1] and contents(folder) == before
+    assert seeds == [0, 1, 2] and contents(folder) == before
 
     replaced = simulated.folder.file(f"features/{POSE}", simulated.routes["route_id"][-1])
     write_table(replaced, read_table(replaced).head(100))
@@ -81,7 +81,7 @@ def test_a_withdrawal_during_the_study_leaves_nothing(frozen, simulated, monkeyp
         withdraw_routes(frozen.home, [simulated.routes["route_id"][0]])
         return {"predictions": pl.DataFrame({"risk": [0.5]})}
 
-    monkeypatch.setattr(study, "_run_seed", withdraw)
+    monkeypatch.setattr(study, "_pretrain_seed", withdraw)
     with pytest.raises(Withdrawn):
         running.run_transfer(frozen.home, "v1", running.Request(quick=True))
     assert not simulated.folder.runs.exists()

@@ -7,7 +7,7 @@ from baton_models.schema.kinematics import KEYPOINTS, kinematics
 from baton_models.transfer.aide import Corpus, clip_channels
 from baton_models.transfer.plan import Plan, Size, Thresholds
 from baton_models.transfer.rows import build_rows
-from baton_models.transfer.study import run_study
+from baton_models.transfer.study import Study
 from baton_models.transfer.tracks import CHANNELS, Track
 
 NOSE, SHOULDERS, WRIST = 0, [5, 6], 9
@@ -67,4 +67,4 @@ def plan_for(rows, second, size=SMALL):
 
 
 def study(folder, rows, second, size=SMALL):
-    return run_study(folder, plan_for(rows, second, size), rows, second)
+    return Study(folder, plan_for(rows, second, size), rows, second).run()
