@@ -10,7 +10,7 @@ from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
 from baton_assets.versions import auditor
 from baton_assets.versions.building import Stage, build, restore_tables
-from baton_assets.versions.changes import SPLITS_ANEW, in_words, recipe_changes, totals
+from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
 from baton_assets.versions.errata import plan_patch, tied_versions
 from baton_assets.versions.planning import check_request, plan_version
 from baton_models.loader.features import feature_names
@@ -55,7 +55,7 @@ def _describe(path: Path) -> None:
     )
     if names := feature_names(VersionFolder(path)):
         print(f"  features: {', '.join(names)}")
-    for name, usual, value in recipe_changes(Recipe(), info.recipe):
+    for name, usual, value in info.recipe.changes_from(Recipe()):
         print(f"  recipe: {name} is {value}, where the protocol has {usual}")
     for scheme, why in info.unusable_schemes.items():
         print(f"  {scheme} is left out: {why}")

@@ -26,7 +26,7 @@ def files_stamp(files: Mapping[str, Path]) -> str:
 
 def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
     """`read` gives the table that is in a file; whoever has just written it need not read it back."""
-    memo = route.path / "derived" / f"profile-{files_stamp(files)}.json"
+    memo = route.path / "derived" / f"summary-{files_stamp(files)}.json"
     if is_written(memo):
         return Profile.model_validate_json(memo.read_bytes())
     tables: dict[str, pl.DataFrame | None] = dict.fromkeys(files)
@@ -35,6 +35,6 @@ def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[st
         with suppress(OSError, pl.exceptions.PolarsError):
             tables[table], checksums[table] = read(table), intact_checksum(file) or sha256(file)
     profile = profile_route(tables, route.recipe).model_copy(update={"checksums": checksums})
-    if not profile.faults:
+    if profile.whole:
         write_text(memo, profile.model_dump_json())
     return profile

@@ -71,6 +71,12 @@ def assign(
     return Assignment(pl.DataFrame(rows, schema=TABLES["splits"].schema, orient="row"), left_out, unusable)
 
 
+def sides(routes: pl.DataFrame, splits: pl.DataFrame, scheme: str) -> pl.DataFrame:
+    """Each contributor, car or route that the scheme keeps whole, with each part that it lies in."""
+    placed = splits.filter(scheme=scheme).join(routes, on="route_id")
+    return placed.select("scheme", HELD_OUT.get(scheme, "route_id"), "part").drop_nulls().unique().sort(pl.all())
+
+
 def _grouped(members: Sequence[Member], field: str) -> dict[str, list[Member]]:
     """Each group's routes, oldest first. A car that is not known could be any model, so it joins no group."""
     groups = defaultdict(list)

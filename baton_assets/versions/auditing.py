@@ -1,7 +1,7 @@
 """Gathering the audit's evidence from a version's files, as they lie on disk."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +11,20 @@ import polars as pl
 from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import Pinned, Plan
+from baton_assets.home.versions import Pinned, Plan, read_plan
+from baton_assets.protocol.audit import disjointness
 from baton_assets.protocol.audit.causality import Comparison, causality, compare_cut
 from baton_assets.protocol.audit.coverage import coverage, event_counts
-from baton_assets.protocol.audit.disjointness import disjointness
-from baton_assets.protocol.audit.findings import CHECKS, FINDINGS, Finding, read_findings
+from baton_assets.protocol.audit.findings import (
+    CHECKS,
+    FINDINGS,
+    REPEATED,
+    SUITES,
+    SUITES_FILE,
+    TOO_FEW,
+    Finding,
+    read_findings,
+)
 from baton_assets.protocol.audit.probes import probes
 from baton_assets.protocol.audit.profile import Profile
 from baton_assets.protocol.audit.validation import Evidence, validate
@@ -23,60 +32,96 @@ from baton_assets.protocol.grid import can_streams
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
+from baton_assets.versions.manifest import ancestors, inherited_splits
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder
 from baton_models.support.checksums import write_checksums
 from baton_models.support.files import read_table, sha256, write_text
-from baton_models.tables import KINDS, TABLES, tables_of
+from baton_models.tables import KINDS, tables_of
 
 PROBED_EVENTS = 300
 """The probes read a seeded draw of whole routes that holds this many events of each kind, or all routes."""
 
 
 def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
-    """Audit a draft, and write its audit.json and the checksums of what was audited. Call it in `home.writing()`."""
+    """Audit a draft, and write its findings, suites and the audited files' checksums. Call it in `home.writing()`."""
     stamps = [files_stamp(_files(draft, member)) for member in plan.members]
     own = [sha256(draft.path / name) for name in ("routes.parquet", "splits.parquet", "version.json")]
     audited, state = draft.path.with_name("audited"), digest(stamps, own)
     if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
-        profiles = dict(sorted(spread(partial(_profile, home, plan, draft), plan.members, "audit", on="here")))
-        evidence = list(_evidence(home, plan, draft, profiles))
-        found = {finding.check: finding for finding in auditor.begin(validate, evidence)()}
-        broken = "not run: the tables are not whole"
-        findings = [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
-        write_text(draft.path / "audit.json", FINDINGS.dump_json(findings, indent=2).decode() + "\n")
+        profiles = _profiles(home, plan, draft, lambda table, route_id: read_table(draft.file(table, route_id)))
+        findings = _findings(home, plan, draft, profiles)
+        suites = [suite for finding in findings for suite in finding.suites]
+        write_text(draft.path / SUITES_FILE, SUITES.dump_json(suites, indent=2).decode() + "\n")
+        _write_findings(draft.path / "audit.json", findings)
         sums = {f"{table}/{one}.parquet": value for one in profiles for table, value in profiles[one].checksums.items()}
         write_checksums(draft.path, sums)
         write_text(audited, state)
     return read_findings(draft.path)
 
 
-def _files(draft: VersionFolder, member: Pinned) -> dict[str, Path]:
-    return {table: draft.file(table, member.route_id) for table in ROUTE_TABLES}
+def current_findings(home: Home, name: str) -> list[Finding]:
+    """The audit of a published version as it is now. After a withdrawal it is repeated once, and kept in `runs/`."""
+    version = VersionFolder(home.versions / name)
+    with home.writing():
+        plan = read_plan(home, name)
+        if plan and version.info().revision > 1 and not (version.path / REPEATED).exists():
+            findings = [Finding(check=check, status=TOO_FEW, summary="no route is left") for check in CHECKS]
+            if plan.members:
+                profiles = _profiles(home, plan, version, lambda table, one: version.scan(table, [one]).collect())
+                findings = _findings(home, plan, version, profiles)
+            _write_findings(version.path / REPEATED, findings)
+        return read_findings(version.path)
 
 
-def _profile(home: Home, plan: Plan, draft: VersionFolder, member: Pinned) -> tuple[str, Profile]:
-    files = _files(draft, member)
-    route = Revision(home, member, plan.recipe)
-    return member.route_id, profile_files(route, files, lambda table: read_table(files[table]))
+def _write_findings(file: Path, findings: list[Finding]) -> None:
+    write_text(file, FINDINGS.dump_json(findings, indent=2).decode() + "\n")
 
 
-def _evidence(home: Home, plan: Plan, draft: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:
-    routes, splits, rules = draft.routes(), draft.splits(), plan.recipe.audit
+def _files(folder: VersionFolder, member: Pinned) -> dict[str, Path]:
+    return {table: folder.file(table, member.route_id) for table in ROUTE_TABLES}
+
+
+def _profiles(
+    home: Home, plan: Plan, folder: VersionFolder, read: Callable[[str, str], pl.DataFrame]
+) -> dict[str, Profile]:
+    def profile(member: Pinned) -> tuple[str, Profile]:
+        route, files = Revision(home, member, plan.recipe), _files(folder, member)
+        return member.route_id, profile_files(route, files, lambda table: read(table, member.route_id))
+
+    return dict(sorted(spread(profile, plan.members, "audit", on="here")))
+
+
+def _findings(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str, Profile]) -> list[Finding]:
+    """The second process validates the tables and fits the probes while this one rebuilds windows."""
+    validated = auditor.begin(validate, list(_table_evidence(home, plan, folder, profiles)))
+    later = []
+    if all(profile.whole for profile in profiles.values()):
+        drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
+        windows, values = _probed(folder, folder.routes(), drawn, profiles)
+        probed = auditor.begin(probes, windows, values, event_counts(profiles), plan.recipe)
+        later = auditor.begin(validate, [_causality(home, plan, folder, drawn), *probed()])()
+    found = {finding.check: finding for finding in (*validated(), *later)}
+    broken = "not run: the tables are not whole"
+    return [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]
+
+
+def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:
+    routes, splits = folder.routes(), folder.splits()
     marks = {member.route_id: Revision(home, member, plan.recipe).facts.decoded.marks for member in plan.members}
-    yield from coverage(routes, splits, profiles, marks, rules)
-    published = VersionFolder(home.versions / plan.parent).splits() if plan.parent else TABLES["splits"].empty()
+    yield from coverage(routes, splits, profiles, marks, plan.recipe)
+    yield from disjointness.groups(routes, splits)
+    yield from disjointness.channels(catalogue_of(plan.recipe))
+    yield disjointness.assignments(splits, inherited_splits(ancestors(home, plan)))
     # A withdrawal that began during this audit is waiting for it, and then erases its routes from the version.
     barred = home.ledger.column("SELECT pseudonym FROM barred WHERE NOT EXISTS (SELECT 1 FROM withdrawals)")
-    yield from disjointness(routes, splits, published, barred, catalogue_of(plan.recipe))
-    if any(fault[0] != "ranges" for profile in profiles.values() for fault in profile.faults):
-        return
-    drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
-    probed = auditor.begin(probes, *_probed(draft, routes, drawn, profiles), event_counts(profiles), plan.recipe)
-    draws = Counter(drawn[index % len(drawn)] for index in range(rules.causality_windows))
-    rebuilt = spread(partial(_rebuild, home, plan, draft), list(draws.items()), "causality", on="here")
-    yield causality(comparison for comparisons in rebuilt for comparison in comparisons)
-    yield from probed()
+    yield disjointness.withdrawn(routes, barred)
+
+
+def _causality(home: Home, plan: Plan, folder: VersionFolder, drawn: list[Pinned]) -> Evidence:
+    draws = Counter(drawn[index % len(drawn)] for index in range(plan.recipe.audit.causality_windows))
+    rebuilt = spread(partial(_rebuild, home, plan, folder), list(draws.items()), "causality", on="here")
+    return causality(comparison for comparisons in rebuilt for comparison in comparisons)
 
 
 def _probed(

@@ -23,8 +23,7 @@ from baton_assets.versions import auditor
 from baton_assets.versions.adopted import adopted_routes, is_adopted, routes_of, with_published_splits
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import SPLITS_ANEW, changelog
-from baton_assets.versions.composition import DAYLIGHT
-from baton_assets.versions.datasheet import DATASHEET, write_datasheet
+from baton_assets.versions.datasheet import write_datasheet
 from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
 from baton_assets.withdrawal.finishing import finish_withdrawals
@@ -171,8 +170,8 @@ def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
     write_daylight(draft, routes_of(home, plan))
     write_datasheet(draft, draft.info())
     for leftover in draft.path.glob(f".*{PARTIAL}"):
-        leftover.unlink()
-    own = ("version.json", "routes.parquet", "splits.parquet", "audit.json", "CHANGELOG.md", DATASHEET, DAYLIGHT)
+        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    own = [file.name for file in draft.path.iterdir() if file.is_file() and file.name != CHECKSUMS]
     write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
     for name in (*own, CHECKSUMS):
         make_read_only(draft.path / name)

@@ -1,12 +1,13 @@
 """How two versions differ, and the changelog that says so."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
-from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import read_checksums
+from baton_models.support.files import read_table
 from baton_models.tables import KINDS
 
 SPLITS_ANEW = "Its splits were drawn anew, so its scores can't be set beside those of earlier versions."
@@ -40,24 +41,19 @@ def in_words(counts: dict[str, float]) -> str:
     return ", ".join(f"{count:,} {what.removesuffix('s') if count == 1 else what}" for what, count in counts.items())
 
 
-def recipe_changes(old: Recipe, new: Recipe) -> list[tuple[str, object, object]]:
-    before = old.model_dump()
-    return [
-        (f"{section}.{name}", before[section][name], value)
-        for section, values in new.model_dump().items()
-        for name, value in values.items()
-        if before[section][name] != value
-    ]
-
-
 def difference(old: VersionFolder, new: VersionFolder) -> Difference:
     before, after = (set(version.routes()["route_id"]) for version in (old, new))
     old_sums, new_sums = read_checksums(old.path), read_checksums(new.path)
 
     def changed(*tables: str) -> set[str]:
         files = {f"{table}/{route_id}.parquet": route_id for table in tables for route_id in before & after}
-        return {route_id for file, route_id in files.items() if old_sums.get(file) != new_sums.get(file)}
+        return {
+            route_id
+            for file, route_id in files.items()
+            if old_sums.get(file) != new_sums.get(file) and _differ(old.path / file, new.path / file)
+        }
 
+    regrown = changed("grid")
     parts = old.splits().join(new.splits(), on=["scheme", "route_id"], how="full", coalesce=True)
     moved = parts.filter(
         pl.col("route_id").is_in(list(before & after)), pl.col("part").ne_missing(pl.col("part_right"))
@@ -65,11 +61,18 @@ def difference(old: VersionFolder, new: VersionFolder) -> Difference:
     return Difference(
         added=sorted(after - before),
         removed=sorted(before - after),
-        regrown=sorted(changed("grid")),
-        relabelled=sorted(changed("events", "actions", "transition_windows", "action_windows") - changed("grid")),
+        regrown=sorted(regrown),
+        relabelled=sorted(changed("events", "actions", "transition_windows", "action_windows") - regrown),
         reassigned=moved.sort("scheme", "route_id").rows(),
-        recipe=recipe_changes(old.info().recipe, new.info().recipe),
+        recipe=new.info().recipe.changes_from(old.info().recipe),
     )
+
+
+def _differ(old: Path, new: Path) -> bool:
+    """In the columns that both files have: a new format or recipe may add one."""
+    before, after = read_table(old), read_table(new)
+    shared = [column for column in before.columns if column in after.columns]
+    return not before[shared].equals(after[shared])
 
 
 def summary(change: Difference) -> list[str]:

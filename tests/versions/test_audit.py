@@ -1,21 +1,26 @@
 """Each check's fault is planted, and the version must stay unpublished."""
 
+import re
+
+import great_expectations as gx
 import numpy as np
 import polars as pl
 import pytest
 from dagster import AssetKey
 from sklearn.metrics import roc_auc_score
 
-from baton_assets.corpus import revision
 from baton_assets.defs.launch import launcher
-from baton_assets.protocol import resampling
-from baton_assets.protocol.audit.findings import CHECKS, TOO_FEW, read_findings
+from baton_assets.protocol.audit.findings import CHECKS, SUITES, TOO_FEW, read_findings
 from baton_assets.protocol.audit.probes import _aurocs
 from baton_assets.versions.building import AuditFailed, Stage, build
 from baton_assets.versions.planning import plan_version
+from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models.schema.catalogue import catalogue_of
+from baton_models.schema.channels import CHANNELS
 from baton_models.support.files import read_table, write_table
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
+
+pytestmark = pytest.mark.slow
 
 
 def failed_checks(cli, name):
@@ -47,6 +52,20 @@ def test_a_sound_version_passes_every_check(frozen):
     ]
 
 
+def test_the_stored_suites_run_again_and_stay_true_after_a_withdrawal(frozen):
+    file, gone = frozen.path / "versions/v1/expectations.json", frozen.route_ids(device(0))
+    stored = SUITES.validate_json(before := file.read_bytes())
+    suites = {one.suite["name"]: gx.ExpectationSuite(**one.suite) for one in stored}
+    assert {name.partition(".")[0] for name in suites} == set(CHECKS) and all(one.success for one in stored)
+    (speed,) = (one for one in suites["coverage_ranges"].expectations if "grid.vEgo" in one.meta["columns"])
+    assert (speed.min_value, speed.max_value) == (CHANNELS["vEgo"].low, CHANNELS["vEgo"].high)
+    assert not re.search(rb"[rc][0-9a-f]{16}|observed|unexpected", before)
+
+    assert "the tables of 18 routes" in frozen("audit", "v1").out
+    withdraw_routes(frozen.home, gone)
+    assert "the tables of 15 routes" in frozen("audit", "v1").out and file.read_bytes() == before
+
+
 def two_parts(splits):
     moved = splits.filter(scheme="cross_driver", part="train")["route_id"][0]
     chosen = (pl.col("route_id") == moved) & (pl.col("scheme") == "cross_driver")
@@ -58,6 +77,11 @@ FAULTS = {
     "another type": ("events", lambda rows: rows.cast({"time_s": pl.Float32}), {"coverage_schema"}),
     "an unknown kind": ("events", lambda rows: rows.with_columns(kind=pl.lit("crash")), {"coverage_ranges"}),
     "a label of 2": ("transition_windows", lambda rows: rows.with_columns(pl.col("label") * 2), {"coverage_ranges"}),
+    "an endless speed": (
+        "grid",
+        lambda rows: rows.with_columns(vEgo=pl.col("vEgo") / 0),
+        {"coverage_ranges", "causality"},
+    ),
     "no labels": ("action_windows", lambda rows: rows.with_columns(label=pl.lit(None, pl.String)), {"coverage_nulls"}),
     "wrong statistics": ("statistics", lambda rows: rows.with_columns(pl.col("vEgo_last") + 1), {"causality"}),
     "a driver in two parts": ("splits.parquet", two_parts, {"disjoint_groups", "disjoint_assignments"}),
@@ -84,6 +108,13 @@ def test_a_fault_in_the_tables(frozen, draft, fault):
     table, change, checks = FAULTS[fault]
     edit(draft.path / table if "." in table else first(draft, table), change)
     assert failed_checks(frozen, "v2") == checks
+
+
+def test_a_finding_names_the_route_and_column_and_no_value(frozen, draft):
+    edit(first(draft, "forecast"), lambda rows: pl.DataFrame([(1.0, 0.5, 7.25, 0.5)], rows.schema, orient="row"))
+    (finding,) = (one for one in read_findings(build(frozen.home, "v2", Stage.AUDIT).path) if one.status == "failed")
+    where = {"route_id": draft.routes()["route_id"][0], "table": "forecast", "column": "gas_prob"}
+    assert finding.rows == [where | {"expected": "from 0 to 1"}]
 
 
 def test_a_change_after_the_audit_is_audited_again(frozen, draft):
@@ -167,8 +198,7 @@ def test_a_resampler_that_reads_ahead(baton, fleet, monkeypatch):
         columns = [(rows["time_s"], column) for rows in streams.values() for column in rows.drop("time_s")]
         return pl.DataFrame([pl.Series(c.name, np.interp(at, t, c)).cast(c.dtype) for t, c in columns])
 
-    for module in (resampling, revision):
-        monkeypatch.setattr(module, "resample", interpolate)
+    monkeypatch.setattr("baton_assets.protocol.grid.resample", interpolate)
     baton("ingest", fleet / CARS[0], "--consent", "a form")
     plan_version(baton.home, "v1")
     assert failed_checks(baton, "v1") == {"causality"}

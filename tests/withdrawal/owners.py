@@ -7,7 +7,7 @@ OWNERS = {
     "a route": rf"routes/{ROUTE}/.*|versions/[^/]+/(?!runs/).*\b{ROUTE}\b.*",
     "all of a version's routes, so deleted whole": r"versions/[^/]+/runs/.*|drafts/.*",
     "a version": r"versions/[^/]+/((version|daylight).json|(routes|splits).parquet|(CHANGELOG|DATASHEET).md)",
-    "a version, and only totals": r"versions/[^/]+/(features/[^/]+/)?(audit.json|CHECKSUMS.sha256)",
+    "a version, and only totals": r"versions/[^/]+/(features/[^/]+/)?(audit.json|expectations.json|CHECKSUMS.sha256)",
     "the home": r"ledger.db|key|withdrawal_notice.json|recipe.toml|locks/[^/]+|dagster(-postgres)?/.*|inbox/.*",
 }
 

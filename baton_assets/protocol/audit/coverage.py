@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from baton_assets.protocol.audit.profile import Profile, table_faults
-from baton_assets.protocol.audit.validation import Evidence, below, present, unique, zero
-from baton_models.schema.recipe import Audit
-from baton_models.tables import TRANSITION_TASKS
+from baton_assets.protocol.audit.profile import Profile
+from baton_assets.protocol.audit.table_suites import null_suite, range_suite, schema_suites, summarise
+from baton_assets.protocol.audit.validation import Evidence, below, between, present, unique
+from baton_models.schema.catalogue import catalogue_of
+from baton_models.schema.recipe import Audit, Recipe
+from baton_models.tables import TRANSITION_TASKS, tables_of
 
 NULL_SHARES = {"source": pl.String, "task": pl.String, "label": pl.Int8, "windows": pl.Int64, "nulls": pl.Float64}
 
@@ -18,31 +20,30 @@ def coverage(
     splits: pl.DataFrame,
     profiles: Mapping[str, Profile],
     marks: Mapping[str, Sequence[str]],
-    rules: Audit,
+    recipe: Recipe,
 ) -> Iterator[Evidence]:
-    faults = [(route_id, *fault) for route_id, profile in profiles.items() for fault in profile.faults]
-    faults += [
-        ("", *fault) for name, table in (("routes", routes), ("splits", splits)) for fault in table_faults(name, table)
-    ]
-    empty = Counter(name for profile in profiles.values() for name in profile.empty_channels)
-    faults += [
-        ("", "nulls", "grid", name, "no route has a value for this channel of the recipe: check its signals or formula")
-        for name, count in empty.items()
-        if count == len(profiles)
-    ]
-    for kind in ("schema", "ranges", "nulls"):
-        found: dict[str, list[str]] = {route_id: [] for route_id in ("", *profiles)}
-        for route_id, _, table, column, what in (fault for fault in faults if fault[1] == kind):
-            found[route_id].append(f"{table} {column}: {what}")
-        rows = [
-            (route_id or "the version's own tables", len(texts), "; ".join(texts)) for route_id, texts in found.items()
-        ]
-        counts = pl.DataFrame(rows, schema=["route_id", "faults", "what"], orient="row")
-        yield Evidence(f"coverage_{kind}", counts, [zero("faults")], f"the tables of {len(profiles)} routes")
+    declared, about = tables_of(catalogue_of(recipe)), f"the tables of {len(profiles)} routes"
+    own = {"routes": summarise(routes, declared["routes"]), "splits": summarise(splits, declared["splits"])}
+    summaries = {"the version's own": own} | {route_id: profile.summaries for route_id, profile in profiles.items()}
+    yield from schema_suites(summaries, declared, about)
+    yield range_suite(summaries, declared, about)
+    yield null_suite(summaries, declared, about)
+    if recipe.channels:
+        yield _recipe_channels(profiles, recipe)
     yield _modalities(routes)
     yield _duplicates(profiles, marks)
     shares = pl.DataFrame([row for one in profiles.values() for row in one.null_shares], NULL_SHARES, orient="row")
-    yield null_shares(shares, event_counts(profiles), rules)
+    yield null_shares(shares, event_counts(profiles), recipe.audit)
+
+
+def _recipe_channels(profiles: Mapping[str, Profile], recipe: Recipe) -> Evidence:
+    """A channel that no route has a value for is a mistake in the recipe."""
+    rows = [(name, sum(name not in one.empty_channels for one in profiles.values())) for name in recipe.channels]
+    table = pl.DataFrame(rows, ["channel", "routes"], orient="row")
+    what = "no route has a value for this channel of the recipe: check its signals or formula"
+    reported = table.select("channel", what=pl.lit(what))
+    suite = [between("routes", 1, None)]
+    return Evidence("coverage_nulls", table, suite, shown=True, subject="recipe_channels", reported=reported)
 
 
 def event_counts(profiles: Mapping[str, Profile]) -> Counter[str]:

@@ -4,43 +4,39 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from baton_assets.protocol.audit.validation import Evidence, below, zero
-from baton_assets.protocol.splits import HELD_OUT
+from baton_assets.protocol.audit.validation import Evidence, none_of, unique
+from baton_assets.protocol.splits import sides
 from baton_models.schema.catalogue import Catalogue
 from baton_models.tables import SCHEMES
 
 
-def disjointness(
-    routes: pl.DataFrame,
-    splits: pl.DataFrame,
-    published: pl.DataFrame,
-    withdrawn: Collection[str],
-    catalogue: Catalogue,
-) -> Iterator[Evidence]:
-    """`published` is the parent's splits, and `withdrawn` the pseudonyms that are barred."""
-    placed = splits.join(routes, on="route_id")
-    groups = pl.concat(
-        placed.filter(scheme=scheme)
-        .group_by("scheme", group=HELD_OUT.get(scheme, "route_id"))
-        .agg(parts=pl.col("part").n_unique())
-        for scheme in SCHEMES
-    ).sort("scheme", "group")
-    schemes = ", ".join(groups["scheme"].unique(maintain_order=True)) or "no scheme"
-    yield Evidence("disjoint_groups", groups, [below("parts", 2)], f"{len(groups)} groups under {schemes}")
+def groups(routes: pl.DataFrame, splits: pl.DataFrame, known_leaks: Collection[str] = ()) -> Iterator[Evidence]:
+    """`known_leaks` are schemes that were adopted with a leak, and are marked so."""
+    placed = {scheme: sides(routes, splits, scheme) for scheme in SCHEMES if scheme not in known_leaks}
+    used = [scheme for scheme, table in placed.items() if len(table)]
+    summary = f"{sum(map(len, placed.values()))} groups under {', '.join(used) or 'no scheme'}"
+    summary += f"; kept as published, with a leak: {', '.join(known_leaks)}" if known_leaks else ""
+    for scheme, table in placed.items():
+        yield Evidence("disjoint_groups", table, [unique(table.columns[1])], summary, subject=scheme)
 
-    rows = []
-    for task, rules in catalogue.tasks.items():
-        forbidden = {channel.name for channel in catalogue.channels if set(channel.groups) & set(rules.forbidden)}
-        for inputs in rules.inputs:
-            held = sorted(forbidden.intersection(catalogue.input_sets[inputs]))
-            rows.append((task, inputs, len(held), ", ".join(held)))
-    sets = pl.DataFrame(rows, schema=["task", "inputs", "forbidden", "channels"], orient="row")
-    yield Evidence("disjoint_channels", sets, [zero("forbidden")], f"{len(sets)} pairs of task and input set")
 
-    kept = splits.join(published, on=["scheme", "route_id"], suffix="_published", maintain_order="left")
-    kept = kept.with_columns(moved=(pl.col("part") != pl.col("part_published")).cast(pl.Int8))
-    yield Evidence("disjoint_assignments", kept, [zero("moved")], f"{len(kept)} inherited assignments")
+def channels(catalogue: Catalogue) -> Iterator[Evidence]:
+    summary = f"{sum(len(task.inputs) for task in catalogue.tasks.values())} pairs of task and input set"
+    for name, task in catalogue.tasks.items():
+        forbidden = [channel.name for channel in catalogue.channels if set(channel.groups) & set(task.forbidden)]
+        rows = [(name, inputs, channel) for inputs in task.inputs for channel in catalogue.input_sets[inputs]]
+        table = pl.DataFrame(rows, ["task", "inputs", "channel"], orient="row")
+        yield Evidence("disjoint_channels", table, [none_of("channel", forbidden)], summary, subject=name)
 
-    barred = pl.any_horizontal(pl.col("route_id", "contributor_id").is_in(list(withdrawn))).cast(pl.Int8)
-    present = routes.select("route_id", "contributor_id", withdrawn=barred)
-    yield Evidence("disjoint_withdrawn", present, [zero("withdrawn")], f"{len(routes)} routes")
+
+def assignments(splits: pl.DataFrame, inherited: pl.DataFrame) -> Evidence:
+    kept = splits.join(inherited, on=["scheme", "route_id"], suffix="_published", maintain_order="left")
+    same = "ExpectColumnPairValuesToBeEqual", {"column_A": "part", "column_B": "part_published"}
+    return Evidence("disjoint_assignments", kept, [same], f"{len(kept)} inherited assignments")
+
+
+def withdrawn(routes: pl.DataFrame, barred: Collection[str]) -> Evidence:
+    """The barred pseudonyms are a parameter, so that the stored suite names nobody."""
+    table = routes.select("route_id", "contributor_id")
+    suite = [none_of(column, {"$PARAMETER": "withdrawn"}) for column in table.columns]
+    return Evidence("disjoint_withdrawn", table, suite, f"{len(routes)} routes", parameters={"withdrawn": list(barred)})

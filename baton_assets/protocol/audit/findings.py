@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 CHECKS = {
     "coverage_schema": "Every route has every table, with the declared columns and types.",
@@ -23,16 +23,42 @@ CHECKS = {
 TOO_FEW: Literal["too few events to judge"] = "too few events to judge"
 
 
+SUITES_FILE = "expectations.json"
+
+
+class Result(BaseModel):
+    type: str
+    column: str | None
+    success: bool
+
+
+class ValidatedSuite(BaseModel):
+    """It holds no value, count or name from the data, so a withdrawal finds nothing in it to erase."""
+
+    suite: dict[str, Any]
+    """As `great_expectations.ExpectationSuite(**suite)` takes it."""
+    success: bool
+    results: list[Result]
+    holds: Literal["at every revision", "at revision 1"]
+    """Fewer routes can't fail what each route passed. A figure measured over all of them can change."""
+
+
 class Finding(BaseModel):
     check: str
     status: Literal["passed", "failed", "too few events to judge"]
     summary: str
     rows: list[dict[str, Any]] = []
     """The rows that failed; else those worth reading."""
+    suites: list[ValidatedSuite] = Field(default=[], exclude=True)
+    """Stored apart, in SUITES_FILE."""
 
 
 FINDINGS = TypeAdapter(list[Finding])
+SUITES = TypeAdapter(list[ValidatedSuite])
+REPEATED = "runs/audit/audit.json"
+"""The audit as it was repeated after the latest withdrawal. The next withdrawal deletes it."""
 
 
 def read_findings(folder: Path) -> list[Finding]:
-    return FINDINGS.validate_json((folder / "audit.json").read_bytes())
+    file = folder / REPEATED if (folder / REPEATED).exists() else folder / "audit.json"
+    return FINDINGS.validate_json(file.read_bytes())

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from baton_assets.protocol.audit.table_suites import Summary, summarise
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.recipe import Recipe
 from baton_models.store.grid import end_rows
@@ -17,7 +18,9 @@ Fault = tuple[str, str, str, str]
 
 class Profile(BaseModel):
     checksums: dict[str, str] = {}
-    faults: list[Fault]
+    summaries: dict[str, Summary]
+    whole: bool = False
+    """Every table has its columns, and no null where a value must be. Otherwise nothing below is measured."""
     events: dict[str, int] = {}
     """Per task, the events that have a positive window."""
     null_shares: list[tuple[str, str, int, int, float]] = []
@@ -28,18 +31,21 @@ class Profile(BaseModel):
 
 def profile_route(tables: Mapping[str, pl.DataFrame | None], recipe: Recipe) -> Profile:
     declared = tables_of(catalogue_of(recipe))
-    faults = [fault for name, table in tables.items() for fault in table_faults(name, table, declared[name])]
+    summaries = {name: summarise(table, declared[name]) for name, table in tables.items()}
     whole = {name: table for name, table in tables.items() if table is not None}
-    if any(kind != "ranges" for kind, *_ in faults):
-        return Profile(faults=faults)
+    if not all(summary.is_whole(declared[name]) for name, summary in summaries.items()):
+        return Profile(summaries=summaries)
     windows = whole["transition_windows"].filter(sampling="sampled").select("task", "end_s", "label", "event_s")
     events = windows.drop_nulls("event_s").group_by("task").agg(pl.col("event_s").n_unique())
     shares = _null_shares(whole["grid"], whole["stretches"], windows, recipe)
     empty = [name for name in recipe.channels if not whole["grid"][name].count()]
-    return Profile(faults=faults, events=dict(sorted(events.rows())), null_shares=shares, empty_channels=empty)
+    return Profile(
+        summaries=summaries, whole=True, events=dict(sorted(events.rows())), null_shares=shares, empty_channels=empty
+    )
 
 
 def table_faults(name: str, table: pl.DataFrame | None, declared: Table | None = None) -> Iterator[Fault]:
+    """For a feature's file, which is left out if it has a fault, and so is never put before a suite."""
     declared = declared or TABLES[name]
     if table is None:
         yield "schema", name, "", "the file is missing or unreadable"
