@@ -76,7 +76,7 @@ def waiting(bench: Benchmark, quick: bool) -> Iterator[Figure]:
         streams = read_streams(train, reading)
         shapes = {name: stream.shape for name, stream in streams.items()}
         build = partial(model.network, layers.Layout(shapes, train.channels, 1, layers.SMALL if quick else layers.FULL))
-        settings = replace(model.settings_for(reading, quick), epochs=1)
+        settings = replace(model.settings_for(reading, train.spec), epochs=1)
         shares: list[float] = []
         for source in (Batches(streams, fit_scaling(streams), label=train.labels), Loaded(streams, train.labels)):
             # The first epoch pays for loading kernels, which would flatter the share.

@@ -1,17 +1,19 @@
 """Baton's own model: shallow trees on what changed lately, taught with negatives from all of the driving."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from baton_models.schema.channels import CHANNELS
 from baton_models.tables import STATISTICS, TRANSITION_TASKS
 from baton_models.training import context
 from baton_models.training.examples import Examples
 from baton_models.training.modalities import wanted_features
 from baton_models.training.registry import Fitted, Job, Model
+from baton_models.training.shared import input_digest, one_seed, remembered
 from baton_models.trees import fitting, trends
+from baton_models.trees.boosting import Table
 
 SHORT_SPANS_S = (0.5, 1, 2)
 USUAL_SPAN_S = 20
@@ -19,30 +21,35 @@ LONGEST_WAIT_S = 60
 EVERY_NEGATIVE = 4
 """Neighbouring continuous windows share nine tenths of their input."""
 
-_TREE = {"max_depth": 3, "min_child_weight": 5, "colsample_bytree": 0.12}
-FULL = fitting.Plan([_TREE | {"learning_rate": 0.05}], max_trees=2000, patience=50, refits=5)
+_TREE = {"max_depth": (3,), "min_child_weight": (5,), "colsample_bytree": (0.12,)}
+FULL = fitting.Plan({**_TREE, "learning_rate": (0.05,)}, max_trees=2000, patience=50, refits=5)
 UNTUNED = replace(FULL, max_trees=300)
-QUICK = fitting.Plan([_TREE | {"learning_rate": 0.2}], max_trees=100, patience=10, refits=1)
+QUICK = fitting.Plan({**_TREE, "learning_rate": (0.2,)}, max_trees=100, patience=10, refits=1)
 
 
-def fit(job: Job) -> Fitted:
-    train, val = with_more_negatives(job.train, "train"), with_more_negatives(job.val, "val")
-    if job.spec.quick:
+def fit_seeds(jobs: Sequence[Job]) -> Iterator[Fitted]:
+    spec, train, val = (
+        jobs[0].spec,
+        with_more_negatives(jobs[0].train, "train"),
+        with_more_negatives(jobs[0].val, "val"),
+    )
+    if spec.quick:
         train, val = train.at_most(fitting.QUICK_WINDOWS), val.at_most(fitting.QUICK_WINDOWS)
     before = trends.fit(train)
-    fits = fitting.search(
-        QUICK if job.spec.quick else FULL if val.varied else UNTUNED,
+    for boosted in fitting.fit_tables(
+        jobs,
+        fitting.as_asked(QUICK if spec.quick else FULL if val.varied else UNTUNED, spec),
         {"objective": "binary:logistic", "max_bin": 32},
-        (features(before, train), train.labels, None),
-        (features(before, val), val.labels) if val.varied else None,
-        job.seed,
-    )
-    boosted = fitting.stored(fits)
-    return Fitted(before.files | boosted.files, before.chosen | boosted.chosen | {"training_windows": len(train)})
+        Table(features(before, train), train.labels),
+        Table(features(before, val), val.labels) if val.varied else None,
+    ):
+        yield Fitted(before.files | boosted.files, before.chosen | boosted.chosen)
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
-    return fitting.predict(fitted, features(fitted, examples))
+    axes = [content for name, content in sorted(fitted.files.items()) if name.endswith(".npy")]
+    name = input_digest(fitted.chosen["features"], *axes)
+    return fitting.predict(fitted, remembered(examples, name, lambda: features(fitted, examples)))
 
 
 def with_more_negatives(examples: Examples, part: str) -> Examples:
@@ -59,7 +66,8 @@ def features(fitted: Fitted, examples: Examples) -> np.ndarray:
 
 
 def _signal_block(examples: Examples) -> np.ndarray:
-    flags = [place for place, name in enumerate(examples.channels) if CHANNELS[name].discrete]
+    catalogue = examples.bench.info.catalogue
+    flags = [place for place, name in enumerate(examples.channels) if catalogue.channel(name).discrete]
     mean, std, slope = map(STATISTICS.index, ("mean", "std", "slope"))
     places, blocks = [], []
     for past in context.pasts(examples):
@@ -82,4 +90,7 @@ def _waits(past: context.Past, flags: list[int]) -> np.ndarray:
     return np.where(np.tile(np.isnan(values[past.ends - 1]), 2), np.nan, waits.clip(max=LONGEST_WAIT_S)).astype("f4")
 
 
-MODEL = Model(fit, predict, TRANSITION_TASKS, needs=wanted_features, options={"features": ""})
+OPTIONS = {"features": "", **fitting.SETTINGS}
+MODEL = Model(
+    one_seed(fit_seeds), predict, TRANSITION_TASKS, needs=wanted_features, options=OPTIONS, fit_seeds=fit_seeds
+)

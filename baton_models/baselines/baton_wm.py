@@ -3,8 +3,6 @@
 from baton_models.spec import RunSpec
 from baton_models.tables import TRANSITION_TASKS
 from baton_models.training.modalities import VIDEO, listed
-from baton_models.training.registry import Model
-from baton_models.trees import fitting
 from baton_models.trees.tabular import Blocks
 
 
@@ -12,6 +10,4 @@ def blocks(spec: RunSpec) -> tuple[str, ...]:
     return listed(spec, "blocks") or ("statistics", "latent_wm" if spec.task == "handover" else "pose")
 
 
-_BLOCKS = Blocks(blocks)
-OPTIONS = {"blocks": "", "features": f"{VIDEO},pose", **fitting.OPTIONS}
-MODEL = Model(_BLOCKS.fit, _BLOCKS.predict, TRANSITION_TASKS, needs=_BLOCKS.needs, options=OPTIONS)
+MODEL = Blocks(blocks).model(TRANSITION_TASKS, {"blocks": "", "features": f"{VIDEO},pose"})

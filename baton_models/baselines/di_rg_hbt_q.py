@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from baton_models.baselines.rg_hbt_q import tokenisers
-from baton_models.neural.classifier import Classifier
+from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import ROUNDS, Reliability, dropped
 from baton_models.neural.groups import GroupTokens, groups_in
 from baton_models.neural.layers import Block, Layout, Size, head, masked
@@ -55,5 +55,5 @@ class DiRgHbtQ(nn.Module):
         return self.head(torch.cat([queries.values.flatten(1), self.cross(batch["statistics"][:, 0])], dim=1))
 
 
-NETWORK = Classifier(DiRgHbtQ, features=VIDEO, statistics=True)
+NETWORK = Classifier(DiRgHbtQ, features=VIDEO, statistics=True, settings=PROTOCOL)
 MODEL = NETWORK.model(("handover", "takeover", "action", "multilabel"), inputs="no_dms")

@@ -1,5 +1,7 @@
 """A mix of the probabilities of `xgboost` and of `transformer` with video, weighted on val."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from sklearn.metrics import average_precision_score
 
@@ -8,18 +10,19 @@ from baton_models.tables import TRANSITION_TASKS
 from baton_models.training.examples import Examples
 from baton_models.training.modalities import VIDEO, wanted_features
 from baton_models.training.registry import Fitted, Job, Model
+from baton_models.training.shared import one_seed
 from baton_models.trees import fitting
 
 PARTS = {"tabular": xgboost.MODEL, "video": transformer.MODEL}
 SHARES = np.linspace(0, 1, 21)
 
 
-def fit(job: Job) -> Fitted:
-    fits = {name: model.fit(job) for name, model in PARTS.items()}
-    files = {name: content for one in fits.values() for name, content in one.files.items()}
-    both = Fitted(files, {name: one.chosen for name, one in fits.items()})
-    share = best_share(job.val.labels, *_scores(both, job.val)) if job.val.varied else 0.5
-    return Fitted(files, both.chosen | {"video_share": share})
+def fit_seeds(jobs: Sequence[Job]) -> Iterator[Fitted]:
+    val, trees = jobs[0].val, list(xgboost.fit_seeds(jobs))
+    for tabular, video in zip(trees, transformer.NETWORK.fit_seeds(jobs), strict=True):
+        both = Fitted(tabular.files | video.files, {"tabular": tabular.chosen, "video": video.chosen})
+        share = best_share(val.labels, *_scores(both, val)) if val.varied else 0.5
+        yield Fitted(both.files, both.chosen | {"video_share": share})
 
 
 def predict(fitted: Fitted, examples: Examples) -> np.ndarray:
@@ -41,4 +44,7 @@ def _mixed(tabular: np.ndarray, video: np.ndarray, share: float) -> np.ndarray:
     return (1 - share) * tabular + share * video
 
 
-MODEL = Model(fit, predict, TRANSITION_TASKS, needs=wanted_features, options={"features": VIDEO, **fitting.OPTIONS})
+OPTIONS = {"features": VIDEO, "max_bin": fitting.MAX_BIN, "search": fitting.FULL.search}
+MODEL = Model(
+    one_seed(fit_seeds), predict, TRANSITION_TASKS, needs=wanted_features, options=OPTIONS, fit_seeds=fit_seeds
+)

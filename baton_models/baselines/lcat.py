@@ -1,10 +1,12 @@
 """LCAT, the long-context model for anticipation: a causal Transformer for each stream at 2 Hz, then gated fusion."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from baton_models.neural import loop
-from baton_models.neural.classifier import Classifier
+from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import Bottleneck
 from baton_models.neural.layers import Causal, Embed, Layout, Size, Tokens, head, learnt, masked
 from baton_models.training.modalities import VIDEO
@@ -40,6 +42,6 @@ class Lcat(nn.Module):
 
 
 NETWORK = Classifier(
-    Lcat, f"{VIDEO},pose", context_s=20, statistics=True, settings=loop.Settings(epochs=15, patience=15, batch=512)
+    Lcat, f"{VIDEO},pose", context_s=20, statistics=True, settings=replace(PROTOCOL, epochs=15, patience=15, batch=512)
 )
 MODEL = NETWORK.model(TASKS, inputs="anticipation_safe")

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from baton_models.neural.classifier import Classifier
+from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import Bottleneck, dropped
 from baton_models.neural.groups import GroupTokens, groups_in
 from baton_models.neural.layers import Layout, Placed, Tokens, head, joined
@@ -39,5 +39,5 @@ class RgHbtQ(nn.Module):
         return self.head(self.fusion(streams))
 
 
-NETWORK = Classifier(RgHbtQ, features=VIDEO)
+NETWORK = Classifier(RgHbtQ, features=VIDEO, settings=PROTOCOL)
 MODEL = NETWORK.model()

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from baton_models.neural.classifier import Classifier
+from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.layers import Block, Convolved, Layout, Placed, Queries, head, joined, mean_of
 from baton_models.neural.loop import Batch
 
@@ -30,5 +30,5 @@ class Transformer(nn.Module):
         return self.head(torch.cat([tokens.values[:, 0], mean_of(tokens)], dim=1))
 
 
-NETWORK = Classifier(Transformer)
+NETWORK = Classifier(Transformer, settings=PROTOCOL)
 MODEL = NETWORK.model()

@@ -21,8 +21,16 @@ GROUPS: dict[str, tuple[str, ...]] = {
 }
 
 
+ADDED = "added"
+"""The group of the channels that a recipe adds."""
+
+
+def group_of(channel: str) -> str:
+    return next((name for name, members in GROUPS.items() if channel in members), ADDED)
+
+
 def groups_in(channels: Sequence[str]) -> list[str]:
-    return [name for name, members in GROUPS.items() if set(members) & set(channels)]
+    return [name for name in (*GROUPS, ADDED) if name in map(group_of, channels)]
 
 
 class GroupTokens(nn.Module):
@@ -31,7 +39,7 @@ class GroupTokens(nn.Module):
     def __init__(self, name: str, count: int, layout: Layout) -> None:
         super().__init__()
         width = layout.size.width
-        places = [place for place, channel in enumerate(layout.channels) if channel in GROUPS[name]]
+        places = [place for place, channel in enumerate(layout.channels) if group_of(channel) == name]
         self.places: Tensor
         self.register_buffer("places", torch.tensor(places), persistent=False)
         self.convolved = Convolved((layout.shapes["signals"][0], len(places)), layout.size)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from baton_models.neural.fusing import fused
+
 
 @dataclass(frozen=True)
 class Size:
@@ -131,6 +133,7 @@ class Block(nn.Module):
         self.out, self.dropout = nn.Linear(width, width), nn.Dropout(size.dropout)
         self.feed = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width))
 
+    @fused
     def forward(self, tokens: Tokens, memory: Tokens | None = None, turns: Tensor | None = None) -> Tokens:
         """`turns`, from `rotary`, gives self-attention its positions."""
         normed = self.norm(tokens.values)

@@ -1,6 +1,8 @@
 """Weights and checkpoints as safetensors bytes, which load without running code."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import safetensors.torch
@@ -53,3 +55,14 @@ def unpack(content: bytes, network: nn.Module, optimiser: torch.optim.Optimizer)
     moments = {int(part): state for part, state in parts.items() if part.isdigit()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     return parts["best"], json.loads(parts["record"]["json"].numpy().tobytes())
+
+
+@contextmanager
+def restored_afterwards(network: nn.Module, optimiser: torch.optim.Optimizer) -> Iterator[None]:
+    """Undo the steps taken inside. Every tensor stays where it is in memory, as a CUDA graph needs."""
+    before = state_of(network)
+    moments = {id(value): value.clone() for state in optimiser.state.values() for value in state.values()}
+    yield
+    load(network, before)
+    for value in (value for state in optimiser.state.values() for value in state.values()):
+        value.copy_(moments[id(value)]) if id(value) in moments else value.zero_()

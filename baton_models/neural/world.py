@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from baton_models.neural.fusing import fused
 from baton_models.neural.layers import Causal, Embed, Layout, Tokens
 from baton_models.neural.loop import Batch
 from baton_models.training.modalities import COMPONENTS
@@ -40,6 +41,7 @@ class _Forecast(nn.Module):
         self.lasting = nn.Parameter(torch.full((len(AHEAD), width), 0.5))
         self.register_buffer("axes", torch.zeros(width, min(width, COMPONENTS)))
 
+    @fused
     def forward(self, state: Tensor, clips: Tensor) -> tuple[Tensor, Tensor]:
         change, log_variance = self.out(state).float().unflatten(-1, (2, len(AHEAD), -1)).unbind(dim=2)
         return self.lasting * clips.nan_to_num()[:, :, None] + change, log_variance.clamp(-7, 5)
@@ -53,13 +55,17 @@ def outcomes(clips: Tensor) -> Tensor:
 
 def loss(network: WorldModel, batch: Batch) -> Tensor:
     """The negative log likelihood of a known value, less its constant."""
-    total = count = torch.zeros(())
-    for name, (mean, log_variance) in network(batch).items():
-        truth = outcomes(batch[name])
-        known = ~truth.isnan()
-        total = total + (known * (log_variance + (truth.nan_to_num() - mean).square() * (-log_variance).exp())).sum()
-        count = count + known.sum()
+    cameras = [_loss_and_count(*forecast, batch[name]) for name, forecast in network(batch).items()]
+    total, count = torch.stack(cameras).sum(dim=0)
     return total / (2 * count.clamp(min=1))
+
+
+@fused
+def _loss_and_count(mean: Tensor, log_variance: Tensor, clips: Tensor) -> Tensor:
+    truth = outcomes(clips)
+    known = ~truth.isnan()
+    losses = known * (log_variance + (truth.nan_to_num() - mean).square() * (-log_variance).exp())
+    return torch.stack([losses.sum(), known.sum()])
 
 
 def summary(network: WorldModel, batch: Batch) -> Tensor:

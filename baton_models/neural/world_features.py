@@ -1,6 +1,5 @@
 """Fitting the world model on the training routes, without labels, and describing windows with it."""
 
-import hashlib
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -10,26 +9,30 @@ import torch
 
 from baton_models.neural import layers, loop, weights, world
 from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, fit_scaling, read_streams
+from baton_models.spec import SEEDS
 from baton_models.store.feature_tables import STEP_S
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.training.code_digest import code_digest
 from baton_models.training.examples import Examples
 from baton_models.training.modalities import principal_axes
 from baton_models.training.registry import Fitted, Job
-from baton_models.training.run_folder import RunFolder, stored_specs
+from baton_models.training.shared import input_digest
 
 CONTEXT_S = 8.0
 SPACING_S = 2.0
 """Between the ends of two training sequences."""
-FULL = loop.Settings(batch=512)
+FULL = loop.Settings(batch=512, capture=True)
 QUICK = loop.Settings(epochs=4, warm_up=1, patience=2, batch=64, learning_rate=1e-2)
 QUICK_SEQUENCES = 3000
 WEIGHTS, SCALING = "world.safetensors", "world_scaling.safetensors"
-HOLDERS = ("latent_wm", "baton_wm")
+SEED = SEEDS[0]
 
 
 def fit(job: Job, cameras: dict[str, str]) -> Fitted:
-    """`cameras` holds the video features' full names by kind."""
+    """`cameras` holds the video features' full names by kind.
+
+    The world model reads no label. So all seeds share it, and so do runs of other tasks, horizons and blocks.
+    """
     if not cameras:
         raise UsageError("a world model needs video_road or video_cabin among its features")
     reading, quick = Reading(cameras, CONTEXT_S), job.spec.quick
@@ -40,14 +43,19 @@ def fit(job: Job, cameras: dict[str, str]) -> Fitted:
         train, val = train.at_most(QUICK_SEQUENCES), val.at_most(QUICK_SEQUENCES // 5)
     streams, settings = read_streams(train, reading), QUICK if quick else FULL
     val_streams = read_streams(val, reading) if len(val) else {}
-    basis = _basis((reading, settings, quick, job.seed), *streams.values(), *val_streams.values())
-    if stored := _stored(job, basis):
-        return stored
+    arrays = (array for stream in (*streams.values(), *val_streams.values()) for array in (stream.rows, stream.index))
+    name = f"world-{input_digest(reading, settings, quick, code_digest('latent_wm'), *arrays)}"
+    about = {"reading": asdict(reading), "sequences": len(train)}
+    fitted = job.once(name, lambda: _train(job, streams, val_streams, settings))
+    return Fitted(fitted.files, about | fitted.chosen)
+
+
+def _train(job: Job, streams: dict[str, Stream], val_streams: dict[str, Stream], settings: loop.Settings) -> Fitted:
     scaling, shapes = fit_scaling(streams), {name: stream.shape for name, stream in streams.items()}
     held_out = Batches(val_streams, scaling) if val_streams else None
 
     def build() -> world.WorldModel:
-        network = _network(shapes, quick)
+        network = _network(shapes, job.spec.quick)
         for name, camera in network.cameras.items():
             camera.get_buffer("axes").copy_(_principal_axes(streams[name], scaling[name]))
         return network
@@ -58,10 +66,9 @@ def fit(job: Job, cameras: dict[str, str]) -> Fitted:
         return -losses.mean()
 
     source, score = Batches(streams, scaling), likelihood if held_out else None
-    trained = loop.train(build, source, world.loss, score, settings, job.seed, job.checkpoint, job.save_checkpoint)
+    trained = loop.train(build, source, world.loss, score, settings, SEED, job.checkpoint, job.save_checkpoint)
     files = {WEIGHTS: trained.weights(), SCALING: weights.to_bytes(scaling)}
-    about = {"reading": asdict(reading), "shapes": shapes, "sequences": len(train), "basis": basis}
-    return Fitted(files, about | trained.record())
+    return Fitted(files, {"shapes": shapes} | trained.record())
 
 
 def restore(fitted: Fitted, examples: Examples) -> tuple[world.WorldModel, Batches]:
@@ -74,26 +81,7 @@ def restore(fitted: Fitted, examples: Examples) -> tuple[world.WorldModel, Batch
 
 def describe(fitted: Fitted, examples: Examples) -> np.ndarray:
     """Per window and camera: what the model expects, how unsure it is, and how wrong it was about the clips seen."""
-    return loop.infer(*restore(fitted, examples), 256, world.summary)
-
-
-def _basis(choices: object, *streams: Stream) -> str:
-    """A digest of all that a fit depends on."""
-    digest = hashlib.sha256(f"{choices} {code_digest('latent_wm')}".encode())
-    for stream in streams:
-        digest.update(np.ascontiguousarray(stream.rows).data)
-        digest.update(np.ascontiguousarray(stream.index).data)
-    return digest.hexdigest()[:16]
-
-
-def _stored(job: Job, basis: str) -> Fitted | None:
-    """The world model reads no label, so runs of other tasks, horizons and blocks often hold the very same."""
-    version = job.train.bench.folder.path
-    for run in (RunFolder(version, spec) for spec in stored_specs(version) if spec.model in HOLDERS):
-        if run.fit_record(job.seed).get("chosen", {}).get("world", {}).get("basis") == basis:
-            fitted = run.fitted(job.seed)
-            return Fitted({name: fitted.files[name] for name in (WEIGHTS, SCALING)}, fitted.chosen["world"])
-    return None
+    return loop.infer(*restore(fitted, examples), 256 if loop.device().type == "cpu" else 1024, world.summary)
 
 
 def _driving(examples: Examples, part: str) -> Examples:

@@ -2,8 +2,9 @@
 
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from typing import TypeVar
 
 import numpy as np
 import xxhash
@@ -12,7 +13,10 @@ from filelock import FileLock
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from baton_models.support.files import atomic
-from baton_models.training.registry import Fitted
+from baton_models.training.examples import Examples
+from baton_models.training.registry import Fitted, Job
+
+Value = TypeVar("Value")
 
 _CHOSEN = "chosen.json"
 
@@ -42,12 +46,25 @@ def once(
 
 
 def input_digest(*inputs: object) -> str:
-    """A digest of arrays by their contents, and of anything else by its `repr`."""
+    """A digest of arrays and bytes by their contents, and of anything else by its `repr`."""
     digest = xxhash.xxh3_128()
     for one in inputs:
         if isinstance(one, np.ndarray):
             digest.update(f"{one.dtype}{one.shape}".encode())
             digest.update(np.ascontiguousarray(one).reshape(-1).view(np.uint8).data)
         else:
-            digest.update(repr(one).encode())
+            digest.update(one if isinstance(one, bytes) else repr(one).encode())
     return digest.hexdigest()
+
+
+def remembered(examples: Examples, name: str, compute: Callable[[], Value]) -> Value:
+    """`compute()`, kept in memory as long as these examples are: each seed of a run scores the same ones."""
+    kept = vars(examples).setdefault("_remembered", {})
+    if name not in kept:
+        kept[name] = compute()
+    return kept[name]
+
+
+def one_seed(fit_seeds: Callable[[Sequence[Job]], Iterable[Fitted]]) -> Callable[[Job], Fitted]:
+    """A model's `fit`, from its `fit_seeds`."""
+    return lambda job: next(iter(fit_seeds([job])))

@@ -1,38 +1,43 @@
-"""The protocol's XGBoost recipe on any table of features: a grid chosen on val, then the mean of reseeded fits."""
+"""The protocol's XGBoost recipe on any table of features: settings chosen on val, then the mean of reseeded fits."""
 
-import itertools
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
-import xgboost as xgb
 from tqdm import tqdm
 
+from baton_models.spec import SEEDS, RunSpec
 from baton_models.support.errors import UsageError
 from baton_models.training.examples import Examples
+from baton_models.training.options import given_numbers, number
 from baton_models.training.registry import Fitted, Job
-
-Parameters = dict[str, Any]
+from baton_models.training.shared import input_digest
+from baton_models.trees import boosting, search
+from baton_models.trees.boosting import Fit, Grower, Parameters, Table
 
 
 @dataclass(frozen=True)
 class Plan:
-    grid: Sequence[Parameters]
+    grid: search.Grid
     max_trees: int
     patience: int
     refits: int
+    search: str = "stepwise"
 
 
-def _grid(*choices: Sequence[float]) -> list[Parameters]:
-    names = ("max_depth", "learning_rate", "min_child_weight", "colsample_bytree")
-    return [dict(zip(names, values, strict=True)) for values in itertools.product(*choices)]
+_BOUNDS = {
+    "max_depth": (1, 16),
+    "learning_rate": (0.001, 1.0),
+    "min_child_weight": (0.0, 1e6),
+    "colsample_bytree": (0.001, 1.0),
+}
 
 
-FULL = Plan(_grid((4, 6, 8), (0.03, 0.05), (1, 5, 20), (0.6, 0.8)), max_trees=2000, patience=50, refits=5)
+def _grid(*values: Sequence[float]) -> search.Grid:
+    return dict(zip(_BOUNDS, values, strict=True))
+
+
+FULL = Plan(_grid((4, 6, 8), (0.05, 0.03), (20, 5, 1), (0.6, 0.8)), max_trees=2000, patience=50, refits=5)
 UNTUNED = Plan(_grid((4,), (0.05,), (1,), (0.8,)), max_trees=100, patience=0, refits=5)
 """For a val part with fewer than two classes, on which nothing can be chosen."""
 SINGLE = Plan(_grid((4,), (0.05,), (5,), (0.6,)), max_trees=500, patience=50, refits=1)
@@ -40,45 +45,89 @@ SINGLE = Plan(_grid((4,), (0.05,), (5,), (0.6,)), max_trees=500, patience=50, re
 QUICK = Plan(_grid((4,), (0.2,), (1,), (0.6,)), max_trees=50, patience=10, refits=1)
 QUICK_WINDOWS = 20_000
 
-OPTIONS = {"max_bin": 64}
+MAX_BIN = 64
 """Most of a fit goes into trying splits, one a bin. The protocol leaves their number open; XGBoost's default is 256."""
+SETTINGS = dict.fromkeys(_BOUNDS)
+"""The options that fix a setting of the grid. One that is None is searched."""
+OPTIONS = {"max_bin": MAX_BIN, "search": FULL.search, **SETTINGS}
+SEARCH_SEED = SEEDS[0]
+"""All seeds of a run share one search."""
 
 
-@dataclass(frozen=True)
-class Fit:
-    parameters: Parameters
-    booster: xgb.Booster
-    val_loss: float | None
-
-
-def fit(job: Job, features: Callable[[Examples], np.ndarray]) -> Fitted:
-    train, val = job.train, job.val
-    if job.spec.quick:
+def fit_seeds(jobs: Sequence[Job], features: Callable[[Examples], np.ndarray]) -> Iterator[Fitted]:
+    """The recipe for each job, on the table that `features` makes of its examples."""
+    spec, train, val = jobs[0].spec, jobs[0].train, jobs[0].val
+    if spec.quick:
         train, val = (examples.at_most(QUICK_WINDOWS // examples.outputs) for examples in (train, val))
-    max_bin = (OPTIONS | train.options)["max_bin"]
-    if not isinstance(max_bin, int) or not 2 <= max_bin <= 4096:
-        raise UsageError(f"max_bin is a whole number from 2 to 4096, not {max_bin!r}")
-    fits = search(
-        QUICK if job.spec.quick else FULL if val.varied else UNTUNED,
-        objective(train) | {"max_bin": max_bin},
-        (features(train), train.labels, train.class_weights()[train.labels] if train.form == "action" else None),
-        (features(val), val.labels) if val.varied else None,
-        job.seed,
-    )
-    fitted = stored(fits)
-    return Fitted(fitted.files, fitted.chosen | {"max_bin": max_bin, "training_windows": len(train)})
+    max_bin = number(spec, "max_bin", 2, 4096, whole=True) or MAX_BIN
+    plan = as_asked(QUICK if spec.quick else FULL if val.varied else UNTUNED, spec)
+    weights = train.class_weights()[train.labels] if train.form == "action" else None
+    tables = Table(features(train), train.labels, weights), Table(features(val), val.labels) if val.varied else None
+    return fit_tables(jobs, plan, objective(train) | {"max_bin": max_bin}, *tables)
 
 
-def stored(fits: list[Fit]) -> Fitted:
-    outcome = {"trees": [one.booster.num_boosted_rounds() for one in fits], "val_loss": fits[0].val_loss}
-    files = {f"fit-{i}.ubj": bytes(one.booster.save_raw("ubj")) for i, one in enumerate(fits)}
-    return Fitted(files, fits[0].parameters | outcome)
+def as_asked(plan: Plan, spec: RunSpec) -> Plan:
+    """The plan with the search and the fixed settings that the run's options name."""
+    name = spec.settings.get("search", plan.search)
+    if name not in list(search.SEARCHES):
+        raise UsageError(f"search is {' or '.join(search.SEARCHES)}, not {name!r}")
+    fixed = {setting: (value,) for setting, value in given_numbers(spec, _BOUNDS).items()}
+    return replace(plan, grid={**plan.grid, **fixed}, search=name)
+
+
+def fit_tables(jobs: Sequence[Job], plan: Plan, fixed: Parameters, train: Table, val: Table | None) -> Iterator[Fitted]:
+    """Search once, and then grow the refits of all jobs side by side."""
+    fixed = fixed | {"device": device(jobs[0].spec)}
+    searched: list[tuple[Parameters, Fit]] = []
+    tried: list[Parameters] = []
+    with (
+        tqdm(desc="trees", unit=" fits", leave=False, disable=None) as progress,
+        Grower(fixed, train, val, plan.max_trees, plan.patience) as grower,
+    ):
+
+        def grow(point: Parameters, seed: int) -> Fit:
+            """A fit of the search is not grown again as a refit."""
+            known = [fit for other, fit in searched if (other, SEARCH_SEED) == (point, seed)]
+            fit = known[0] if known else grower.grow(point, seed)
+            progress.update(not known)
+            return fit
+
+        def outcome(point: Parameters) -> Fitted:
+            searched.append((point, fit := grow(point, SEARCH_SEED)))
+            return Fitted({}, point | {"val_loss": fit.val_loss, "trees": fit.booster.num_boosted_rounds()})
+
+        def stored_outcome(point: Parameters) -> Parameters:
+            """Each point is stored, so that other seeds and runs share the search, and a stopped one resumes."""
+            return jobs[0].once(f"trees-{input_digest(inputs, point)}", lambda: outcome(point)).chosen
+
+        def losses(points: list[Parameters]) -> list[float]:
+            tried.extend(new := list(grower.side_by_side(stored_outcome, points)))
+            return [one["val_loss"] for one in new]
+
+        best, *others = search.points(plan.grid)
+        if others and val:
+            inputs = input_digest(sorted(fixed.items()), plan.max_trees, plan.patience, *train, *val)
+            best = search.SEARCHES[plan.search](plan.grid, losses)
+        about = {"search": plan.search if tried else None, "tried": tried, "training_windows": len(train.labels)}
+        about |= {name: fixed[name] for name in ("max_bin", "device")}
+        seeds = [job.seed + 1000 * number for job in jobs for number in range(plan.refits)]
+        progress.total = progress.n + len(seeds) - (SEARCH_SEED in seeds and best in [point for point, _ in searched])
+        refits = grower.side_by_side(lambda seed: grow(best, seed), seeds)
+        for _ in jobs:
+            fits = [next(refits) for _ in range(plan.refits)]
+            outcomes = {"trees": [fit.booster.num_boosted_rounds() for fit in fits], "val_loss": fits[0].val_loss}
+            files = {f"fit-{number}.ubj": boosting.to_bytes(fit) for number, fit in enumerate(fits)}
+            yield Fitted(files, best | outcomes | about)
+
+
+def device(spec: RunSpec) -> str:
+    """A quick fit would end before a GPU had started."""
+    return "cpu" if spec.quick else boosting.device()
 
 
 def predict(fitted: Fitted, features: np.ndarray) -> np.ndarray:
     files = [fitted.files[name] for name in sorted(fitted.files) if name.endswith(".ubj")]
-    scores = [xgb.Booster(model_file=bytearray(file)).inplace_predict(features) for file in files]
-    return np.mean(scores, axis=0, dtype=float)
+    return np.mean([boosting.predict(file, features) for file in files], axis=0, dtype=float)
 
 
 def objective(train: Examples) -> Parameters:
@@ -86,64 +135,3 @@ def objective(train: Examples) -> Parameters:
         return {"objective": "multi:softprob", "num_class": train.outputs}
     negative, positive = train.class_weights() if train.form == "binary" else (1, 1)
     return {"objective": "binary:logistic", "scale_pos_weight": float(positive / negative)}
-
-
-def refit_seeds(seed: int, refits: int) -> list[int]:
-    return [seed + 1000 * i for i in range(refits)]
-
-
-def search(
-    plan: Plan,
-    fixed: Parameters,
-    train: tuple[np.ndarray, np.ndarray, np.ndarray | None],
-    val: tuple[np.ndarray, np.ndarray] | None,
-    seed: int,
-) -> list[Fit]:
-    """The refits of the grid point with the least val loss. `train` is features, labels and weights.
-
-    The features are binned once for all fits, and the grid's winner serves as the first refit. Fits run side by side
-    on a thread each, which scales better than sharing out one tree, and gives the same trees on any machine.
-    """
-    binned = xgb.QuantileDMatrix(train[0], train[1], weight=train[2], max_bin=fixed["max_bin"], nthread=1)
-    # Unbinned, because XGBoost would turn the bins back into values at every round.
-    evals = [(xgb.DMatrix(*val), "val")] if val else []
-    abandoned = _Abandoned()
-    progress = tqdm(total=len(plan.grid) + plan.refits - 1, desc="trees", unit="fit", leave=False, disable=None)
-
-    def boost(parameters: Parameters, seed: int) -> Fit:
-        booster = xgb.train(
-            fixed | parameters | {"seed": seed, "nthread": 1},
-            binned,
-            plan.max_trees,
-            evals=evals,
-            early_stopping_rounds=plan.patience if val else None,
-            verbose_eval=False,
-            callbacks=[abandoned],
-        )
-        progress.update()
-        if not val:
-            return Fit(parameters, booster, None)
-        return Fit(parameters, booster[: booster.best_iteration + 1], booster.best_score)
-
-    with progress, ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        try:
-            # The slowest first, so that no core waits long at the end. A tie still goes to the grid's earlier point.
-            fits = pool.map(boost, sorted(plan.grid, key=_slowest_first), itertools.repeat(seed))
-            best = min(fits, key=lambda one: (one.val_loss or 0, plan.grid.index(one.parameters)))
-            return [best, *pool.map(boost, itertools.repeat(best.parameters), refit_seeds(seed, plan.refits)[1:])]
-        finally:
-            abandoned.event.set()
-
-
-def _slowest_first(point: Parameters) -> tuple[float, ...]:
-    return -point["max_depth"], point["learning_rate"], point["min_child_weight"]
-
-
-class _Abandoned(xgb.callback.TrainingCallback):
-    """Ends the fits that are under way, so that Ctrl-C need not wait for them."""
-
-    def __init__(self) -> None:
-        self.event = threading.Event()
-
-    def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
-        return self.event.is_set()

@@ -1,6 +1,6 @@
 """Trees on blocks of features: window statistics, pose statistics, and what the world model makes of the video."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,8 @@ from baton_models.support.errors import UsageError
 from baton_models.support.extras import needs_extra
 from baton_models.training.examples import Examples
 from baton_models.training.modalities import full_names, wanted_features
-from baton_models.training.registry import Fitted, Job
+from baton_models.training.registry import Fitted, Job, Model
+from baton_models.training.shared import input_digest, one_seed, remembered
 from baton_models.trees import fitting
 
 BLOCKS = {"statistics": (), "latent_wm": VIDEO_KINDS, "pose": ("pose",)}
@@ -23,6 +24,11 @@ BLOCKS = {"statistics": (), "latent_wm": VIDEO_KINDS, "pose": ("pose",)}
 @dataclass(frozen=True)
 class Blocks:
     chosen: Callable[[RunSpec], tuple[str, ...]]
+    """The blocks that a run reads."""
+
+    def model(self, tasks: tuple[str, ...], options: dict[str, Any]) -> Model:
+        fit, options = one_seed(self.fit_seeds), options | fitting.OPTIONS
+        return Model(fit, self.predict, tasks, needs=self.needs, options=options, fit_seeds=self.fit_seeds)
 
     def needs(self, spec: RunSpec) -> tuple[str, ...]:
         blocks = self.chosen(spec)
@@ -34,16 +40,19 @@ class Blocks:
                 raise UsageError(f"the block {block} needs {' or '.join(BLOCKS[block])} among the features")
         return tuple(name for name in names if any(kind(name) in BLOCKS[block] for block in blocks))
 
-    def fit(self, job: Job) -> Fitted:
+    def fit_seeds(self, jobs: Sequence[Job]) -> Iterator[Fitted]:
+        job = jobs[0]
         names, world = full_names(job.train, self.needs(job.spec)), Fitted({})
         if "latent_wm" in self.chosen(job.spec):
             world = _world().fit(job, {kind: name for kind, name in names.items() if kind in VIDEO_KINDS})
         before = Fitted(world.files, {"features": names, "world": world.chosen})
-        boosted = fitting.fit(job, lambda examples: self._features(before, examples))
-        return Fitted(before.files | boosted.files, boosted.chosen | before.chosen)
+        for boosted in fitting.fit_seeds(jobs, lambda examples: self._features(before, examples)):
+            yield Fitted(before.files | boosted.files, boosted.chosen | before.chosen)
 
     def predict(self, fitted: Fitted, examples: Examples) -> np.ndarray:
-        return fitting.predict(fitted, self._features(fitted, examples))
+        world = [content for name, content in sorted(fitted.files.items()) if not name.endswith(".ubj")]
+        name = input_digest(fitted.chosen["features"], *world)
+        return fitting.predict(fitted, remembered(examples, name, lambda: self._features(fitted, examples)))
 
     def _features(self, fitted: Fitted, examples: Examples) -> np.ndarray:
         read = {

@@ -30,11 +30,11 @@ def few_windows(bench, spec, sampling, *parts):
     ],
 )
 def test_it_is_fitted_stored_and_loaded(version, monkeypatch, model, task, options):
-    train, driving = loop.train, world_features._driving
+    train, driving = loop.train_seeds, world_features._driving
     monkeypatch.setattr(runs, "run_windows", few_windows)
     monkeypatch.setattr(world_features, "_driving", lambda *given: driving(*given).at_most(4))
-    monkeypatch.setattr(loop, "train", lambda *given: train(*given[:4], replace(given[4], epochs=1), *given[5:]))
-    monkeypatch.setattr(fitting, "FULL", replace(fitting.FULL, grid=fitting.FULL.grid[:2], max_trees=3, refits=2))
+    monkeypatch.setattr(loop, "train_seeds", lambda *given: train(*given[:4], replace(given[4], epochs=1), *given[5:]))
+    monkeypatch.setattr(fitting, "FULL", replace(fitting.FULL, max_trees=3, refits=2))
     spec = RunSpec(model=model, task=task, seeds=(7,), sampling="continuous", options=options)
     runs.train(version, spec)
     [scored], stored = runs.scored_seeds(version, spec, "continuous"), runs.load_model(version, spec)

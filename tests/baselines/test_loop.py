@@ -10,7 +10,7 @@ torch = pytest.importorskip("torch")
 
 from torch import nn
 
-from baton_models.neural import loop
+from baton_models.neural import loop, weights
 
 X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
 SOURCE = loop.Tensors(x=X, y=X @ np.float32([1, -2, 0]))
@@ -105,3 +105,33 @@ def test_a_pickle_is_not_loaded():
 def test_a_loss_that_is_no_number_is_an_error():
     with pytest.raises(BatonError, match="diverged"):
         loop.train(build, SOURCE, lambda network, batch: loss(network, batch) * np.nan, None, SETTINGS, 1)
+
+
+@pytest.mark.parametrize("capture", [False, True])
+def test_seeds_that_train_together_end_as_each_would_alone(capture):
+    """On a GPU, `capture` puts them side by side."""
+    settings, saved = replace(SETTINGS, capture=capture), []
+    alone = [loop.train(build, SOURCE, loss, score, settings, seed, None, saved.append).weights() for seed in (1, 2)]
+    together = loop.train_seeds(build, SOURCE, loss, score, settings, [loop.Start(1, saved[2]), loop.Start(2)])
+    assert [one.weights() for one in together] == alone
+
+
+def test_rehearsed_steps_are_undone_in_place():
+    network = build().to(loop.device())
+    optimiser = torch.optim.AdamW(network.parameters())
+
+    def step():
+        loss(network, SOURCE.tensors).backward()
+        optimiser.step()
+
+    def tensors():
+        return [*network.parameters(), *(value for state in optimiser.state.values() for value in state.values())]
+
+    with weights.restored_afterwards(network, optimiser):
+        step()
+    assert not any(value.any() for value in tensors()[4:])
+    step()
+    before = [(value.data_ptr(), value.tolist()) for value in tensors()]
+    with weights.restored_afterwards(network, optimiser):
+        step()
+    assert [(value.data_ptr(), value.tolist()) for value in tensors()] == before

@@ -10,7 +10,7 @@ from baton_models.schema.tasks import INPUT_SETS
 
 torch = pytest.importorskip("torch")
 
-from baton_models.baselines import lcat, tcn
+from baton_models.baselines import gru, lcat, tcn
 from baton_models.neural import layers, world
 from baton_models.neural.fusion import dropped
 from baton_models.neural.groups import GROUPS
@@ -128,3 +128,24 @@ def test_streams_are_dropped_in_training_alone():
     kept = [dropped(*how).present.float().mean() for how in (("signals", tokens, True), ("video_road", tokens, True))]
     assert kept == pytest.approx([0.9, 0.8], abs=0.02)
     assert dropped("signals", tokens, False).present.all()
+
+
+@pytest.mark.parametrize("name", ["rg_hbt_q", "di_rg_hbt_q"])
+def test_a_channel_that_a_recipe_adds_is_read(name):
+    layout = layers.Layout({"signals": (25, 2), "statistics": (1, 14)}, ["gasPressed", "headway"], 1, layers.SMALL)
+    net = pkgutil.resolve_name(f"baton_models.baselines.{name}:NETWORK").network(layout).eval()
+    batch = {stream: torch.zeros(1, *shape) for stream, shape in layout.shapes.items()}
+    assert not torch.allclose(net(batch), net(batch | {"signals": batch["signals"] + torch.tensor([0, 1])}))
+
+
+def test_the_gru_is_torchs_two_layers_and_loads_their_weights():
+    branch, both = gru.Branch("signals", 3, layers.FULL).eval(), torch.nn.GRU(256, 256, 2, batch_first=True)
+    stored = {f"gru.{key}": value for key, value in both.state_dict().items()}
+    branch.load_state_dict(stored | branch.embed.state_dict(prefix="embed."))
+    values = torch.randn(2, 5, 3)
+    torch.testing.assert_close(branch(values), both(branch.embed(values).values)[1][-1])
+
+
+def test_the_tcns_convolution_is_torchs():
+    convolution, values = tcn.Convolution(3, 4, 3, dilation=2), torch.randn(2, 9, 3)
+    torch.testing.assert_close(convolution(values), torch.nn.Conv1d.forward(convolution, values.mT).mT)

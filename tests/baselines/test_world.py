@@ -1,4 +1,6 @@
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from baton_models import Benchmark, runs
 from baton_models.store.feature_tables import to_frame
 from baton_models.support.files import read_table, write_table
+from baton_models.training.shared import once
 from tests.baselines.planted import examples, job
 
 torch = pytest.importorskip("torch")
@@ -45,15 +48,14 @@ def test_a_stored_world_model_serves_every_run_that_would_fit_the_same(version, 
     monkeypatch.setattr(world_features, "QUICK", replace(world_features.QUICK, epochs=1))
     monkeypatch.setattr(world_features, "QUICK_SEQUENCES", 100)
     bench, cameras = Benchmark(version), {name: name for name in ("video_road", "video_cabin")}
-    other = job(bench, "baton_wm", "handover")
-    fresh = world_features.fit(other, cameras)
+    other = replace(job(bench, "baton_wm", "handover"), seed=7, once=partial(once, bench.folder, nullcontext))
+    fresh = world_features.fit(job(bench, "baton_wm", "handover"), cameras)
     runs.train(version, job(bench, "latent_wm").spec)
     monkeypatch.setattr(loop, "train", lambda *_: 1 / 0)
     assert world_features.fit(other, cameras).files == fresh.files
 
-    for differing in (replace(other, seed=7), job(bench, "latent_wm", "anticipation")):
-        with pytest.raises(ZeroDivisionError):
-            world_features.fit(differing, cameras)
+    with pytest.raises(ZeroDivisionError):
+        world_features.fit(replace(job(bench, "latent_wm", "anticipation"), once=other.once), cameras)
     file = bench.folder.file("features/video_road", bench.windows("action", "val")["route_id"][0])
     write_table(file, read_table(file).reverse().with_columns(read_table(file)["time_s"]))
     with pytest.raises(ZeroDivisionError):

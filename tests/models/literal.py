@@ -6,6 +6,7 @@ import statistics
 import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
+from sklearn.model_selection import ParameterGrid
 from xgboost import XGBClassifier
 
 from baton_models.tables import SUBTYPES
@@ -107,5 +108,5 @@ def looped_search(plan, fixed, train, val, seed, cores=1):
         limits = {"n_estimators": plan.max_trees, "early_stopping_rounds": plan.patience, "random_state": seed}
         return XGBClassifier(**fixed, **parameters, **limits, n_jobs=cores).fit(*train, eval_set=[val], verbose=False)
 
-    best = min(plan.grid, key=lambda parameters: fit(parameters, seed).best_score)
+    best = min(ParameterGrid(plan.grid), key=lambda parameters: fit(parameters, seed).best_score)
     return [fit(best, seed + 1000 * i) for i in range(plan.refits)]

@@ -80,8 +80,7 @@ def test_lr_matches_a_scikit_learn_pipeline(bench, actions):
 
 
 def test_the_grid_is_the_protocols():
-    assert len({tuple(point.values()) for point in fitting.FULL.grid}) == 36
-    assert [sorted({point[name] for point in fitting.FULL.grid}) for name in fitting.FULL.grid[0]] == [
+    assert [sorted(values) for values in fitting.FULL.grid.values()] == [
         [4, 6, 8],
         [0.03, 0.05],
         [1, 5, 20],
@@ -91,18 +90,30 @@ def test_the_grid_is_the_protocols():
 
 
 def test_xgboost_chooses_and_scores_as_a_loop_over_classifiers(version, bench, monkeypatch):
-    plan = replace(fitting.FULL, grid=fitting.FULL.grid[2::7], patience=3, max_trees=60)
+    plan = replace(
+        fitting.FULL,
+        grid=fitting.FULL.grid | {"learning_rate": [0.05], "min_child_weight": [5]},
+        patience=3,
+        max_trees=60,
+    )
     monkeypatch.setattr(fitting, "FULL", plan)
-    spec = RunSpec(model="xgboost", task="takeover", sampling="continuous", streams=["driver_state"], seeds=[123])
+    spec = RunSpec(
+        model="xgboost",
+        task="takeover",
+        sampling="continuous",
+        streams=["driver_state"],
+        seeds=[42],
+        options={"search": "grid"},
+    )
     train(version, spec)
     training, val, test = (
         Examples(bench, spec, bench.windows("takeover", part, sampling="continuous"))
         for part in ("train", "val", "test")
     )
     fixed = {"max_bin": 64, "scale_pos_weight": min(10, (training.labels == 0).sum() / (training.labels == 1).sum())}
-    looped = looped_search(plan, fixed, (training.statistics, training.labels), (val.statistics, val.labels), 123)
-    chosen = json.loads((version / "runs" / spec.key / "run.json").read_text())["chosen"]["123"]
-    assert all(chosen[name] == looped[0].get_params()[name] for name in plan.grid[0])
+    looped = looped_search(plan, fixed, (training.statistics, training.labels), (val.statistics, val.labels), 42)
+    chosen = json.loads((version / "runs" / spec.key / "run.json").read_text())["chosen"]["42"]
+    assert all(chosen[name] == looped[0].get_params()[name] for name in plan.grid)
     assert chosen["trees"] == [one.best_iteration + 1 for one in looped]
     expected = np.mean([one.predict_proba(test.statistics)[:, 1] for one in looped], axis=0)
     np.testing.assert_allclose(load_model(version, spec).predict(bench, test.windows), expected, atol=1e-6)

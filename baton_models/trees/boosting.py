@@ -1,0 +1,114 @@
+"""Growing boosted trees with XGBoost: many fits side by side on one table, on the CPU's cores or on a GPU."""
+
+import json
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xgboost as xgb
+
+from baton_models.support.machine import share
+
+Parameters = dict[str, Any]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+FITS_ON_A_GPU = 8
+"""One fit leaves most of a GPU idle, since each level of a tree waits for the level above."""
+
+
+class Table(NamedTuple):
+    features: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    booster: xgb.Booster
+    """Cut after the round with the least val loss."""
+    val_loss: float | None
+
+
+@cache
+def has_gpu() -> bool:
+    """XGBoost falls back to the CPU if it finds no GPU that it can use, and its settings then say so."""
+    with warnings.catch_warnings(action="ignore"), xgb.config_context(verbosity=0):
+        try:
+            booster = xgb.train({"device": "cuda", "nthread": 1}, xgb.DMatrix(np.eye(2), [0, 1], nthread=1), 1)
+        except xgb.core.XGBoostError:
+            return False
+    return json.loads(booster.save_config())["learner"]["generic_param"]["device"].startswith("cuda")
+
+
+def device() -> str:
+    return "cuda" if share().gpu and has_gpu() else "cpu"
+
+
+class Grower:
+    """Fits on one table, which is binned once for all of them. Use it in a `with` block.
+
+    Each fit has one thread. That scales better than sharing out a tree, and gives the same trees with any number of
+    cores. `fixed` holds the parameters that all fits have in common, `max_bin` and `device` among them.
+    """
+
+    def __init__(self, fixed: Parameters, train: Table, val: Table | None, max_trees: int, patience: int) -> None:
+        self.fixed, self.max_trees, self.patience = fixed | {"nthread": 1}, max_trees, patience
+        self.train = xgb.QuantileDMatrix(*train[:2], weight=train.weights, max_bin=fixed["max_bin"], nthread=1)
+        # Unbinned, because XGBoost would turn the bins back into values at every round.
+        self.val = [(xgb.DMatrix(*val[:2]), "val")] if val else []
+        if on_gpu := fixed["device"] != "cpu":
+            # The first fit copies the tables to the GPU, which several must not do at once.
+            xgb.train(self.fixed, self.train, 1, evals=self.val, verbose_eval=False)
+        self.pool = ThreadPoolExecutor(FITS_ON_A_GPU if on_gpu else share().cores)
+        self.interrupter = _Interrupter()
+
+    def __enter__(self) -> "Grower":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.interrupter.event.set()
+        self.pool.shutdown(cancel_futures=True)
+
+    def grow(self, parameters: Parameters, seed: int) -> Fit:
+        booster = xgb.train(
+            self.fixed | parameters | {"seed": seed},
+            self.train,
+            self.max_trees,
+            evals=self.val,
+            early_stopping_rounds=self.patience if self.val else None,
+            verbose_eval=False,
+            callbacks=[self.interrupter],
+        )
+        return Fit(booster[: booster.best_iteration + 1], booster.best_score) if self.val else Fit(booster, None)
+
+    def side_by_side(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """`map`, for work that calls `grow`."""
+        return self.pool.map(work, items)
+
+
+class _Interrupter(xgb.callback.TrainingCallback):
+    """Ends the fits that are under way, so that Ctrl-C need not wait for them."""
+
+    def __init__(self) -> None:
+        self.event = threading.Event()
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        if self.event.is_set():
+            raise CancelledError
+        return False
+
+
+def to_bytes(fit: Fit) -> bytes:
+    """The trees alone, with no trace of the device that grew them."""
+    return bytes(fit.booster.save_raw("ubj"))
+
+
+def predict(content: bytes, features: np.ndarray) -> np.ndarray:
+    """Always on the CPU, so that stored trees give the same scores on every machine."""
+    return xgb.Booster({"nthread": share().cores}, model_file=bytearray(content)).inplace_predict(features)
