@@ -107,13 +107,18 @@ def _pose(scratch: Path, large: bool) -> list[Figure]:
 
 def _feeding(scratch: Path) -> list[Figure]:
     """The whole of extraction but the model, and the shares of it that come before scaling."""
-    from baton_assets.features.encoders import CLIP_FRAMES, CLIP_HZ, centre_crop
+    from baton_assets.features.encoders import CLIP_FRAMES, centre_crop
 
     def cpu_ms(name: str, prepare: Callable[..., Any]) -> float:
         def encode(clips: list[list[np.ndarray]]) -> np.ndarray:
             return np.stack([frame for clip in clips for frame in clip])[::CLIP_FRAMES, :1, 0, 0]
 
-        work = partial(extract, segments, Extractor(name, 1, CLIP_HZ, prepare, encode, CLIP_FRAMES, 4, 16, 1), scratch)
+        work = partial(
+            extract,
+            segments,
+            Extractor(name, 1, 8, prepare, encode, tuple(range(CLIP_FRAMES))[::-1], 4, 16, 1),
+            scratch,
+        )
         return 1000 * cpu_seconds(work) / len(work()[0])
 
     segments, dot = repeated(cabin_minute(scratch / "texture.hevc"), 1), np.zeros((1, 1, 3), np.uint8)
@@ -122,7 +127,7 @@ def _feeding(scratch: Path) -> list[Figure]:
     decoded = cpu_ms("decoded", lambda *_: dot)
     name = "ViT-L's input from 1928×1208 HEVC"
     return [
-        Figure(name, "CPU ms a clip", whole, target="73, for 220 clips/s on 16 cores"),
+        Figure(name, "CPU ms a clip", whole, target="53, for 300 clips/s on 16 cores"),
         Figure(f"{name}: decoding", "%", 100 * decoded / whole),
         Figure(f"{name}: colour conversion", "%", 100 * (converted - decoded) / whole),
         Figure(f"{name}: scaling and stacking", "%", 100 * (whole - converted) / whole),

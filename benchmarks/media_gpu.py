@@ -1,11 +1,13 @@
-"""V-JEPA2 ViT-L on a GPU, from video files, beside the stock pipeline. Without a GPU it measures nothing.
+"""V-JEPA2 ViT-L beside the stock pipeline, and blurring, from video files. Without a GPU it measures nothing.
 
-The weights are randomly initialised, since speed does not depend on training, unless BATON_VJEPA2 names a model.
+ViT-L's weights are randomly initialised, since speed does not depend on training, unless BATON_VJEPA2 names a model.
 """
 
 import importlib.util
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
@@ -40,9 +42,34 @@ def cabin_minute(file: Path, frames: Iterable[np.ndarray] | None = None) -> Path
     return file
 
 
-def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
+def joined_mp4(minute: Path, minutes: int, out: Path) -> Path:
+    """A bundle's video: that minute's packets, again and again, in one MP4."""
+    with av.open(minute) as source, av.open(out, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux(video=0) if packet.size]
+        for number, (data, is_key) in enumerate(packets * minutes):
+            packet = av.Packet(data)
+            packet.stream, packet.is_keyframe, packet.time_base = stream, is_key, Fraction(1, 20)
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            target.mux(packet)
+    return out
+
+
+def _blurring(road: Path, cabin: Path) -> Iterator[Figure]:
+    from baton_assets.video.blur import blur_video
+    from baton_assets.video.detector import load_detector
+
+    detect = load_detector()
+    for video, camera in ((road, "road"), (cabin, "cabin")):
+        with video.open("rb") as file:
+            seconds = wall_seconds(partial(blur_video, file, video.with_name("blurred.mp4"), camera, detect))  # type: ignore[arg-type]
+        yield Figure(f"blurring {video.name} with a GPU", "s a minute of video", seconds)
+
+
+def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
     if not importlib.util.find_spec("transformers") or not importlib.import_module("torch").cuda.is_available():
-        return [Skipped("V-JEPA2 ViT-L from video files", "needs a GPU and the media extra", "220 clips/s")]
+        yield Skipped("V-JEPA2 ViT-L from video files, and blurring", "needs a GPU and the media extra", "300 clips/s")
+        return
     import torch
     from transformers import VJEPA2Config, VJEPA2Model, VJEPA2VideoProcessor
 
@@ -78,25 +105,15 @@ def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
         seconds = wall_seconds(lambda: extract(segments, encoder, cache))
         return len(extract(segments, encoder, cache)[0]) / seconds
 
+    yield Figure("ViT-L against stock float32", "least cosine", cosine.min(), target="0.999", lower_is_better=False)
     minutes = 96 if large else 32
-    return [
-        Figure(
-            "ViT-L from qcamera.ts",
-            "clips/s",
-            rate(repeated(road, minutes), scratch / "road"),
-            stock_rate,
-            "stock pipeline, bfloat16",
-            "220",
-            False,
-        ),
-        Figure(
-            "ViT-L from 1928×1208 HEVC",
-            "clips/s",
-            rate(repeated(cabin, minutes), scratch / "cabin"),
-            target="220",
-            lower_is_better=False,
-        ),
-        Figure(
-            "ViT-L against stock float32", "least cosine", float(cosine.min()), target="0.999", lower_is_better=False
-        ),
-    ]
+    bundle = joined_mp4(cabin, minutes, scratch / "dcamera.mp4")
+    sources = {
+        "qcamera.ts": repeated(road, minutes),
+        "1928×1208 HEVC": repeated(cabin, minutes),
+        "one long 1928×1208 MP4": [Segment(partial(bundle.open, "rb"))],
+    }
+    for number, (name, segments) in enumerate(sources.items()):
+        peer = (None, "") if number else (stock_rate, "stock pipeline, bfloat16")
+        yield Figure(f"ViT-L from {name}", "clips/s", rate(segments, scratch / str(number)), *peer, "300", False)
+    yield from _blurring(road, cabin)

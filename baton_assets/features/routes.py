@@ -13,8 +13,8 @@ from tqdm import tqdm
 from baton_assets.corpus import feature_store
 from baton_assets.corpus.cameras import ROLES, camera_files, camera_segments
 from baton_assets.corpus.revision import Revision
-from baton_assets.features.extraction import REVISION, Extractor, extract
-from baton_assets.features.settings import ENCODERS, Settings, encoder_name, pose_name
+from baton_assets.features.extraction import ROWS_VERSION, Extractor, extract
+from baton_assets.features.settings import ENCODERS, PAPER_VIEW, Settings, encoder_name, pose_name
 from baton_assets.support.digests import digest
 from baton_assets.support.locks import file_lock
 from baton_models.support.errors import BatonError, UsageError
@@ -36,7 +36,7 @@ class Outcome:
     """They name files, so they are for the terminal alone."""
 
 
-def _file_stamp(path: Path | None) -> str:
+def _file_digest(path: Path | None) -> str:
     files = [] if path is None else sorted(path.iterdir()) if path.is_dir() else [path] if path.exists() else []
     return digest(*((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
 
@@ -51,16 +51,16 @@ def _loading() -> Iterator[None]:
         raise NoModel(str(error)) from None
 
 
-@lru_cache(1)
-def _encoder(encoder: str, _stamp: str) -> Extractor:
+@lru_cache(2)
+def _encoder(encoder: str, _digest: str, camera: str) -> Extractor:
     with _loading():
         from baton_assets.features.encoders import load_encoder
 
-        return load_encoder(encoder)
+        return load_encoder(encoder, camera)
 
 
 @lru_cache(1)
-def _map(file: Path, _stamp: str) -> "RoadMap":
+def _map(file: Path, _source: str) -> "RoadMap":
     from baton_assets.features.road_map import read_map
 
     return read_map(file)
@@ -68,14 +68,18 @@ def _map(file: Path, _stamp: str) -> "RoadMap":
 
 def _from_video(route: Revision, name: str, camera: str, model: str, load: Callable[[], Extractor]) -> bool:
     files, record = camera_files(route, camera), feature_store.records(route).get(name)
-    inputs = digest(REVISION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
+    inputs = digest(ROWS_VERSION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
     if not files or (record and (record.inputs == inputs or record.method.startswith(feature_store.IMPORTED))):
         return False
     segments, extractor = camera_segments(route, camera), load()
-    with tqdm(total=len(segments), desc=name, unit="segment", leave=False, disable=None) as bar:
-        time_s, values = extract(
-            segments, extractor, feature_store.cache_folder(route), partial(feature_store.writing, route), bar.update
-        )
+    with tqdm(desc=name, unit="minute", leave=False, disable=None) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        cache, guard = feature_store.cache_folder(route), partial(feature_store.writing, route)
+        time_s, values = extract(segments, extractor, cache, guard, progress)
     if name.startswith("pose"):
         values = feature_store.with_kinematics(route, time_s, values)
     feature_store.save(route, name, time_s, values, extractor.method, inputs)
@@ -87,13 +91,15 @@ def _video(route: Revision, settings: Settings) -> Iterator[str]:
         return
     with _loading():
         encoder = settings.encoder or _default_encoder()
-    stamp = _file_stamp(Path(encoder))
+    source = _file_digest(Path(encoder))
     if encoder not in (*ENCODERS, *ENCODERS.values()) and not Path(encoder).is_dir():
         # Two owners' models may share a name.
-        stamp = encoder
+        source = encoder
     for camera in ROLES:
         name = f"video_{camera}.{encoder_name(encoder)}"
-        if _from_video(route, name, camera, stamp, partial(_encoder, encoder, stamp)):
+        # One loaded encoder serves both cameras, unless their clips differ.
+        load = partial(_encoder, encoder, source, camera if encoder.endswith(PAPER_VIEW) else "road")
+        if _from_video(route, name, camera, source, load):
             yield name
 
 
@@ -111,7 +117,7 @@ def _pose(route: Revision, settings: Settings) -> Iterator[str]:
             return load_pose(route.facts.decoded.right_hand_drive, settings.pose_hz, settings.yolo)
 
     name = pose_name(settings.pose_hz, settings.yolo is not None)
-    model = _file_stamp(settings.yolo) + (" right-hand drive" if route.facts.decoded.right_hand_drive else "")
+    model = _file_digest(settings.yolo) + (" right-hand drive" if route.facts.decoded.right_hand_drive else "")
     if _from_video(route, name, "cabin", model, load):
         yield name
 
@@ -124,11 +130,11 @@ def _road(route: Revision, settings: Settings) -> Iterator[str]:
 
     method = f"road context {road_context.REVISION}"
     for name, file in {"road.gps": None, **({"road": settings.map} if settings.map else {})}.items():
-        stamp, record = _file_stamp(file), feature_store.records(route).get(name)
-        inputs = digest(stamp, sha256(route.file("gps")))
+        source, record = _file_digest(file), feature_store.records(route).get(name)
+        inputs = digest(source, sha256(route.file("gps")))
         if record and (record.method, record.inputs) == (method, inputs):
             continue
-        roads = _map(file, stamp) if file else None
+        roads = _map(file, source) if file else None
         time_s, values = road_context.road_context(read_table(route.file("gps")), roads)
         # A corpus may need several regions' maps, and one region's must not wipe out what another's gave.
         known = (

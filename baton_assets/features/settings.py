@@ -13,6 +13,9 @@ ENCODERS = {
     "vjepa2-vitl": "facebook/vjepa2-vitl-fpc64-256",
     "vjepa2-vitg": "facebook/vjepa2-vitg-fpc64-384",
 }
+PAPER_VIEW = "-paper"
+"""Ends the name of a V-JEPA2 encoder that is shown the frames as in the paper."""
+ENCODERS |= {name + PAPER_VIEW: model for name, model in ENCODERS.items() if name != LIGHT}
 POSE_HZ = 2
 MAX_POSE_HZ = 20
 
@@ -25,7 +28,7 @@ def slug(text: str) -> str:
 
 def encoder_name(encoder: str) -> str:
     """The name that an encoder's features carry. `encoder` is one of ENCODERS, a model on the hub or a local folder."""
-    short = {model: name for name, model in ENCODERS.items()}.get(encoder, encoder)
+    short = {model: name for name, model in reversed(ENCODERS.items())}.get(encoder, encoder)
     if short in ENCODERS:
         return short
     if "/" not in short and not Path(short).is_dir():

@@ -5,10 +5,9 @@ a compiler fuses all that lies between two matrix products. The tests hold it ag
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from baton_assets.features import fixed_point
 from baton_models.support.extras import needs_extra
 
 with needs_extra("media"):
@@ -17,7 +16,6 @@ with needs_extra("media"):
     from torch import Tensor
 
 Affine = tuple[Tensor, Tensor]
-Linear = Affine | fixed_point.Layer
 Read = Callable[[str], Tensor]
 _MEAN = (0.485, 0.456, 0.406)
 _STD = (0.229, 0.224, 0.225)
@@ -25,11 +23,11 @@ _STD = (0.229, 0.224, 0.225)
 
 class Block(NamedTuple):
     norm1: Affine
-    qkv: Linear
-    out: Linear
+    qkv: Affine
+    out: Affine
     norm2: Affine
-    up: Linear
-    down: Linear
+    up: Affine
+    down: Affine
 
 
 @dataclass(frozen=True)
@@ -51,26 +49,18 @@ def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     return (x * cos + x.unflatten(-1, (-1, 2)).flip(-1).flatten(-2) * sin).to(x.dtype)
 
 
-def _linear(x: Tensor, layer: Linear) -> Tensor:
-    if isinstance(layer, fixed_point.Layer):
-        rows = x.flatten(0, -2).contiguous().numpy()
-        return torch.from_numpy(fixed_point.linear(rows, *layer)).unflatten(0, x.shape[:-1])
+def _linear(x: Tensor, layer: Affine) -> Tensor:
     return F.linear(x.to(layer[0].dtype), *layer)
 
 
-def in_fixed_point(vit: Vit) -> Vit:
-    """A float32 model on the CPU, with its blocks' matrix products in 16-bit integers."""
+def run_block(
+    x: Tensor, added: Tensor, block: Block, heads: int, eps: float, rotation: Affine | None
+) -> tuple[Tensor, Tensor]:
+    """The block's input is `x + added`, and so is its output: a compiler then fuses that sum with the next norm.
 
-    def packed(weight: Tensor, bias: Tensor) -> Linear:
-        is_matrix = weight.ndim == 2 and fixed_point.fits(weight.numpy())
-        return fixed_point.pack(weight.numpy(), bias.numpy()) if is_matrix else (weight, bias)
-
-    return replace(vit, blocks=[Block._make(packed(*layer) for layer in block) for block in vit.blocks])
-
-
-def run_block(x: Tensor, block: Block, heads: int, eps: float, rotation: Affine | None) -> Tensor:
-    """The residual stream `x` stays float32; matrix products run in the type of the weights."""
-    width = x.shape[-1:]
+    The residual stream `x` stays float32; matrix products run in the type of the weights.
+    """
+    x, width = x + added, x.shape[-1:]
     qkv = _linear(F.layer_norm(x, width, *block.norm1, eps), block.qkv)
     query, key, value = qkv.unflatten(-1, (3, heads, -1)).unbind(2)
     if rotation is not None:
@@ -78,7 +68,7 @@ def run_block(x: Tensor, block: Block, heads: int, eps: float, rotation: Affine 
     attended = F.scaled_dot_product_attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2))
     x = x + _linear(attended.transpose(1, 2).flatten(2), block.out)
     hidden = F.gelu(_linear(F.layer_norm(x, width, *block.norm2, eps), block.up))
-    return x + _linear(hidden, block.down)
+    return x, _linear(hidden, block.down)
 
 
 def embed(vit: Vit, clips: Tensor) -> Tensor:
@@ -94,12 +84,13 @@ def embed(vit: Vit, clips: Tensor) -> Tensor:
     return x
 
 
-def pooled(vit: Vit, clips: Tensor, block: Callable[..., Tensor] = run_block) -> Tensor:
+def pooled(vit: Vit, clips: Tensor, block: Callable[..., tuple[Tensor, Tensor]] = run_block) -> Tensor:
     """The mean of the last layer's tokens, (clips, width)."""
     x = embed(vit, clips)
+    added = torch.zeros_like(x, dtype=vit.embed[0].dtype)
     for weights in vit.blocks:
-        x = block(x, weights, vit.heads, vit.eps, vit.rotation)
-    return F.layer_norm(x, x.shape[-1:], *vit.norm, vit.eps).mean(dim=1)
+        x, added = block(x, added, weights, vit.heads, vit.eps, vit.rotation)
+    return F.layer_norm(x + added, x.shape[-1:], *vit.norm, vit.eps).mean(dim=1)
 
 
 def _affine(read: Read, *names: str, dtype: torch.dtype = torch.float32, scale: Tensor | None = None) -> Affine:

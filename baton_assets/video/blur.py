@@ -19,6 +19,7 @@ from av.video.reformatter import VideoReformatter
 from baton_assets.video.blur_boxes import Patch
 from baton_assets.video.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
 from baton_assets.video.encoding import FRAME_HZ, write_mp4
+from baton_assets.video.gpu import Decoder, decoder_for
 from baton_assets.video.reading import VideoError, holds_all, is_raw, numbered_frames, open_video
 from baton_assets.video.sampling import TimedFrames, picture
 from baton_models.support.errors import UsageError
@@ -110,14 +111,16 @@ def obscure(pixels: np.ndarray, boxes: np.ndarray) -> None:
             region[:] = cv2.resize(means, region.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def _frames(file: BinaryIO, logged_frames: int | None) -> Iterator[tuple[float, av.VideoFrame | None]]:
+def _frames(
+    file: BinaryIO, logged_frames: int | None, decoder: Decoder
+) -> Iterator[tuple[float, av.VideoFrame | None]]:
     """Each frame with its seconds into the video, and None for each one that doesn't decode.
 
     Where a log numbers the frames, a raw stream that may have lost some ends at its first damage.
     """
     counted = logged_frames is None or holds_all(file, logged_frames)
     step_s = 1 / FRAME_HZ
-    with open_video(file) as (container, stream):
+    with open_video(file, decoder()) as (container, stream):
         raw, time_s, damaged = is_raw(container), -step_s, False
         start_s = 0.0 if raw else (stream.start_time or 0) * float(stream.time_base)
         for number, frame in numbered_frames(container, stream, counted):
@@ -173,7 +176,8 @@ def blur_video(
         found = detect(pixels, camera)
         return without_driver(found, right_hand_drive) if camera == "cabin" else found[:, :4]
 
-    times, found, size = _detect(_frames(file, logged_frames), find, progress)
+    frames = partial(_frames, file, logged_frames, decoder_for(file))
+    times, found, size = _detect(frames(), find, progress)
     if late := [patch.start_s for patch in patches if patch.start_s > times[-1] + 1 / FRAME_HZ]:
         raise UsageError(f"a patch starts at {late[0]:g} s, and the video ends at {times[-1]:.2f} s")
     # Half-way between key frames, where a miss is likeliest.
@@ -182,7 +186,7 @@ def blur_video(
     pictures, scaler, whole = [], VideoReformatter(), []
 
     def blurred() -> TimedFrames:
-        for time_s, frame in _frames(file, logged_frames):
+        for time_s, frame in frames():
             whole.append(frame is not None)
             pixels = np.zeros((*size, 3), np.uint8) if frame is None else picture(frame, scaler).copy()
             drawn = [one[2:] for one in patches if one.start_s - 1 / FRAME_HZ < time_s < one.end_s + 1 / FRAME_HZ]

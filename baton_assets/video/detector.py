@@ -1,6 +1,6 @@
 """Finding faces and plates with OWL-ViT. A box is left, top, right and bottom, as shares of the frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -31,7 +31,7 @@ MIN_BEARER_PIXELS = 64
 SCENE_WIDTH, SCENE_SCORE = 0.9, 0.15
 """A box that spans this share of the view is the road or the scene, unless the detector is this sure of it."""
 _FILES = ("config.json", "model.safetensors", "vocab.json", "merges.txt", "tokenizer_config.json")
-_MEAN, _STD = np.array([0.48145466, 0.4578275, 0.40821073]), np.array([0.26862954, 0.26130258, 0.27577711])
+_MEAN, _STD = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 
 Detector = Callable[[np.ndarray, str], np.ndarray]
 """An RGB frame and its camera to rows of a box and its score."""
@@ -71,27 +71,31 @@ def load_detector() -> Detector:
         for camera, queries in QUERIES.items()
     }
 
-    def in_view(pixels: np.ndarray, camera: str) -> np.ndarray:
-        square = (
-            cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA if len(pixels) > side else cv2.INTER_CUBIC)
-            / 255
-            - _MEAN
-        ) / _STD
+    mean, std = (torch.tensor(values, device=device)[:, None, None] for values in (_MEAN, _STD))
+
+    def look_at(views: list[np.ndarray], camera: str) -> Iterator[np.ndarray]:
+        squares = [
+            cv2.resize(view, (side, side), interpolation=cv2.INTER_AREA if len(view) > side else cv2.INTER_CUBIC)
+            for view in views
+        ]
         with torch.inference_mode():
+            pixels = (torch.from_numpy(np.stack(squares)).to(device).permute(0, 3, 1, 2) / 255 - mean) / std
             output = model(
-                pixel_values=torch.from_numpy(square).float().permute(2, 0, 1)[None].to(device), **words[camera]
+                pixel_values=pixels, **{key: ids.repeat(len(views), 1) for key, ids in words[camera].items()}
             )
-        scores, boxes = output.logits[0].sigmoid().cpu().numpy(), output.pred_boxes[0].cpu().numpy()
+        scores, boxes = output.logits.sigmoid().cpu().numpy(), output.pred_boxes.cpu().numpy()
         if not np.isfinite(scores).all():
             raise BatonError(f"the detector {MODEL} gives no scores")
-        return parts_found(boxes, scores, QUERIES[camera], pixels.shape[1::-1])
+        for view, own_boxes, own_scores in zip(views, boxes, scores, strict=True):
+            yield parts_found(own_boxes, own_scores, QUERIES[camera], view.shape[1::-1])
 
     def detect(frame: np.ndarray, camera: str) -> np.ndarray:
-        height, width = frame.shape[:2]
-        found = []
-        for x, y, w, h in _views(frame, camera, side):
-            pixels = frame[round(y * height) : round((y + h) * height), round(x * width) : round((x + w) * width)]
-            found.append(in_view(pixels, camera) * (w, h, w, h, 1) + (x, y, x, y, 0))
-        return np.concatenate(found).clip(0, 1)
+        (height, width), places = frame.shape[:2], _views(frame, camera, side)
+        views = [
+            frame[round(y * height) : round((y + h) * height), round(x * width) : round((x + w) * width)]
+            for x, y, w, h in places
+        ]
+        found = zip(look_at(views, camera), places, strict=True)
+        return np.concatenate([rows * (w, h, w, h, 1) + (x, y, x, y, 0) for rows, (x, y, w, h) in found]).clip(0, 1)
 
     return detect

@@ -50,7 +50,7 @@ def open_video(file: BinaryIO, gpu: HWAccel | None = None) -> Iterator[tuple[Inp
         raise VideoError("it is empty")
     file.seek(0)
     try:
-        with av.open(_Nameless(file), "r", options=_OPEN_OPTIONS, hwaccel=gpu) as container:
+        with av.open(_Nameless(file), "r", options=_OPEN_OPTIONS, buffer_size=1 << 18, hwaccel=gpu) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise VideoError("it holds no video")
             stream = container.streams.video[0]
@@ -204,5 +204,8 @@ def numbered_frames(
 
 def holds_all(file: BinaryIO, frames: int) -> bool:
     """Whether a raw stream holds exactly as many frames as its log lists. Nothing is decoded."""
+    file.seek(0)
+    if not file.read(4).startswith(_START_CODES):
+        return False
     with open_video(file) as (container, stream):
         return is_raw(container) and sum(packet.size > 0 for packet in container.demux(stream)) == frames

@@ -126,12 +126,19 @@ def sample(segment: Segment, hz: int, gpu: HWAccel | None = None) -> Iterator[tu
 
 
 def picture(
-    frame: av.VideoFrame, scaler: av.video.reformatter.VideoReformatter, size: tuple[int, int] | None = None
+    frame: av.VideoFrame,
+    scaler: av.video.reformatter.VideoReformatter,
+    size: tuple[int, int] | None = None,
+    interpolation: str = "AREA",
 ) -> np.ndarray:
     """RGB (height, width, 3), shrunk to `size` (width, height) in the same pass as the colour conversion."""
     width, height = size or (frame.width, frame.height)
-    interpolation = "AREA" if size else None
-    return scaler.reformat(frame, width, height, "rgb24", interpolation=interpolation, threads=1).to_ndarray()
+    if frame.format.name == "cuda":
+        # Only frames that are used leave the GPU. In the CPU decoder's layout, they convert to the same colours.
+        frame = frame.reformat(format="yuv420p", threads=1)
+    return scaler.reformat(
+        frame, width, height, "rgb24", interpolation=interpolation if size else None, threads=1
+    ).to_ndarray()
 
 
 def fitted(frame: av.VideoFrame, max_width: float = math.inf) -> tuple[int, int]:

@@ -10,9 +10,9 @@ transformers = pytest.importorskip("transformers")
 
 from PIL import Image
 
-from baton_assets.features import fixed_point
 from baton_assets.features.encoders import ENCODERS, LIGHT, LIGHT_SIZE, encoder_name, load_encoder
 from baton_assets.features.extraction import extract
+from baton_assets.video.gpu import decoder_for
 from baton_assets.video.sampling import Segment
 from baton_models.support.errors import BatonError, UsageError
 from tests.video.videos import moving_texture, read_frames, write_video
@@ -45,8 +45,7 @@ def cosine(a, b):
     return np.dot(a.astype(float), b) / np.linalg.norm(a.astype(float)) / np.linalg.norm(b)
 
 
-@pytest.mark.parametrize("head_width", [64, 48])
-def test_a_small_vjepa2_equals_the_stock_model(tmp_path, head_width):
+def small_vjepa2(folder, head_width):
     torch.manual_seed(0)
     config = transformers.VJEPA2Config(
         hidden_size=2 * head_width,
@@ -57,7 +56,13 @@ def test_a_small_vjepa2_equals_the_stock_model(tmp_path, head_width):
         initializer_range=0.15,
     )
     stock = transformers.VJEPA2Model(config).eval()
-    stock.save_pretrained(tmp_path / "My Model")
+    stock.save_pretrained(folder)
+    return stock
+
+
+@pytest.mark.parametrize("head_width", [64, 48])
+def test_a_small_vjepa2_equals_the_stock_model(tmp_path, head_width):
+    stock = small_vjepa2(tmp_path / "My Model", head_width)
     video = write_video(tmp_path / "a.ts", moving_texture(51, (160, 100)))
     time_s, values = extract([Segment(partial(video.open, "rb"))], load_encoder(str(tmp_path / "My Model")), tmp_path)
     assert time_s.tolist() == [2, 2.5] and values.dtype == np.float16
@@ -75,16 +80,38 @@ def test_the_light_encoder_equals_the_stock_model():
     assert cosine(own, exact) > 0.99999
 
 
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 2, 16), (7, 30, 48), (161, 4096, 32)])
-def test_fixed_point_products_are_near_exact_and_never_overflow(rows, inputs, outputs):
-    random = np.random.default_rng(0)
-    x, weight, bias = (random.standard_cauchy(shape) for shape in ((rows, inputs), (outputs, inputs), outputs))
-    # The largest sum, the largest element, and nothing.
-    x[0], weight[0], weight[1], weight[2] = 3, 5, -7 * np.eye(inputs)[0], 0
-    layer = fixed_point.pack(weight.astype(np.float32), bias.astype(np.float32))
-    error = fixed_point.linear(x.astype(np.float32), *layer) - (x @ weight.T + bias)
-    lengths = np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
-    assert (np.abs(error) <= lengths * inputs**0.5 / 32_767 + 1e-5).all()
+@pytest.mark.parametrize(("camera", "count"), [("road", 16), ("cabin", 8)])
+def test_the_papers_view_is_the_whole_frame_squashed_and_then_cropped(tmp_path, monkeypatch, camera, count):
+    stock = small_vjepa2(tmp_path / "model", 64)
+    for name in ("vjepa2-vitl", "vjepa2-vitl-paper"):
+        monkeypatch.setitem(ENCODERS, name, str(tmp_path / "model"))
+    video = write_video(tmp_path / "a.mp4", moving_texture(51, (160, 100)))
+    segments = [Segment(partial(video.open, "rb"))]
+    time_s, values = extract(segments, load_encoder("vjepa2-vitl-paper", camera), tmp_path)
+    with av.open(video) as container:
+        squashed = [frame.to_image(width=64, height=64, interpolation="BICUBIC") for frame in container.decode(video=0)]
+    assert time_s.tolist() == [2, 2.5]
+    for end_s, row in zip(time_s, values, strict=True):
+        chosen = [squashed[round(20 * at_s)] for at_s in np.linspace(end_s - 2, end_s, count)]
+        pictures = [frame.resize((73, 73), Image.BILINEAR).crop((4, 4, 68, 68)) for frame in chosen]
+        with torch.no_grad():
+            expected = stock(normalised(pictures)[None], skip_predictor=True).last_hidden_state.mean(dim=1)[0]
+        np.testing.assert_allclose(row, expected, atol=3e-3)
+    assert np.abs(extract(segments, load_encoder("vjepa2-vitl", camera), tmp_path)[1] - values).max() > 0.03
+
+
+def test_a_models_own_name_means_the_stock_view():
+    assert encoder_name("facebook/vjepa2-vitl-fpc64-256") == "vjepa2-vitl"
+    assert encoder_name("vjepa2-vitl-paper") == "vjepa2-vitl-paper"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a machine whose driver refuses")
+def test_video_is_decoded_on_the_cpu_where_the_driver_refuses(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: asked.append(True))
+    with write_video(tmp_path / "a.hevc", moving_texture(2, (964, 604))).open("rb") as file:
+        assert decoder_for(file)() is None and asked
 
 
 def test_what_is_no_encoder_is_refused(tmp_path):

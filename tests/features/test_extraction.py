@@ -25,7 +25,7 @@ def reader(clips=True, seen=None, **settings):
     def prepare(frame, scaler):
         return read_number(picture(frame, scaler))
 
-    shape = {"frame_hz": 8, "clip_frames": 16, "frames_per_row": 4} if clips else {"frame_hz": 2}
+    shape = {"frame_hz": 8, "clip": tuple(range(16))[::-1], "frames_per_row": 4} if clips else {"frame_hz": 2}
     return Extractor("reader", 16 if clips else 1, prepare=prepare, encode=encode, **shape, **settings)
 
 
@@ -85,6 +85,14 @@ def test_skipping_unused_hevc_frames_changes_no_pixel(tmp_path, x265):
 def test_a_video_without_a_log_starts_at_zero(tmp_path):
     segment = Segment(write(tmp_path, ".mp4", SEGMENTS[0]).open)
     assert rows([segment], reader(), tmp_path) == expected(SEGMENTS[0], True, start_s=0)
+
+
+def test_a_long_video_is_cut_into_spans_that_give_the_same_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("baton_assets.features.extraction._SPAN_S", 3)
+    numbers = [*SEGMENTS[0], *SEGMENTS[1], *range(160, 250)]
+    segment = Segment(write(tmp_path, ".mp4", numbers).open)
+    assert rows([segment], reader(), tmp_path / "cache") == expected(numbers, True, start_s=0)
+    assert len(list((tmp_path / "cache").iterdir())) == 4
 
 
 def test_unlogged_frames_follow_the_container_clock_and_raw_ones_are_left_out(tmp_path):

@@ -62,7 +62,8 @@ def extract(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="dinov2-small, vjepa2-vitl, vjepa2-vitg, or a model's folder. "
+            help="dinov2-small, vjepa2-vitl, vjepa2-vitg, or a model's folder. vjepa2-vitl-paper and vjepa2-vitg-paper "
+            "see the frames as in the paper. "
             "Default: vjepa2-vitl with a GPU, else dinov2-small.",
         ),
     ] = None,
