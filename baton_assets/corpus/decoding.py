@@ -15,7 +15,7 @@ from baton_assets.home.versions import Pinned
 from baton_assets.protocol.correction import Correction
 from baton_assets.protocol.quality import Assessment
 from baton_assets.recordings.decode import decode
-from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now
 from baton_assets.support.locks import file_lock
 from baton_models.schema.recipe import Recipe
@@ -134,7 +134,7 @@ def _decode(source: Source, folder: Path, threads: int) -> str:
     for leftover in folder.glob(f".decoding*{PARTIAL}"):
         shutil.rmtree(leftover)
     with scratch_folder(folder / "decoding") as scratch:
-        decoded = decode(source, scratch, threads)
+        decoded = decode(source, scratch, threads).model_copy(update={"decoder": DECODER_VERSION})
         facts = Facts(decoded=with_checked_videos(source, decoded, folder / "video_checks.json"))
         (scratch / "facts.json").write_text(facts.model_dump_json())
         revision = decoding_digest(scratch)

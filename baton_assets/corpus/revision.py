@@ -91,8 +91,8 @@ class Revision:
     def quality(self) -> Assessment:
         file = self._derived("quality", ".json")
         if not is_written(file):
-            model, streams = self.facts.decoded.vehicle_model, self.streams
-            assessment = assess(streams, self.stretches, model, self.recipe.quality)
+            decoded, rules = self.facts.decoded, self.recipe.quality
+            assessment = assess(self.streams, self.stretches, decoded.vehicle_model, rules, decoded.bad_values)
             if any(fix.what == "drop_route" for fix in self.pinned.corrections):
                 assessment.faults.append("dropped by an erratum")
             write_text(file, assessment.model_dump_json())

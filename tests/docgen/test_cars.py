@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from baton_assets.docgen.cars import car_names, introduction, row
+from baton_assets.docgen.cars import car_names, introduction, table
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cars.md").read_text(encoding="utf-8")
 
@@ -9,5 +9,4 @@ PAGE = (Path(__file__).parents[2] / "docs" / "cars.md").read_text(encoding="utf-
 def test_the_page_is_current():
     assert PAGE.startswith(introduction())
     assert re.findall(r"^\| `(\w+)`", PAGE, re.MULTILINE) == car_names()
-    for name in car_names()[::12]:
-        assert row(name) in PAGE
+    assert set(table(car_names()[::12]).splitlines()) <= set(PAGE.splitlines())

@@ -9,13 +9,14 @@ from baton_models.tables import TABLES
 from tests.drives import drive
 
 T = pl.col("time_s")
+SPEED, ACCELERATION = 15 + 10 * (T / 5).sin(), 2 * (T / 5).cos()
 
 
-def assessed(keep=True, car="KIA_EV6", **columns):
+def assessed(keep=True, car="KIA_EV6", bad=None, **columns):
     streams, recipe = drive(0, 100), Recipe()
     vehicle = TABLES["vehicle_dynamics"].conform(streams["vehicle_dynamics"].with_columns(**columns).filter(keep))
     streams |= {"vehicle_dynamics": vehicle, "radar": TABLES["radar"].empty()}
-    return assess(streams, find_stretches(vehicle, recipe.signals), car, recipe.quality)
+    return assess(streams, find_stretches(vehicle, recipe.signals), car, recipe.quality, bad)
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,16 @@ def assessed(keep=True, car="KIA_EV6", **columns):
         ({"car": "MOCK"}, "MOCK"),
         ({"time_s": T * 1000}, "must be in seconds"),
         ({"time_s": pl.when(T > 99.85).then(1e18).otherwise(T)}, "can't be seconds"),
-        ({"vEgo": 900}, "vEgo reaches 900"),
+        ({"vEgo": 900}, "vEgo has values outside -30 to 120"),
+        ({"bad": {"steeringAngleDeg": 100}}, None),
+        ({"bad": {"steeringAngleDeg": 101}}, "10.1% of steeringAngleDeg's values are unreadable or outside"),
+        ({"bad": {"laneChangeState": 1000}}, None),
+        ({"vEgo": SPEED, "aEgo": ACCELERATION}, None),
+        ({"vEgo": SPEED * 3.6, "aEgo": ACCELERATION}, "3.6 times as fast as aEgo (m/s²) says: vEgo may be in km/h"),
+        ({"vEgo": pl.when(T != 50).then(SPEED * 2.237).otherwise(0), "aEgo": ACCELERATION}, "may be in mph"),
+        ({"vEgo": SPEED, "aEgo": ACCELERATION / 9.81}, "may be in g"),
+        ({"vEgo": SPEED, "aEgo": ACCELERATION * 3.6}, "a wrong unit"),
+        ({"vEgo": SPEED * 3.6}, None),
     ],
 )
 def test_each_rule_of_the_filter(change, fault):

@@ -133,7 +133,9 @@ def test_a_tar_whose_first_name_starts_like_a_zip(tmp_path):
 
 def test_a_bad_header_or_a_sparse_member_is_not_passed_over_in_silence(tmp_path):
     data = archive(tmp_path / "a.tar").read_bytes()
-    assert "bad checksum" in failure(write(tmp_path / "a.tar", data.replace(b"qcamera", b"Qcamera")))
+    assert "header is missing or can't be read" in failure(
+        write(tmp_path / "a.tar", data.replace(b"qcamera", b"Qcamera"))
+    )
     sparse = tarfile.TarInfo(f"{ROUTE}--2/rlog")
     sparse.type = tarfile.GNUTYPE_SPARSE
     assert "sparse file" in failure(path := write(tmp_path / "b.tar", sparse.tobuf(tarfile.GNU_FORMAT) + data))
@@ -154,7 +156,7 @@ def test_a_zip_member_that_understates_its_size_is_not_unpacked_whole(tmp_path):
     (source,) = find(tmp_path / "a.zip")
     tracemalloc.start()
     try:
-        with pytest.raises(RecordingError, match="CRC"), open_file(source.files[0]) as member:
+        with pytest.raises(RecordingError, match="more than its stated size"), open_file(source.files[0]) as member:
             member.read()
         assert tracemalloc.get_traced_memory()[1] < 32 * limits.MIB
     finally:

@@ -109,6 +109,70 @@ def test_a_file_that_is_wrong_or_ambiguous_names_the_cause(tmp_path, content, ca
         decoded(bundle(tmp_path, content))
 
 
+LONG = "time_s,vEgo,note,brakePressed,cs_longControlState\n" + "".join(f"{at},1.5,a,0,pid\n" for at in range(20))
+
+
+@pytest.mark.parametrize(
+    ("row", "kept", "note"),
+    [
+        ("7,#VALUE!,a,0,pid", (None, 0, 1), "1 impossible or unreadable values of vEgo are null"),
+        ("7,120.5,a,0,pid", (None, 0, 1), "1 impossible or unreadable values of vEgo are null"),
+        ("7,-inf,a,0,pid", (None, 0, 1), "1 impossible or unreadable values of vEgo are null"),
+        ("7,1.5,a,0.5,pid", (1.5, None, 1), "1 impossible or unreadable values of brakePressed are null"),
+        ("7,1.5,a,0,cruising", (1.5, 0, None), "1 impossible or unreadable values of cs_longControlState are null"),
+        ("#REF!,1.5,a,0,pid", None, "1 rows without a time were left out"),
+        ("7,1.5,7,1.5,a,0,pid", None, "1 damaged rows were left out"),
+        ("7,1,5,0,0,1", None, "1 damaged rows were left out"),
+        ("7,1\0\0\0", None, "1 damaged rows were left out"),
+    ],
+)
+def test_a_bad_cell_or_row_costs_only_itself(tmp_path, row, kept, note):
+    result = decoded(bundle(tmp_path, LONG.replace("\n7,1.5,a,0,pid", f"\n{row}")))
+    found = {
+        time_s: tuple(rest)
+        for time_s, *rest in result.vehicle["time_s", "vEgo", "brakePressed", "cs_longControlState"].rows()
+    }
+    assert found.pop(7, None) == kept
+    assert found == {at: (1.5, 0, 1) for at in range(20) if at != 7}
+    assert note in result.notes
+    assert sum(result.facts.bad_values.values()) == (kept is not None)
+
+
+def test_numbers_are_read_as_python_reads_them(tmp_path):
+    generator = random.Random(0)
+    forms = ("{!r}", "{:.3f}", "{:.6e}", "{:.9E}")
+    cells = [
+        generator.choice(forms).format(generator.uniform(-1, 1) * 10 ** generator.uniform(-2, 4)) for _ in range(2000)
+    ]
+    text = "time_s,steeringTorque\n" + "".join(f"{at / 7!r},{cell}\n" for at, cell in enumerate(cells))
+    found = decoded(bundle(tmp_path, text)).vehicle
+    assert found["time_s"].to_list() == [at / 7 for at in range(2000)]
+    assert found["steeringTorque"].to_list() == np.float32([float(cell) for cell in cells]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("start_s", "video", "first_s"),
+    [
+        (7 * 3600 + 42 * 60, True, 0),
+        (2 * 86400 + 17 * 3600, False, 0),
+        (1_402_500_000, False, 0),
+        (-7200, False, 0),
+        (120, False, 0),
+        (120, True, 120),
+        (3, False, 3),
+    ],
+)
+@pytest.mark.parametrize("stray", ["", "0,1\n"])
+def test_a_bundles_clock_does_not_tell_the_time_of_day(tmp_path, start_s, video, first_s, stray):
+    stray = stray if start_s > 600 else ""
+    vehicle = f"time_s,vEgo\n{stray}" + "".join(f"{start_s + at},2\n" for at in range(20))
+    others = {"imu_csv": f"time_s,accel_x\n{start_s - 1},9\n"} | ({"qcamera_mp4": "video"} if video else {})
+    result = decoded(bundle(tmp_path, vehicle, **others))
+    assert result.vehicle["time_s"].to_list() == [first_s + at for at in range(20)]
+    assert result["imu"]["time_s"].to_list() == [first_s - 1]
+    assert (result.facts.origin_s, result.facts.shift_s) == (0, start_s - first_s)
+
+
 def test_one_columns_decimal_commas_settle_anothers(tmp_path):
     result = decoded(bundle(tmp_path, "time_s;vEgo;steeringTorque\n0,5;12,250;1.250\n"))
     assert result.vehicle.select("vEgo", "steeringTorque").rows() == [(12.25, 1250)]

@@ -1,8 +1,10 @@
 """Through a CAN dropout `carState` repeats what was last heard. Those rows are no measurements."""
 
+import polars as pl
 import pytest
 
 from tests.recordings.logs import decoded, event, opening, write_route
+from tests.recordings.test_bundles import bundle
 
 TIMEOUT = {"canValid": False, "canTimeout": True}
 
@@ -45,3 +47,16 @@ def test_a_dropout_is_a_gap_across_segments(tmp_path, speed, flags):
 )
 def test_neither_a_flag_nor_stillness_alone_costs_a_row(tmp_path, case):
     assert kept(tmp_path, **case) == (list(range(100)), "")
+
+
+@pytest.mark.parametrize(("flagged", "left_out"), [(True, range(25, 70)), (False, ())])
+def test_a_bundles_flags_show_a_dropout_too(tmp_path, flagged, left_out):
+    row = pl.int_range(100)
+    is_out = row.is_between(21, 69)
+    heard = pl.when(is_out).then(20).otherwise(row)
+    frame = pl.select(time_s=row / 10, vEgo=20 + heard / 100, steeringAngleDeg=heard, canValid=~(is_out & flagged))
+    result = decoded(bundle(tmp_path, frame.write_csv()))
+    assert [round(10 * time_s) for time_s in result.vehicle["time_s"]] == [
+        at for at in range(100) if at not in left_out
+    ]
+    assert ("45 vehicle rows were left out, since CAN had dropped out" in result.notes) == flagged

@@ -4,8 +4,12 @@ import json
 
 import polars as pl
 import pytest
+from opendbc.car.values import PLATFORMS
 
-from tests.recordings.logs import decoded, event
+from baton_assets.recordings.can.car import car_of
+from baton_assets.recordings.can.feeds import given_channels
+from baton_assets.recordings.missing import MAKES_WITHOUT_BRAKE
+from tests.recordings.logs import decoded, event, opening, write_route
 from tests.recordings.test_bundles import CLEAN, bundle
 from tests.recordings.test_generations import drive
 
@@ -66,6 +70,22 @@ def test_a_channel_that_can_rest_at_zero_is_null_only_on_earlier_evidence(tmp_pa
     metadata = json.dumps({"initData": {"version": version}})
     result = decoded(bundle(tmp_path, csv(**columns), car, metadata_json=metadata))
     assert result.vehicle[next(iter(columns))].to_list() == expected
+
+
+@pytest.mark.slow
+def test_the_makes_without_a_brake_are_opendbcs():
+    one_of_each = {name.partition("_")[0]: name for name in sorted(map(str, PLATFORMS), reverse=True)}
+    cars = {make: car_of(one_of_each[make], {}) for make in (*MAKES_WITHOUT_BRAKE, "HONDA", "FORD") if make != "JEEP"}
+    assert {make for make, car in cars.items() if "brake" in given_channels(car)} == {"HONDA", "FORD"}
+
+
+def test_a_sensor_that_is_not_ready_costs_its_own_rows(tmp_path):
+    angles = [3276.7] * 40 + [5] * 60
+    states = [event(at / 100, carState={"vEgo": 1, "steeringAngleDeg": angle}) for at, angle in enumerate(angles)]
+    result = decoded(write_route(tmp_path, opening() + states[:25], states[25:]))
+    assert result.vehicle["vEgo", "steeringAngleDeg"].rows() == [(1, None)] * 40 + [(1, 5)] * 60
+    assert result.facts.bad_values == {"steeringAngleDeg": 40}
+    assert result.notes == "40 impossible or unreadable values of steeringAngleDeg are null"
 
 
 def test_a_fix_without_a_time_has_no_date(tmp_path):

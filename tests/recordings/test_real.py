@@ -34,6 +34,10 @@ def test_real_routes(real_data, tmp_path, device):
     retired = [result.vehicle["gas"], *result["driver_state"].select("occludedProb", "readyProb_1")]
     assert [column.is_null().all() for column in retired] == [model == "TESLA_MODEL_3"] * 3
     assert result["frame_times"].filter(role="qcamera", segment=0)["frame"].to_list()[:1100] == list(range(1100))
+    assert [note.partition(";")[0] for note in result.facts.notes] == (
+        ["segment 3: its qlog is cut off or damaged"] if device.endswith("3") else []
+    )
+    assert result.vehicle["brake"].is_null().all()
     everything = result.facts.model_dump_json().encode() + b"".join(result.files.values())
     assert not any(secret in everything for secret in (b"c0ffee", b"PLANTEDVIN", b"planted-secret"))
 
