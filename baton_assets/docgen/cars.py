@@ -6,6 +6,7 @@ from opendbc.car.values import PLATFORMS
 
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.feeds import CHANNELS, given_channels
+from baton_models.support.markdown import markdown_table
 
 _INTRODUCTION = """# Supported cars
 

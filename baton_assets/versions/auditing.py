@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from baton_assets.corpus.cut_recording import recut
 from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned, Plan, read_plan
 from baton_assets.protocol.audit import disjointness
-from baton_assets.protocol.audit.causality import Comparison, causality, compare_cut
+from baton_assets.protocol.audit.causality import RECUT_ROUTES, Comparison, causality, compare_cut
 from baton_assets.protocol.audit.coverage import coverage, event_counts
 from baton_assets.protocol.audit.findings import (
     CHECKS,
@@ -121,7 +122,9 @@ def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dic
 def _causality(home: Home, plan: Plan, folder: VersionFolder, drawn: list[Pinned]) -> Evidence:
     draws = Counter(drawn[index % len(drawn)] for index in range(plan.recipe.audit.causality_windows))
     rebuilt = spread(partial(_rebuild, home, plan, folder), list(draws.items()), "causality", on="here")
-    return causality(comparison for comparisons in rebuilt for comparison in comparisons)
+    comparisons = [comparison for comparisons in rebuilt for comparison in comparisons]
+    routes = [Revision(home, member, plan.recipe) for member in drawn[:RECUT_ROUTES]]
+    return causality(comparisons, spread(recut, routes, "causality", on="here"))
 
 
 def _probed(

@@ -23,7 +23,7 @@ def drives(tmp_path):
     streams = drive(0, seconds=60)
     vehicle = streams["vehicle_dynamics"].with_columns(brake=0, brakePressed=(pl.col("time_s") > 40).cast(pl.Int8))
     write_bundle(tmp_path / "in", device(0), route_name(0), {"vehicle_dynamics": vehicle}, "HONDA_CIVIC")
-    states = [event(at / 10, carState={"vEgo": 9, "brakePressed": at > 400}) for at in range(600)]
+    states = [event(at / 10, carState={"vEgo": 9, "cruiseState": {}, "brakePressed": at > 400}) for at in range(600)]
     write_route(tmp_path / "in", opening("HONDA_CIVIC") + states)
     return tmp_path / "in"
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 
 import numpy as np
 import polars as pl

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from baton_assets.protocol import resampling
-from baton_assets.protocol.audit.validation import Evidence, zero
+from baton_assets.protocol.audit.validation import Evidence, one_of
 from baton_assets.protocol.grid import grid_at
 from baton_assets.protocol.stretches import find_stretches
 from baton_models.loader.statistics import window_statistics
@@ -76,4 +76,4 @@ def causality(comparisons: Iterable[Comparison], recuts: Iterable[Recut]) -> Evi
     if skipped := Counter(one.skipped for one in recuts if one.skipped):
         summary += f" ({', '.join(f'{count} {why}' for why, count in sorted(skipped.items()))})"
     table = pl.DataFrame([*rows, *done], schema=["route_id", "step", "differing", "channels"], orient="row")
-    return Evidence("causality", table, [zero("differing")], summary, judged=bool(len(table)))
+    return Evidence("causality", table, [one_of("differing", [0])], summary, judged=bool(len(table)))

@@ -18,7 +18,7 @@ CHECKS = {
     "disjoint_withdrawn": "No withdrawn contributor or route is present.",
     "probe_single_feature": "No allowed statistic alone gives a transition away.",
     "probe_reconstruction": "A small tree on the allowed statistics can't rebuild the labels of other contributors.",
-    "causality": "A window rebuilt from a recording cut off at its end has the same input.",
+    "causality": "Inputs stay the same when streams are cut at a window's end, or a recording is cut and decoded anew.",
 }
 TOO_FEW: Literal["too few events to judge"] = "too few events to judge"
 

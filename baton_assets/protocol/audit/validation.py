@@ -53,10 +53,6 @@ def none_of(column: str, values: Iterable[str] | Mapping[str, str]) -> Expectati
     return "ExpectColumnValuesToNotBeInSet", {"column": column, "value_set": value_set}
 
 
-def zero(column: str) -> Expectation:
-    return one_of(column, [0])
-
-
 def present(column: str) -> Expectation:
     """Range expectations pass over nulls, so a column that must be judged needs this too."""
     return "ExpectColumnValuesToNotBeNull", {"column": column}
