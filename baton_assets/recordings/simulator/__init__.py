@@ -5,6 +5,7 @@ from baton_assets.recordings.simulator.features import FeatureFile, feature_file
 from baton_assets.recordings.simulator.fleet import DEMO, PAPER, PRESETS, Fleet
 from baton_assets.recordings.simulator.layout import route_folder, source_name
 from baton_assets.recordings.simulator.plan import Driver, Route, plan_fleet
+from baton_assets.recordings.simulator.replica import write_replica
 from baton_assets.recordings.simulator.writing import write_fleet
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "simulate_features",
     "source_name",
     "write_fleet",
+    "write_replica",
 ]

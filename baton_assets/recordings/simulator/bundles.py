@@ -18,7 +18,7 @@ _EXTRA_COLUMNS = {
 }
 
 
-def write_bundle(drive: Drive, folder: Path, forecast: bool = False) -> None:
+def write_bundle(drive: Drive, folder: Path, forecast: bool = False, always_metadata: bool = False) -> None:
     route = drive.route
     rng = keyed("bundle", *route.seed)
     flag_type = (pl.Int8, pl.Float32, pl.Boolean)[rng.integers(3)]
@@ -33,7 +33,7 @@ def write_bundle(drive: Drive, folder: Path, forecast: bool = False) -> None:
         if frame.height:
             frame.write_csv(folder / f"{name}.csv")
     # Without it, the car is known from the path, which in the sample set names none.
-    if rng.random() < 0.8 or route.driver.numbered:
+    if rng.random() < 0.8 or route.driver.numbered or always_metadata:
         (folder / "metadata.json").write_text(json.dumps(_metadata(route), indent=2), encoding="utf-8")
 
 
