@@ -5,11 +5,13 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Callable, Collection
+import warnings
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,17 +19,21 @@ from tqdm import tqdm
 
 from baton_models.loader.benchmark import Benchmark
 from baton_models.loader.features import feature_name
+from baton_models.loader.folds import fold_splits
 from baton_models.metrics.bootstrap import summarise
-from baton_models.metrics.evaluation import PredictionError, as_predictions, attach, measure_part
+from baton_models.metrics.evaluation import attach, measure_part
 from baton_models.metrics.table import METRICS
+from baton_models.model_lookup import baseline_names
+from baton_models.schema.recipe import Recipe
 from baton_models.spec import RunSpec
 from baton_models.support.checksums import require_intact
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_table
 from baton_models.training import shared
-from baton_models.training.code_digest import code_digest
-from baton_models.training.examples import Examples, run_benchmark, run_windows
+from baton_models.training.examples import Examples, Restricted, run_benchmark, run_windows
 from baton_models.training.feature_digest import feature_digest, features_read
+from baton_models.training.model_code import fitted_code, identity, loaded_code
+from baton_models.training.predicting import predictions, require_independent
 from baton_models.training.registry import Fitted, Job, find_model
 from baton_models.training.run_folder import RunFolder, samplings, stored_specs
 
@@ -37,88 +43,121 @@ Guard = Callable[[], AbstractContextManager[object]]
 HELD_OUT = ("val", "test")
 
 
-def train(
-    folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext, only: Collection[int] | None = None
-) -> None:
-    """Fit each seed that is not there yet, and store it with its predictions for val and test.
+def train(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> None:
+    """Fit each seed that is not there yet, and store it with its predictions for val and test."""
+    spec = spec.whole
+    run, (bench, basis) = _run(folder, spec), _basis(folder, spec)
+    for piece in spec.pieces:
+        _fit(bench, basis, piece, spec.seeds, guard)
+    if run.record().get("stamp") == basis["stamp"]:
+        return
+    seen = pl.concat(run_windows(bench, piece, spec.sampling, "train", "val") for piece in spec.pieces)
+    chosen = {
+        piece.fold: {str(seed): _run(folder, piece).fit_record(seed)["chosen"] for seed in spec.seeds}
+        for piece in spec.pieces
+    }
+    record = basis | {
+        "spec": spec.model_dump(mode="json"),
+        "version": bench.info.name,
+        "simulated": bench.info.simulated,
+        "channels": Examples(bench, spec, seen).channels,
+        "contributors": sorted(seen["contributor_id"].unique()),
+        "recipe": bench.info.recipe.model_dump(mode="json"),
+        "chosen": {f"fold-{fold}": seeds for fold, seeds in chosen.items()} if spec.folds else chosen[None],
+    }
+    with guard():
+        run.write_record(record)
 
-    With `only`, it fits just those seeds, so that several workers can share a run. A call without it ends the run.
-    """
-    bench, run, model = run_benchmark(Benchmark(folder), spec), _run(folder, spec), find_model(spec.model)
-    routes = bench.routes["route_id"].to_list()
-    names = [feature_name(bench.folder, need) for need in model.needs(spec) if need != "forecast"]
+
+def missing_fits(folder: Path, spec: RunSpec) -> list[tuple[RunSpec, int]]:
+    """What `train` would fit: each of the run's pieces with each seed that it lacks."""
+    digest = _basis(folder, spec)[1]["stamp"]
+    fits = ((piece, seed) for piece in spec.pieces for seed in spec.seeds)
+    return [(piece, seed) for piece, seed in fits if _run(folder, piece).fit_record(seed).get("stamp") != digest]
+
+
+def fit_seeds(folder: Path, piece: RunSpec, seeds: Sequence[int], guard: Guard = contextlib.nullcontext) -> None:
+    """Fit some of what `missing_fits` gave. Workers may do so side by side; `train` then finishes the run."""
+    _fit(*_basis(folder, piece), piece, seeds, guard)
+
+
+def _basis(folder: Path, spec: RunSpec) -> tuple[Benchmark, dict[str, Any]]:
+    """The run's routes, and all that would change a fit, with the digest of that under the key "stamp"."""
+    bench = run_benchmark(Benchmark(folder), spec)
+    routes, code = bench.routes["route_id"].to_list(), loaded_code(spec.model)
+    names = [feature_name(bench.folder, need) for need in spec.needs if need != "forecast"]
     features = {name: feature_digest(bench.folder, name, routes) for name in names}
-    # It changes when a fit would: with a withdrawal, with other features or more of them, and with other code.
-    basis = json.dumps([bench.info.revision, routes, features, code_digest(spec.model)])
-    stamp = hashlib.sha256(basis.encode()).hexdigest()[:16]
-    missing = [seed for seed in only or spec.seeds if run.fit_record(seed).get("stamp") != stamp]
-    if not missing and (only or run.record().get("stamp") == stamp):
+    now = [bench.info.revision, routes, features, identity(code)]
+    digest = hashlib.sha256(json.dumps(now).encode()).hexdigest()[:16]
+    # Baton 0.2.0 took its digest in another way. A run of its that nothing has changed for is kept.
+    record = _run(folder, spec).record()
+    if record and now == [record["revision"], record["routes"], features_read(record), identity(fitted_code(record))]:
+        digest = record["stamp"]
+    return bench, {"revision": now[0], "stamp": digest, "code": code, "features": features, "routes": routes}
+
+
+def _fit(bench: Benchmark, basis: dict[str, Any], spec: RunSpec, seeds: Sequence[int], guard: Guard) -> None:
+    run, model, digest = RunFolder(bench.folder.path, spec), find_model(spec.model), basis["stamp"]
+    if not (missing := [seed for seed in seeds if run.fit_record(seed).get("stamp") != digest]):
         return
     if not os.access(run.version, os.W_OK):
-        raise BatonError(f"{folder} is read-only, and runs are stored in it: train on a copy")
-    for frozen in (run.version, *(run.version / "features" / name for name in names)):
+        raise BatonError(f"{run.version} is read-only, and runs are stored in it: train on a copy")
+    for frozen in (run.version, *(run.version / "features" / name for name in basis["features"])):
         require_intact(frozen)
-    fitting, tuning = (
-        Examples(bench, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val")
-    )
+    seen = Restricted(bench, spec, ("train", "val"))
+    fitting, tuning = (Examples(seen, spec, run_windows(bench, spec, spec.sampling, part)) for part in ("train", "val"))
+    where = f"{spec.scheme}{f', fold {spec.fold}' if spec.folds else ''}"
     if model.learns and not fitting.varied:
         fault = "windows of one class only" if len(fitting) else "no window"
-        part = f"the train part of {bench.info.name} under {spec.scheme}"
+        part = f"the train part of {bench.info.name} under {where}"
         raise BatonError(f"nothing can be fitted for {spec.task}: {part} has {fault}")
-    if not set(routes) & set(bench.folder.splits().filter(scheme=spec.scheme, part="test")["route_id"]):
-        raise BatonError(f"nothing can be scored: no test route under {spec.scheme} has what {spec.model} reads")
-    held_out = {
-        name: Examples(bench, spec, run_windows(bench, spec, name, *HELD_OUT)).blind() for name in samplings(spec)
-    }
+    if spec.folds:
+        with guard():
+            splits = fold_splits(bench.folder.routes(), spec.scheme, spec.folds, bench.info.recipe.splits, spec.fold)
+            write_table(run.path / "splits.parquet", splits)
+    elif not set(basis["routes"]) & set(bench.folder.splits().filter(scheme=spec.scheme, part="test")["route_id"]):
+        raise BatonError(f"nothing can be scored: no test route under {where} has what {spec.model} reads")
+    held_out = {name: Examples(bench, spec, run_windows(bench, spec, name, *HELD_OUT)) for name in samplings(spec)}
 
     def save_checkpoint(seed: int, content: bytes) -> None:
         with guard():
-            run.write_checkpoint(seed, stamp, content)
+            run.write_checkpoint(seed, digest, content)
 
     once = partial(shared.once, bench.folder, guard)
     jobs = [
-        Job(spec, seed, fitting, tuning, run.checkpoint(seed, stamp), partial(save_checkpoint, seed), once)
+        Job(spec, seed, fitting, tuning, run.checkpoint(seed, digest), partial(save_checkpoint, seed), once)
         for seed in (missing if model.seeded else missing[:1])
     ]
     fits = iter(model.fit_seeds(jobs) if model.fit_seeds else map(model.fit, jobs))
     for seed in missing:
         if model.seeded or seed == missing[0]:
-            windows = f"{'at most ' * spec.quick}{len(fitting):,} windows"
+            windows = f"{'at most ' * spec.quick}{len(fitting):,} windows{f', fold {spec.fold}' if spec.folds else ''}"
             tqdm.write(f"Fitting {spec.model} for {spec.task} on {windows}, seed {seed}", sys.stderr)
             fitted = next(fits)
-            predictions = {name: _predictions(fitted, examples).drop_nans() for name, examples in held_out.items()}
+            scores = {name: predictions(fitted, examples) for name, examples in held_out.items()}
+            for name in () if spec.model in baseline_names() else scores:
+                require_independent(fitted, held_out[name], scores[name])
         with guard():
-            run.write_seed(seed, stamp, fitted, predictions)
-    if only:
-        return
-
-    record = {
-        "spec": spec.model_dump(mode="json"),
-        "version": bench.info.name,
-        "revision": bench.info.revision,
-        "simulated": bench.info.simulated,
-        "stamp": stamp,
-        "channels": spec.channels,
-        "features": features,
-        "routes": routes,
-        "contributors": sorted({*fitting.windows["contributor_id"], *tuning.windows["contributor_id"]}),
-        "recipe": bench.info.recipe.model_dump(mode="json"),
-    }
-    with guard():
-        run.write_record(record | {"chosen": {str(seed): run.fit_record(seed)["chosen"] for seed in spec.seeds}})
+            run.write_seed(seed, digest, fitted, {name: table.drop_nans() for name, table in scores.items()})
 
 
 def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> pl.DataFrame:
     """Every metric of a trained run, on val and test under each sampling. It is stored as the run's metrics table."""
+    spec = spec.whole
     run = _run(folder, spec)
     record, transition = run.finished(), spec.task != "action"
     if run.metrics.is_file():
-        return read_table(run.metrics)
+        stored = read_table(run.metrics)
+        # A table from before the calibration metrics is made again, where it can be written.
+        if not transition or "brier" in stored["metric"] or not os.access(run.path, os.W_OK):
+            return stored
     tables = []
     for sampling in samplings(spec):
         seeds = scored_seeds(folder, spec, sampling)
+        alike = all(scored.equals(seeds[0]) for scored in seeds[1:])
         for part in HELD_OUT:
-            measures = [measure_part(scored, part) for scored in seeds]
+            measures = [measure_part(scored, part) for scored in seeds[: 1 if alike else None]]
+            measures *= len(seeds) if alike else 1
             each = [
                 summarise([one]).with_columns(seed=seed, std=None)
                 for seed, one in zip(spec.seeds, measures, strict=True)
@@ -142,55 +181,78 @@ def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
 
 
 def scored_seeds(folder: Path, spec: RunSpec, sampling: str) -> list[pl.DataFrame]:
-    """Per seed, the val and test windows that the run scored, with their stored scores."""
-    run = _run(folder, spec)
-    windows = run_windows(Benchmark(folder, run.finished()["routes"]), spec, sampling, *HELD_OUT)
-    seeds = (run.predictions(seed, sampling) for seed in spec.seeds)
-    return [attach(windows.join(one, on="window_id", how="semi", maintain_order="left"), one) for one in seeds]
+    """Per seed, the val and test windows that the run scored, with their stored scores. Folds follow each other."""
+    bench = Benchmark(folder, _run(folder, spec).finished()["routes"])
+    windows = run_windows(bench, spec, sampling, *HELD_OUT)
+    keys = ["window_id", "fold"] if spec.folds else ["window_id"]
+    seeds = (
+        pl.concat(
+            _run(folder, piece).predictions(seed, sampling).with_columns(fold=pl.lit(piece.fold, pl.Int64))
+            for piece in spec.pieces
+        )
+        for seed in spec.seeds
+    )
+    return [attach(windows.join(one, on=keys, how="semi", maintain_order="left"), one) for one in seeds]
 
 
 @dataclass(frozen=True)
 class StoredModel:
     spec: RunSpec
     fitted: Fitted
-    features: tuple[str, ...] = ()
-    """The full names of those that it was fitted on."""
+    record: dict[str, Any] = field(repr=False)
+    """Its run's run.json."""
+
+    def __repr__(self) -> str:
+        return f"<StoredModel {self.spec.key} of {self.record['version']}: {self.fitted!r}>"
 
     def predict(self, bench: Benchmark, windows: pl.DataFrame, hidden: tuple[str, ...] = ()) -> np.ndarray:
         """Scores in the windows' order. They may be of another version. A network takes `hidden` streams as absent."""
         if other := set(windows["task"].unique()) - {self.spec.task}:
             raise UsageError(f"{self.spec.key} predicts {self.spec.task}, not {min(other)}")
         # Elsewhere `pose` would stand for a version's only variant of it, such as `pose.yolo`.
-        if absent := [name for name in self.features if name not in bench.features()]:
+        if absent := [name for name in features_read(self.record) if name not in bench.features()]:
             raise UsageError(f"{bench.info.name} has no feature {absent[0]!r}, on which {self.spec.key} was fitted")
         if unread := [name for name in hidden if name not in self.fitted.chosen.get("shapes", ())]:
             raise UsageError(f"{self.spec.key} is no network with a stream {unread[0]!r} to hide")
-        examples = Examples(bench, self.spec, windows, hidden).blind()
-        scores = _predictions(self.fitted, examples).drop("window_id").to_numpy()
+        examples = Examples(bench, self.spec, windows, hidden)
+        then = _input_form(Recipe.model_validate(self.record["recipe"]), self.record["channels"])
+        now = _input_form(bench.info.recipe, examples.channels if len(windows) else self.record["channels"])
+        for name in then | now:
+            if then.get(name) != now.get(name):
+                raise UsageError(
+                    f"{self.spec.key} was fitted with {name} = {then.get(name)}, and {bench.info.name} has "
+                    f"{now.get(name)}: train the model on that version"
+                )
+        scores = predictions(self.fitted, examples).drop("window_id").to_numpy()
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-def load_model(folder: Path, spec: RunSpec, seed: int | None = None) -> StoredModel:
-    """One seed's fit of a trained run, the first by default."""
-    run = _run(folder, spec)
-    features = tuple(features_read(run.finished()))
+def _input_form(recipe: Recipe, channels: Sequence[str]) -> dict[str, object]:
+    """What gives a model's inputs their shape and meaning."""
+    own = recipe.model_dump().get("channels", {})
+    defined = {f"channel {name}": own.get(name, "the protocol's") for name in channels}
+    return {"length_s": recipe.windows.length_s, "grid_hz": recipe.signals.grid_hz, **defined}
+
+
+def load_model(folder: Path, spec: RunSpec | str, seed: int | None = None, fold: int | None = None) -> StoredModel:
+    """One seed's fit of a trained run, the first by default. `spec` may be the run's key."""
+    if isinstance(spec, str):
+        known = {one.key: one for one in stored_specs(folder)}
+        if spec not in known:
+            raise UsageError(f"{folder} has no run with the key {spec}; it has {', '.join(known) or 'none'}")
+        spec = known[spec]
+    record = _run(folder, spec).finished()
     if seed is not None and seed not in spec.seeds:
         raise UsageError(f"{spec.key} has no seed {seed}; it has {', '.join(map(str, spec.seeds))}")
-    return StoredModel(spec, run.fitted(spec.seeds[0] if seed is None else seed), features)
+    pieces = [piece for piece in spec.pieces if fold in (None, piece.fold)]
+    if len(pieces) != 1:
+        has = f"a model for each fold: give fold, from 0 to {spec.folds - 1}" if spec.folds else "no folds"
+        raise UsageError(f"{spec.key} has {has}")
+    run = _run(folder, pieces[0])
+    if run.code_changed():
+        warnings.warn(f"{spec.model} has changed since {spec.key} was fitted: train it again", stacklevel=2)
+    return StoredModel(run.spec, run.fitted(spec.seeds[0] if seed is None else seed), record)
 
 
 def _run(folder: Path, spec: RunSpec) -> RunFolder:
     return RunFolder(Path(folder).expanduser(), spec)
-
-
-def _predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
-    model = find_model(examples.spec.model)
-    scores = model.predict(fitted, examples) if len(examples) else np.empty((0, examples.outputs))
-    try:
-        predictions = as_predictions(examples.windows, scores)
-        values = predictions.drop("window_id").to_numpy()
-        if not (np.isfinite(values) | (np.isnan(values) & model.abstains)).all():
-            raise PredictionError("some are not finite")
-    except PredictionError as error:
-        raise BatonError(f"{examples.spec.model} gave unusable scores: {error}") from None
-    return predictions

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
+from baton_models.model_lookup import find_declaration
 from baton_models.schema.channels import STREAMS
 from baton_models.schema.tasks import INPUT_SETS, input_set
 from baton_models.support.errors import UsageError
 from baton_models.tables import SAMPLINGS, SCHEMES
-from baton_models.training.registry import find_model
 
 SEEDS = (42, 123, 7)
 
@@ -37,6 +37,10 @@ class _Choices(BaseModel):
     """Narrows the input set to these streams. Routes that have none of them are left out."""
     options: dict[str, JsonValue] = {}
     """Values for the options that the model declares."""
+    folds: int | None = Field(None, ge=2, le=1000)
+    """Cross-validates over the scheme's groups, in this many folds."""
+    fold: int | None = Field(None, ge=0)
+    """One of those folds, counted from 0. It is a piece of the run, with fits of its own."""
 
     @model_validator(mode="after")
     def _fill(self) -> "_Choices":
@@ -45,6 +49,8 @@ class _Choices(BaseModel):
             raise ValueError("only the anticipation task has a buffer")
         if self.multilabel and self.task != "action":
             raise ValueError("only the action task has a multi-label form")
+        if self.fold is not None and self.fold >= (self.folds or 0):
+            raise ValueError("fold counts from 0 to one less than folds")
         filled = vars(self)
         filled["inputs"] = input_set(self.task, self.inputs)
         filled["seeds"] = tuple(dict.fromkeys(self.seeds)) or self._usual_seeds
@@ -67,7 +73,7 @@ class RunSpec(_Choices):
             super().__init__(**choices)
         except ValidationError as error:
             raise UsageError("; ".join(map(_fault, error.errors()))) from None
-        model = find_model(self.model)
+        model = find_declaration(self.model)
         if ("multilabel" if self.multilabel else self.task) not in model.tasks:
             raise UsageError(f"{self.model} is a model for {', '.join(model.tasks)} only")
         if unknown := sorted(self.options.keys() - model.options.keys()):
@@ -97,13 +103,30 @@ class RunSpec(_Choices):
     @property
     def settings(self) -> dict[str, Any]:
         """The model's options, as this run sets them."""
-        return {**find_model(self.model).options, **self.options}
+        return {**find_declaration(self.model).options, **self.options}
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What the run reads besides signals."""
+        return find_declaration(self.model).needs(self)
+
+    @property
+    def pieces(self) -> list["RunSpec"]:
+        """What is fitted: each fold of a cross-validated run, and any other run itself."""
+        if self.folds is None or self.fold is not None:
+            return [self]
+        return [self.model_copy(update={"fold": fold}) for fold in range(self.folds)]
+
+    @property
+    def whole(self) -> "RunSpec":
+        """The run that this is a fold of, or else itself."""
+        return self.model_copy(update={"fold": None})
 
     @property
     def window_choice(self) -> dict[str, Any]:
         """The run's windows as `Benchmark.windows` takes them, but for the part and the sampling."""
         choice = {"task": self.task, "horizon": self.horizon_s, "scheme": self.scheme}
-        return choice | {"buffer": self.buffer_s, "multilabel": self.multilabel}
+        return choice | {"buffer": self.buffer_s, "multilabel": self.multilabel, "folds": self.folds, "fold": self.fold}
 
     @property
     def variant(self) -> str | None:
@@ -111,6 +134,7 @@ class RunSpec(_Choices):
         words = [
             *(["multi-label"] if self.multilabel else []),
             *([] if self.buffer_s is None else [f"buffer {self.buffer_s:g} s"]),
+            *([] if self.folds is None else [f"{self.folds} folds"]),
             *([] if self.streams is None else [f"streams {'+'.join(self.streams) or 'none'}"]),
             *([] if self.seeds == self._usual_seeds else [f"seeds {'+'.join(map(str, self.seeds))}"]),
             *(f"{name}={value}" for name, value in sorted(self.options.items())),
@@ -119,12 +143,15 @@ class RunSpec(_Choices):
 
     @property
     def key(self) -> str:
-        """The run's name, safe as a folder's. What it can't spell out goes into a closing hash."""
+        """The run's folder within `runs`. Choices that it can't spell out go into a closing digest."""
+        if self.fold is not None:
+            return f"{self.whole.key}/fold-{self.fold}"
         name = re.sub(r"[^a-z0-9_]", "_", self.model.lower())[-40:]
         windows = [] if self.task == "action" else [f"h{self.horizon_s:g}", self.sampling]
         words = [name, self.task, str(self.inputs), self.scheme, *windows, *(["quick"] if self.quick else [])]
         if self.variant or name != self.model:
-            words.append(hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()[:8])
+            choices = self.model_dump(exclude={"fold"} if self.folds else {"fold", "folds"})
+            words.append(hashlib.sha256(json.dumps(choices, sort_keys=True).encode()).hexdigest()[:8])
         return "-".join(words)
 
 

@@ -9,11 +9,11 @@ import polars as pl
 
 from baton_assets.release.contents import MAPPED, usable_scheme
 from baton_assets.training.running import DEFAULT_MODELS, DEFAULT_TASKS
+from baton_models.model_lookup import baseline_names
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table, write_text
 from baton_models.training.feature_digest import features_read
-from baton_models.training.registry import baseline_names
 from baton_models.training.run_folder import RunFolder, current_specs
 
 RESULTS = "results.csv"

@@ -15,6 +15,7 @@ from baton_models.loader import inputs as reading
 from baton_models.loader.anticipation import anticipation_windows
 from baton_models.loader.deviations import deviations
 from baton_models.loader.features import Sequences
+from baton_models.loader.folds import fold_splits
 from baton_models.loader.statistics import statistic_names
 from baton_models.metrics.evaluation import Scores, evaluate
 from baton_models.schema.recipe import TOLERANCE_S
@@ -58,11 +59,14 @@ class Benchmark:
         *,
         buffer: float | None = None,
         multilabel: bool = False,
+        folds: int | None = None,
+        fold: int | None = None,
     ) -> pl.DataFrame:
         """A task's windows by route and time, each with its `contributor_id` and `part`.
 
         `part=None` gives every part, and with `scheme=None` too, every route. `buffer` replaces the recipe's
         anticipation buffer. With `multilabel`, an action window's label is a 0 or 1 for each of six rules.
+        With `folds`, the parts are those of one `fold` of a cross-validation, or without it of each fold in turn.
         """
         input_set(task, tasks=self.info.catalogue.tasks)
         _choose("sampling", sampling, SAMPLINGS)
@@ -70,7 +74,7 @@ class Benchmark:
             raise UsageError("a buffer is a time of 0 s or more, and only the anticipation task has one")
         if multilabel and task != "action":
             raise UsageError("only the action task has a multi-label form")
-        routes = self._placed(scheme, part)
+        routes = self._placed(scheme, part, folds, fold)
         if task == "action":
             label = pl.concat_arr(pl.col(f"ml_{rule}").cast(pl.Int8) for rule in RULES) if multilabel else "label"
             windows = self._scan("action_windows", routes).with_columns(label=label, task=pl.lit(task)).collect()
@@ -82,7 +86,9 @@ class Benchmark:
                 stored = pl.col("window_id").is_in(windows["window_id"].implode())
                 windows = rebuffered.filter((pl.col("label") == 0) | pl.col("override_onset_s").is_not_null() | stored)
         versioned = windows.select(pl.lit(self.info.name).alias("version"), pl.all())
-        return versioned.join(routes, on="route_id").sort("route_id", "end_s", "window_id")
+        return versioned.join(routes, on="route_id").sort(
+            *(["fold"] if folds else []), "route_id", "end_s", "window_id"
+        )
 
     def events(self, scheme: str | None = "cross_driver") -> pl.DataFrame:
         """Every handover and takeover by route and time, with its `trigger`, `contributor_id` and `part`.
@@ -147,7 +153,7 @@ class Benchmark:
     def evaluate(self, windows: pl.DataFrame, scores: npt.ArrayLike | pl.DataFrame) -> Scores:
         """Every metric of `scores`: an array in the windows' order, or a table with `window_id`.
 
-        If the windows hold several parts, test is scored, at thresholds fixed on val.
+        If the windows hold val and test, test is scored, at thresholds fixed on val. Folds are pooled.
         """
         result = evaluate(self.info, self.routes, windows, scores)
         result.about |= deviations(self.folder, self.info, self.routes, self.windows, windows, result.about)
@@ -158,8 +164,14 @@ class Benchmark:
     def _allowed(self, windows: pl.DataFrame, inputs: str | None) -> list[str]:
         return reading.safe_channels(self.info.catalogue, windows, inputs)
 
-    def _placed(self, scheme: str | None, part: str | None) -> pl.DataFrame:
+    def _placed(
+        self, scheme: str | None, part: str | None, folds: int | None = None, fold: int | None = None
+    ) -> pl.DataFrame:
         routes = self.routes.select("route_id", "contributor_id")
+        if folds is not None or fold is not None:
+            _choose("part", part or "test", PARTS)
+            placed = fold_splits(self.folder.routes(), scheme, folds, self.info.recipe.splits, fold)
+            return routes.join(placed.filter(part=part) if part else placed, on="route_id")
         if scheme is None and part is None:
             return routes.with_columns(part=pl.lit(None, pl.String))
         _choose("scheme", scheme, SCHEMES)
@@ -177,9 +189,10 @@ class Benchmark:
         return routes.join(splits.select("route_id", "part"), on="route_id")
 
     def _scan(self, table: str, routes: pl.DataFrame) -> pl.LazyFrame:
-        for route_id in routes["route_id"]:
+        route_ids = routes["route_id"].unique(maintain_order=True)
+        for route_id in route_ids:
             reading.route_file(self.folder, table, route_id)
-        return self.folder.scan(table, routes["route_id"])
+        return self.folder.scan(table, route_ids)
 
     def _transitions(self, routes: pl.DataFrame, task: str, horizon: float, sampling: str) -> pl.DataFrame:
         horizons = self.info.recipe.windows.horizons_s

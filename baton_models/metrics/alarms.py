@@ -1,5 +1,6 @@
 """Windows seen as events and negative bins, and what an alarm with a budget of false alarms would catch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numba
@@ -16,7 +17,7 @@ LEADS_S = (1.0, 2.0)
 
 @dataclass(frozen=True)
 class Units:
-    """What event-level metrics count. Each frame has `contributor` and `score`."""
+    """What event-level metrics count. Each frame has `contributor`, `fold` and `score`."""
 
     positives: pl.DataFrame
     """The positive windows with their `event` number and `lead_s`, the longest lead first."""
@@ -26,9 +27,13 @@ class Units:
     """Each route's negatives by floor(t / h), scoring their maximum, the highest first."""
     horizon_s: float
 
+    def changed(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "Units":
+        return Units(change(self.positives), change(self.events), change(self.bins), self.horizon_s)
+
 
 def units(scored: pl.DataFrame, horizon_s: float) -> Units:
-    top = (pl.col("contributor").first(), pl.col("score").max())
+    top = (pl.col("contributor", "fold").first(), pl.col("score").max())
+    scored = scored.with_columns(pl.lit(0).alias(name) for name in ("contributor", "fold") if name not in scored)
     positives = scored.filter(pl.col("label") == 1).with_columns(
         event=pl.struct("route_id", "event_s").rank("dense").cast(pl.Int64) - 1,
         lead_s=pl.col("event_s") - pl.col("end_s"),
@@ -49,6 +54,13 @@ def budget_thresholds(scored: Units, budget: int, weights: np.ndarray) -> np.nda
     bins = totals(np.ones(len(scores), bool), contributor, weights)
     allowed = np.floor(budget * bins * scored.horizon_s / 3600 + 1e-9)
     return np.where(bins > 0, _first_past(scores, contributor, weights, allowed), np.nan)
+
+
+def alarm_threshold(val: Units, budget: float) -> float:
+    """The lowest score that no more of val's bins exceed than the budget allows; NaN without bins."""
+    scores = val.bins["score"].to_numpy()
+    allowed = int(budget * len(scores) * val.horizon_s / 3600 + 1e-9)
+    return np.nan if not len(scores) else float(scores[allowed]) if allowed < len(scores) else -np.inf
 
 
 def alarm_measures(scored: Units, thresholds: np.ndarray, weights: np.ndarray, suffix: str, reason: str) -> Measures:

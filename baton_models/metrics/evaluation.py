@@ -15,6 +15,7 @@ from baton_models.support.errors import BatonError, UsageError
 
 NAMED = 5
 """How many ids a message names for each kind of fault."""
+_OWN = ("window_id", "label", "fold")
 
 
 class PredictionError(BatonError, ValueError):
@@ -45,16 +46,25 @@ def evaluate(
     require_columns(windows, "window_id", "route_id", "task", "label")
     if label_form(windows) == "binary":
         require_columns(windows, "horizon_s", "sampling", "end_s", "event_s", "subtype")
+        if len(odd := windows["label"].filter(~windows["label"].cast(pl.Float64).is_in([0.0, 1.0]).fill_null(False))):
+            raise UsageError(f"a transition's label is 0 or 1, and the windows hold {odd[0]}")
     about = {"version": info.name, "revision": info.revision, "simulated": info.simulated} | _one_kind(windows)
     if unknown := set(windows["route_id"].unique()) - set(routes["route_id"]):
         raise UsageError(f"{info.name} has no route {min(unknown)}: the windows come from another benchmark")
-    predictions = scores if isinstance(scores, pl.DataFrame) else as_predictions(windows, scores)
+    parts = windows["part"].unique().to_list() if "part" in windows else []
+    if "train" in parts and len(parts) > 1:
+        raise UsageError(
+            "the windows hold the train part beside another, and only test would be scored. Give val and test alone; "
+            "for out-of-fold scores of every window, take the windows with folds=K, or with part=None and scheme=None"
+        )
+    predictions = scores
+    if not isinstance(predictions, pl.DataFrame):
+        predictions = as_predictions(windows, predictions).hstack(windows.select(pl.col("^fold$")))
     scored = attach(windows, predictions).drop("contributor_id", strict=False)
     scored = scored.join(routes.select("route_id", "contributor_id"), on="route_id")
-    parts = scored["part"].unique().to_list() if "part" in scored else []
     part = "test" if "test" in parts else "val" if "val" in parts else next(iter(parts), None)
     table = summarise([measure_part(scored, part)]).drop("std")
-    return Scores(table, about | {"part": part})
+    return Scores(table, about | {"part": part} | ({"folds": windows["fold"].n_unique()} if "fold" in windows else {}))
 
 
 def measure_part(scored: pl.DataFrame, part: str | None) -> Measures:
@@ -81,29 +91,48 @@ def attach(windows: pl.DataFrame, predictions: pl.DataFrame) -> pl.DataFrame:
     """The windows with their scores. Each needs exactly one row of finite numbers, and no other row may be there."""
     columns = SCORE_COLUMNS[label_form(windows)]
     if label_form(windows) == "action" and "label" in predictions and columns[0] not in predictions:
+        _refuse_own_labels(windows, predictions)
         predictions = _one_hot(predictions)
     if lacking := [name for name in ("window_id", *columns) if name not in predictions]:
         raise PredictionError(f"no column {', '.join(lacking)} among {', '.join(predictions.columns)}")
-    given = predictions.select(pl.col("window_id").cast(pl.String), pl.col(columns).cast(pl.Float64, strict=False))
-    ids = given["window_id"].fill_null("(empty)")
+    key = pl.col("window_id").cast(pl.String)
+    if "fold" in windows and "fold" in predictions:
+        key = pl.format("{} in fold {}", key, pl.col("fold").cast(pl.Int64, strict=False))
+    given = predictions.select(key.alias("_key"), pl.col(columns).cast(pl.Float64, strict=False))
+    windows = windows.with_columns(_key=key)
+    ids, wanted = given["_key"].fill_null("(empty)"), windows["_key"]
+    if wanted.is_duplicated().any():
+        raise PredictionError("a window is in the val part of one fold and the test part of another: add a column fold")
     unreadable = given.select(~pl.all_horizontal(pl.col(columns).is_finite().fill_null(False))).to_series()
     what = "with no action's name or finite scores" if label_form(windows) == "action" else "not a finite number"
     faults = {
-        "missing": windows["window_id"].filter(~windows["window_id"].is_in(ids.implode())),
-        "extra": ids.filter(~ids.is_in(windows["window_id"].implode())),
+        "missing": wanted.filter(~wanted.is_in(ids.implode())),
+        "extra": ids.filter(~ids.is_in(wanted.implode())),
         "repeated": ids.filter(ids.is_duplicated()),
         what: ids.filter(unreadable),
     }
     if found := [_named(kind, at_fault) for kind, at_fault in faults.items() if len(at_fault)]:
         raise PredictionError("the predictions don't fit the windows:\n" + "\n".join(found))
-    return windows.drop(columns, strict=False).join(given, on="window_id", maintain_order="left")
+    return windows.drop(columns, strict=False).join(given, on="_key", maintain_order="left").drop("_key")
+
+
+def _refuse_own_labels(windows: pl.DataFrame, predictions: pl.DataFrame) -> None:
+    """Windows that were saved with a column of predictions still have their true `label`, which would score 1."""
+    if "window_id" in predictions and (others := [name for name in predictions.columns if name not in _OWN]):
+        given = predictions.select(pl.col("window_id").cast(pl.String), given=pl.col("label").cast(pl.String))
+        both = windows.join(given, on="window_id")
+        if len(both) and (both["given"] == both["label"]).all():
+            raise PredictionError(
+                f"ambiguous: `label` holds the true actions, beside {', '.join(others[-3:])}. "
+                "Keep window_id and the predicted actions alone, and name that column `label`"
+            )
 
 
 def _one_kind(windows: pl.DataFrame) -> dict[str, Any]:
     kinds = windows.select(name for name in ("task", "horizon_s", "sampling") if name in windows).unique()
     if len(kinds) > 1:
         raise UsageError("the windows mix tasks, horizons or samplings: score each apart")
-    if windows["window_id"].is_duplicated().any():
+    if windows.select("window_id", "^fold$").is_duplicated().any():
         raise UsageError("a window is given twice, and would count twice")
     return kinds.row(0, named=True) if len(kinds) else {}
 

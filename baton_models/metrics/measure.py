@@ -26,6 +26,11 @@ def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = 
 
 
 def _numbered(scored: pl.DataFrame) -> pl.DataFrame:
+    if "fold" in scored:
+        # A route can be in the val part of two folds, and then its events count twice, not as one.
+        scored = scored.with_columns(route_id=pl.concat_str("route_id", "fold", separator=" "))
+    else:
+        scored = scored.with_columns(fold=pl.lit(0, pl.Int64))
     return scored.with_columns(
         pl.col(SCORE_COLUMNS[label_form(scored)]).cast(pl.Float64),
         contributor=pl.col("contributor_id").rank("dense").cast(pl.Int64) - 1,

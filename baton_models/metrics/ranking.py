@@ -51,7 +51,7 @@ def _sweep(
     hits_above, alarms_above = np.zeros(count), np.zeros(count)
     start = 0
     while start < len(scores):
-        stop, has_positive = start, False
+        stop, has_positive = start + 1, positive[start]
         while stop < len(scores) and scores[stop] == scores[start]:
             has_positive |= positive[stop]
             stop += 1

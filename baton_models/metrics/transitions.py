@@ -1,7 +1,10 @@
 """The metrics of the handover, takeover and anticipation tasks.
 
-A scored frame holds windows with two more columns: `score`, and `contributor`, which is a row of the weights.
+A scored frame holds windows with three more columns: `score`, `contributor`, which is a row of the weights, and `fold`,
+which is 0 outside a cross-validation. Each fold has its own model, so its thresholds come from its own val part.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -10,13 +13,17 @@ from baton_models.metrics.alarms import (
     BUDGETS_PER_HOUR,
     Units,
     alarm_measures,
+    alarm_threshold,
     alarms_per_hour,
     budget_thresholds,
     units,
 )
 from baton_models.metrics.bootstrap import Measure, Measures, share, spread, weighted
+from baton_models.metrics.calibration import calibrate, calibration_measures
 from baton_models.metrics.ranking import best_f1_threshold, rank, totals
 from baton_models.tables import SUBTYPES
+
+Margin = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 def transition_measures(scored: pl.DataFrame, val: pl.DataFrame | None, weights: np.ndarray) -> Measures:
@@ -24,15 +31,26 @@ def transition_measures(scored: pl.DataFrame, val: pl.DataFrame | None, weights:
     labels, scores, contributor = (scored[name].to_numpy() for name in ("label", "score", "contributor"))
     positive, horizon_s = labels == 1, scored["horizon_s"][0] if len(scored) else 1.0
     lacking = _lacking(scored)
-    val_lacking = "no val predictions to fix a threshold on" if val is None else _lacking(val, " in val")
-    val = scored.clear() if val is None else val
-    threshold = best_f1_threshold(val["label"].to_numpy(), val["score"].to_numpy())
+    vals = {
+        fold: (scored.clear() if val is None else val).filter(fold=fold) for fold in set(scored["fold"].unique()) or {0}
+    }
+    lacks = (_lacking(own, " in a fold's val" if len(vals) > 1 else " in val") for own in vals.values())
+    val_lacking = "no val predictions to fix a threshold on" if val is None else next(filter(None, lacks), "")
+    thresholds = {
+        fold: best_f1_threshold(own["label"].to_numpy(), own["score"].to_numpy()) for fold, own in vals.items()
+    }
+    margin, threshold = _margin(thresholds)
+    called = margin(scored)["score"].to_numpy() >= threshold
+    risks = np.full(len(scored), np.nan)
+    for fold, own in vals.items():
+        rows = scored["fold"].to_numpy() == fold
+        risks[rows] = calibrate(own["label"].to_numpy(), own["score"].to_numpy())(scores[rows])
 
     def count(chosen: np.ndarray) -> np.ndarray:
         return totals(chosen, contributor, weights)
 
     ranking, positives = rank(labels, scores, contributor, weights), count(positive)
-    f1 = share(2 * count(positive & (scores >= threshold)), positives + count(scores >= threshold))
+    f1 = share(2 * count(positive & called), positives + count(called))
     by_contributor = rank(labels, scores, contributor, np.eye(len(weights))).auprc
     grouped = units(scored, horizon_s)
     return {
@@ -42,13 +60,24 @@ def transition_measures(scored: pl.DataFrame, val: pl.DataFrame | None, weights:
         "f1": weighted(np.where((positives > 0) & ~np.isnan(threshold), f1, np.nan), val_lacking or lacking),
         "precision_at_recall_80": weighted(ranking.precision_at_recall_80, lacking),
         "base_rate": weighted(share(positives, positives + count(~positive)), lacking),
-        "f1_threshold": Measure(threshold, reason=val_lacking),
-        **_budgets(grouped, units(val, horizon_s), weights, lacking, val_lacking),
-        **_subtypes(grouped, threshold, weights, lacking, val_lacking),
+        **calibration_measures(labels, risks, contributor, weights, val_lacking or lacking),
+        "f1_threshold": Measure(
+            next(iter(thresholds.values())) if len(vals) == 1 else np.nan, reason=val_lacking or "each fold has its own"
+        ),
+        **_budgets(grouped, {fold: units(own, horizon_s) for fold, own in vals.items()}, weights, lacking, val_lacking),
+        **_subtypes(grouped, margin, threshold, weights, lacking, val_lacking),
         **spread("auprc", by_contributor, lacking or "no contributor has both positive and negative windows"),
         "positives": Measure(positive.sum()),
         "events": Measure(len(grouped.events)),
     }
+
+
+def _margin(thresholds: dict[int, float]) -> tuple[Margin, float]:
+    """What takes its fold's threshold off each score, and the one threshold that is then left: 0, or NaN if any is."""
+    own = pl.col("fold").replace_strict(thresholds, return_dtype=pl.Float64)
+    return lambda frame: frame.with_columns(pl.col("score") - own), np.nan if np.isnan(
+        [*thresholds.values()]
+    ).any() else 0.0
 
 
 def _lacking(scored: pl.DataFrame, where: str = "") -> str:
@@ -62,24 +91,26 @@ def _event_auprc(events: pl.DataFrame, bins: pl.DataFrame, weights: np.ndarray) 
     return rank(np.arange(len(scores)) < len(events), scores, contributor, weights).auprc
 
 
-def _budgets(scored: Units, val: Units, weights: np.ndarray, lacking: str, val_lacking: str) -> Measures:
+def _budgets(scored: Units, vals: dict[int, Units], weights: np.ndarray, lacking: str, val_lacking: str) -> Measures:
     measures: Measures = {}
-    val_once = np.ones((val.bins["contributor"].to_numpy().max(initial=0) + 1, 1))
     for budget in BUDGETS_PER_HOUR:
         name = f"at_{budget}_per_h"
         measures |= alarm_measures(scored, budget_thresholds(scored, budget, weights), weights, name, lacking)
-        fixed = budget_thresholds(val, budget, val_once)[0]
-        measures |= alarm_measures(scored, np.full(weights.shape[1], fixed), weights, f"{name}_val", val_lacking)
-        rate = alarms_per_hour(scored, fixed, weights)
+        margin, fixed = _margin({fold: alarm_threshold(val, budget) for fold, val in vals.items()})
+        margins = scored.changed(margin)
+        measures |= alarm_measures(margins, np.full(weights.shape[1], fixed), weights, f"{name}_val", val_lacking)
+        rate = alarms_per_hour(margins, fixed, weights)
         measures[f"alarms_{name}_val"] = weighted(rate, val_lacking if np.isnan(fixed) else lacking)
     return measures
 
 
-def _subtypes(scored: Units, threshold: float, weights: np.ndarray, lacking: str, val_lacking: str) -> Measures:
+def _subtypes(
+    scored: Units, margin: Margin, threshold: float, weights: np.ndarray, lacking: str, val_lacking: str
+) -> Measures:
     measures: Measures = {}
     for subtype in SUBTYPES:
         events = scored.events.filter(pl.col("subtype") == subtype)
-        contributor, scores = events["contributor"].to_numpy(), events["score"].to_numpy()
+        contributor, scores = events["contributor"].to_numpy(), margin(events)["score"].to_numpy()
         caught, missed = (totals(chosen, contributor, weights) for chosen in (scores >= threshold, scores < threshold))
         absent = "" if len(events) else f"no event of subtype {subtype}"
         # A NaN threshold neither catches nor misses, which leaves the recall undefined.

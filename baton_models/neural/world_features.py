@@ -12,9 +12,9 @@ from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, 
 from baton_models.spec import SEEDS
 from baton_models.store.feature_tables import STEP_S
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.training.code_digest import code_digest
 from baton_models.training.examples import Examples
 from baton_models.training.modalities import principal_axes
+from baton_models.training.model_code import baseline_version
 from baton_models.training.registry import Fitted, Job
 from baton_models.training.shared import input_digest
 
@@ -44,7 +44,7 @@ def fit(job: Job, cameras: dict[str, str]) -> Fitted:
     streams, settings = read_streams(train, reading), QUICK if quick else FULL
     val_streams = read_streams(val, reading) if len(val) else {}
     arrays = (array for stream in (*streams.values(), *val_streams.values()) for array in (stream.rows, stream.index))
-    name = f"world-{input_digest(reading, settings, quick, code_digest('latent_wm'), *arrays)}"
+    name = f"world-{input_digest(reading, settings, quick, baseline_version('latent_wm'), *arrays)}"
     about = {"reading": asdict(reading), "sequences": len(train)}
     fitted = job.once(name, lambda: _train(job, streams, val_streams, settings))
     return Fitted(fitted.files, about | fitted.chosen)

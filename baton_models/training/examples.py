@@ -12,7 +12,6 @@ from baton_models.loader.benchmark import Benchmark
 from baton_models.spec import RunSpec
 from baton_models.store.labels import SCORE_COLUMNS, Form, label_array, label_form
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.training.registry import find_model
 
 if TYPE_CHECKING:
     from baton_models.loader.dataset import WindowDataset
@@ -20,6 +19,26 @@ if TYPE_CHECKING:
 MAX_CLASS_WEIGHT = 10.0
 ANSWERS = ("label", "event_s", "subtype", "override_onset_s", "^ml_.*$")
 """The columns of a window that tell what happened."""
+
+
+class Restricted(Benchmark):
+    """The benchmark as a model gets it: split as its run is, and with the windows and events of some parts only."""
+
+    def __init__(self, bench: Benchmark, spec: RunSpec, parts: tuple[str, ...]) -> None:
+        vars(self).update(vars(bench))
+        self._spec, self._parts = spec, parts
+
+    def _placed(
+        self, scheme: str | None, part: str | None, folds: int | None = None, fold: int | None = None
+    ) -> pl.DataFrame:
+        if not self._parts or part not in (None, *self._parts):
+            what = f"the {part} part while it is fitted" if self._parts else "windows or events while it predicts"
+            raise BatonError(f"{self._spec.model} asked for {what}, which would give it the answers")
+        placed = super()._placed(self._spec.scheme, part, self._spec.folds, self._spec.fold)
+        return placed.filter(pl.col("part").is_in(self._parts))
+
+    def events(self, scheme: str | None = None) -> pl.DataFrame:
+        return super().events(scheme).drop_nulls("part")
 
 
 @dataclass(frozen=True)
@@ -77,10 +96,15 @@ class Examples:
         return self if len(self) <= count else replace(self, windows=self.windows.gather_every(-(-len(self) // count)))
 
     def blind(self) -> "Examples":
-        """Without the answers, for predicting: every label is alike."""
+        """Without the answers, for predicting: every label is alike. Each seed gets the same, and so its statistics."""
+        return self._blind
+
+    @cached_property
+    def _blind(self) -> "Examples":
         blank = {"binary": 0, "action": SCORE_COLUMNS["action"][0], "multilabel": [0] * self.outputs}[self.form]
         label = pl.lit(blank, self.windows.schema["label"])
-        return replace(self, windows=self.windows.select(pl.exclude(ANSWERS)).with_columns(label=label))
+        windows = self.windows.select(pl.exclude(ANSWERS)).with_columns(label=label)
+        return replace(self, bench=Restricted(self.bench, self.spec, ()), windows=windows)
 
     @property
     def channels(self) -> list[str]:
@@ -91,7 +115,7 @@ class Examples:
 
 def run_benchmark(bench: Benchmark, spec: RunSpec) -> Benchmark:
     """The routes that have what the run reads."""
-    routes, needs = bench.routes, find_model(spec.model).needs(spec)
+    routes, needs = bench.routes, spec.needs
     if not needs and not spec.channels:
         raise UsageError(f"{spec.model} is given neither a signal nor a feature to read")
     if spec.streams:

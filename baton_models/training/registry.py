@@ -1,21 +1,11 @@
-"""What a model is, and how its name finds it.
+"""What a model is: a `fit` that turns a `Job` into a `Fitted`, and a `predict` that uses it."""
 
-A model is a module of `baton_models.baselines` with a `MODEL`, an entry point in the group `baton.models`, or any
-`package.module:name`. It is imported only when asked for, so listing the names needs no torch.
-"""
-
-import importlib.metadata
-import pkgutil
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from baton_models.model_lookup import Declaration, find_declaration
 from baton_models.schema.tasks import TASKS
-from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.extras import needs_extra
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,7 +13,6 @@ if TYPE_CHECKING:
     from baton_models.spec import RunSpec
     from baton_models.training.examples import Examples
 
-ENTRY_POINTS = "baton.models"
 ALL_TASKS = (*TASKS, "multilabel")
 
 
@@ -35,6 +24,10 @@ class Fitted:
     """By plain file name, in formats that load without running code: never a pickle."""
     chosen: dict[str, Any] = field(default_factory=dict)
     """What the fit selected or wants recorded, as JSON values."""
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} ({len(content):,} bytes)" for name, content in self.files.items())
+        return f"<Fitted: {sizes or 'no file'}; chosen: {', '.join(self.chosen) or 'nothing'}>"
 
 
 @dataclass(frozen=True)
@@ -55,7 +48,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Declaration):
     fit: Callable[[Job], Fitted]
     predict: Callable[[Fitted, "Examples"], "np.ndarray"]
     """Scores in the windows' order: (n,) for a transition, else a column for each action or rule."""
@@ -76,43 +69,5 @@ class Model:
     """Gives what `fit` would for each of several jobs that differ only in their seed, but sooner."""
 
 
-def baseline_names() -> list[str]:
-    modules = pkgutil.iter_modules([str(Path(__file__).parents[1] / "baselines")])
-    return sorted(module.name for module in modules)
-
-
-def model_names() -> list[str]:
-    return sorted({*baseline_names(), *importlib.metadata.entry_points(group=ENTRY_POINTS).names})
-
-
 def find_model(name: str) -> Model:
-    target = _target(name)
-    try:
-        with needs_extra("neural") if name in baseline_names() else nullcontext():
-            model = pkgutil.resolve_name(target)
-    except ModuleNotFoundError as error:
-        raise UsageError(f"model {name} needs the module {error.name}: it is not installed or here") from None
-    except (AttributeError, ValueError) as error:
-        if isinstance(error, BatonError):
-            raise
-        raise UsageError(f"model {name} can't be loaded: {error}") from None
-    if not isinstance(model, Model):
-        raise UsageError(f"{target} is a {type(model).__name__}, not a baton_models.Model")
-    return model
-
-
-def model_module(name: str) -> str:
-    return _target(name).partition(":")[0]
-
-
-def _target(name: str) -> str:
-    if name in baseline_names():
-        return f"baton_models.baselines.{name}:MODEL"
-    if ":" in name:
-        # `python` finds a module in the working directory, and people expect the same of a command.
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        return name
-    for entry_point in importlib.metadata.entry_points(group=ENTRY_POINTS, name=name):
-        return entry_point.value
-    raise UsageError(f"unknown model {name!r}; choose from {', '.join(model_names())}, or give package.module:name")
+    return cast(Model, find_declaration(name))

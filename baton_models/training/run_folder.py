@@ -1,17 +1,16 @@
 """The layout of a stored run, in a version's folder.
 
-runs/KEY/seed-N/fit.json               what the fit chose, and the stamp of what it was fitted on
+runs/KEY/seed-N/fit.json               what the fit chose, and as "stamp", the digest of what it was fitted on
 runs/KEY/seed-N/model/…                the model's own files
 runs/KEY/seed-N/SAMPLING.parquet       predictions for val and test, as `baton evaluate` takes them
 runs/KEY/run.json                      written once every seed is there
 runs/KEY/metrics.parquet
 
+A cross-validated run has its seeds in runs/KEY/fold-K/, beside that fold's splits.parquet.
 A seed's folder appears whole, by one rename.
 """
 
 import json
-import shutil
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,9 +20,11 @@ import polars as pl
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
-from baton_models.support.files import PARTIAL, atomic, read_table, write_table, write_text
+from baton_models.support.files import atomic, read_table, scratch_folder, write_table, write_text
 from baton_models.tables import SAMPLINGS
 from baton_models.training.feature_digest import changed_features
+from baton_models.training.model_code import code_changed
+from baton_models.training.naming import run_name
 from baton_models.training.registry import Fitted
 
 
@@ -65,11 +66,15 @@ class RunFolder:
 
     @property
     def metrics(self) -> Path:
-        return self.path / "metrics.parquet"
+        return self._record.with_name("metrics.parquet")
+
+    @property
+    def _record(self) -> Path:
+        return VersionFolder(self.version).runs / self.spec.whole.key / "run.json"
 
     def record(self) -> dict[str, Any]:
         """run.json, or nothing if the run is not finished."""
-        return _read_json(self.path / "run.json")
+        return _read_json(self._record)
 
     def outdated(self) -> str | None:
         """Why the run can't be used as the version now is, or None."""
@@ -80,6 +85,15 @@ class RunFolder:
         if fault := self._fault(record := self.record()):
             raise BatonError(fault)
         return record
+
+    def code_changed(self) -> bool:
+        """The model has been edited or upgraded since the fit. The run's scores are still shown, with a mark."""
+        return bool(record := self.record()) and code_changed(record)
+
+    @property
+    def name(self) -> str:
+        """For a row of a table."""
+        return run_name(self.spec, older_code=self.code_changed())
 
     def _fault(self, record: dict[str, Any]) -> str | None:
         folder, key = VersionFolder(self.version), self.spec.key
@@ -93,7 +107,7 @@ class RunFolder:
         return None
 
     def write_record(self, record: dict[str, Any]) -> None:
-        _write_json(self.path / "run.json", record)
+        _write_json(self._record, record)
 
     def fit_record(self, seed: int) -> dict[str, Any]:
         return _read_json(self._seed(seed) / "fit.json")
@@ -105,44 +119,41 @@ class RunFolder:
     def predictions(self, seed: int, sampling: str) -> pl.DataFrame:
         return read_table(self._seed(seed) / f"{sampling}.parquet")
 
-    def write_seed(self, seed: int, stamp: str, fitted: Fitted, predictions: dict[str, pl.DataFrame]) -> None:
-        """Store a fit, unless another process was first. One with another stamp is replaced."""
+    def write_seed(self, seed: int, digest: str, fitted: Fitted, predictions: dict[str, pl.DataFrame]) -> None:
+        """Store a fit, unless another process was first. One with another digest is replaced."""
         if odd := [name for name in fitted.files if Path(name).name != name]:
             raise BatonError(f"{self.spec.model} named a file {odd[0]!r}; a model's files have plain names")
-        if self.fit_record(seed).get("stamp") == stamp:
+        if self.fit_record(seed).get("stamp") == digest:
             return
-        scratch, stale = (self.path / f".{uuid.uuid4().hex[:8]}{PARTIAL}" for _ in range(2))
-        try:
-            (scratch / "model").mkdir(parents=True)
+        with scratch_folder(self._seed(seed)) as scratch, scratch_folder(self._seed(seed)) as replaced:
+            (scratch / "model").mkdir()
             for name, content in fitted.files.items():
                 (scratch / "model" / name).write_bytes(content)
             for sampling, frame in predictions.items():
                 write_table(scratch / f"{sampling}.parquet", frame)
-            _write_json(scratch / "fit.json", {"stamp": stamp, "chosen": fitted.chosen})
-            if self._seed(seed).exists() and self.fit_record(seed).get("stamp") != stamp:
-                (self.path / "run.json").unlink(missing_ok=True)
-                self.metrics.unlink(missing_ok=True)
-                self._seed(seed).rename(stale)
-            scratch.rename(self._seed(seed))
-        except OSError:
-            if self.fit_record(seed).get("stamp") != stamp:
-                raise
-        finally:
-            for folder in (scratch, stale):
-                shutil.rmtree(folder, ignore_errors=True)
+            _write_json(scratch / "fit.json", {"stamp": digest, "chosen": fitted.chosen})
+            try:
+                if self._seed(seed).exists() and self.fit_record(seed).get("stamp") != digest:
+                    self._record.unlink(missing_ok=True)
+                    self.metrics.unlink(missing_ok=True)
+                    self._seed(seed).rename(replaced / "seed")
+                scratch.rename(self._seed(seed))
+            except OSError:
+                if self.fit_record(seed).get("stamp") != digest:
+                    raise
         for checkpoint in self.path.glob(f"seed-{seed}.*.checkpoint"):
             checkpoint.unlink(missing_ok=True)
 
-    def checkpoint(self, seed: int, stamp: str) -> bytes | None:
-        file = self._checkpoint(seed, stamp)
+    def checkpoint(self, seed: int, digest: str) -> bytes | None:
+        file = self._checkpoint(seed, digest)
         return file.read_bytes() if file.is_file() else None
 
-    def write_checkpoint(self, seed: int, stamp: str, content: bytes) -> None:
-        with atomic(self._checkpoint(seed, stamp)) as scratch:
+    def write_checkpoint(self, seed: int, digest: str, content: bytes) -> None:
+        with atomic(self._checkpoint(seed, digest)) as scratch:
             scratch.write_bytes(content)
 
-    def _checkpoint(self, seed: int, stamp: str) -> Path:
-        return self.path / f"seed-{seed}.{stamp}.checkpoint"
+    def _checkpoint(self, seed: int, digest: str) -> Path:
+        return self.path / f"seed-{seed}.{digest}.checkpoint"
 
     def _seed(self, seed: int) -> Path:
         return self.path / f"seed-{seed}"

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from baton_models.model_lookup import baseline_names
 from baton_models.studies.catalogue import STUDIES
-from baton_models.training.registry import baseline_names
 from tests.homes import Cli
 
 PAGE = (Path(__file__).parents[2] / "docs" / "baselines.md").read_text()

@@ -10,9 +10,10 @@ from sklearn.metrics import average_precision_score
 
 from baton_models import Benchmark
 from baton_models.baselines import baton_plus
+from baton_models.model_lookup import baseline_names
 from baton_models.store.feature_tables import to_frame, to_values
 from baton_models.support.files import read_table, write_table
-from baton_models.training.registry import baseline_names, find_model
+from baton_models.training.registry import find_model
 from baton_models.trees import fitting
 from tests.baselines.planted import CARRIERS, CUES, auroc_by_carrier, examples, fitted, job, predict, shuffled
 

@@ -6,13 +6,13 @@ import polars as pl
 import pytest
 
 from baton_models import Benchmark, RunSpec, runs
+from baton_models.model_lookup import baseline_names
 from baton_models.studies import ahead, text
 from baton_models.studies.catalogue import STUDIES, Line, Study
 from baton_models.studies.cells import cells
 from baton_models.studies.running import run_study
 from baton_models.studies.table import STUDY
 from baton_models.support.errors import BatonError
-from baton_models.training.registry import baseline_names
 from tests.drives import device
 from tests.homes import Cli
 

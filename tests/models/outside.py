@@ -14,7 +14,7 @@ def fit(job):
 
 
 def predict(fitted, examples):
-    noise = np.random.default_rng(int(fitted.files["seed.txt"])).normal(0, examples.options["noise"], len(examples))
+    noise = examples.options["noise"] * np.sin(int(fitted.files["seed.txt"]) * examples.windows["end_s"].to_numpy())
     return examples.statistics[:, 7 * examples.spec.channels.index("face_yaw") + 5] + noise
 
 

@@ -1,26 +1,21 @@
 """A stored run is used only while its features are those that it read, and is fitted anew once its code changes."""
 
-import hashlib
 import importlib
-import json
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
-import baton_models
 from baton_assets.cli.results import print_results
 from baton_models import Benchmark
-from baton_models.runs import RunSpec, load_model, score, scored_seeds, stored_specs, train
+from baton_models.runs import RunSpec, load_model, missing_fits, score, scored_seeds, stored_specs, train
 from baton_models.store.feature_tables import to_frame
-from baton_models.support.checksums import CHECKSUMS, write_checksums
+from baton_models.support.checksums import write_checksums
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import sha256, write_table
-from baton_models.training.code_digest import code_digest
+from baton_models.training import model_code
 from baton_models.training.run_folder import RunFolder, current_specs, drop_outdated_scores
 from tests.homes import Cli, files_holding
 
@@ -37,16 +32,7 @@ def write_road(version, routes, seed, listed=True):
         write_checksums(place, {file.name: sha256(file) for file in place.glob("*.parquet")})
 
 
-def as_first_released(version, spec):
-    """run.json as Baton 0.1.0 wrote it: one stamp, and no list of features."""
-    run = RunFolder(version, spec)
-    record = run.record()
-    del record["features"]
-    basis = ["1", *record["routes"], "road", sha256(version / "features" / "road" / CHECKSUMS)]
-    run.write_record(record | {"stamp": hashlib.sha256("\n".join(basis).encode()).hexdigest()[:16]})
-
-
-@pytest.mark.parametrize("kind", ["listed", "unlisted", "removed", "first release"])
+@pytest.mark.parametrize("kind", ["listed", "unlisted", "removed"])
 def test_scores_go_when_their_features_are_replaced(version, bench, capsys, kind):
     routes = bench.routes["route_id"].to_list()
     write_road(version, routes, 0, kind != "unlisted")
@@ -54,8 +40,6 @@ def test_scores_go_when_their_features_are_replaced(version, bench, capsys, kind
         train(version, spec)
         score(version, spec)
         write_table(version / "runs" / "studies" / f"{spec.model}.parquet", pl.DataFrame({"run": [spec.key, None]}))
-    if kind == "first release":
-        as_first_released(version, ROAD)
     assert current_specs(version) == [PRIOR, ROAD]
 
     if kind == "removed":
@@ -71,9 +55,6 @@ def test_scores_go_when_their_features_are_replaced(version, bench, capsys, kind
     assert [file.parent.name for file in version.glob("runs/*/metrics.parquet")] == [PRIOR.key]
     assert [file.stem for file in version.glob("runs/studies/*")] == ["base_rate"]
     assert (current_specs(version), stored_specs(version)) == ([PRIOR], [PRIOR, ROAD])
-    if kind == "first release":
-        train(version, ROAD)
-        assert current_specs(version) == [PRIOR, ROAD]
 
 
 def test_a_run_stays_usable_when_more_routes_gain_its_feature_and_reads_no_other_variant(version, bench):
@@ -87,26 +68,43 @@ def test_a_run_stays_usable_when_more_routes_gain_its_feature_and_reads_no_other
         model.predict(Benchmark(version), bench.windows("takeover"))
 
 
-def test_an_edit_to_a_baselines_code_changes_its_digest_alone(tmp_path):
-    copy = shutil.copytree(Path(baton_models.__file__).parent, tmp_path / "baton_models")
-    script = """
-import json, pathlib
-from baton_models import code_digest
+def test_a_baseline_is_marked_and_fitted_anew_when_its_own_version_rises(version, monkeypatch):
+    run = RunFolder(version, PRIOR)
+    train(version, PRIOR)
+    monkeypatch.setitem(model_code.BASELINE_VERSIONS, "lr", 99)
+    assert not run.code_changed() and not missing_fits(version, PRIOR)
+    monkeypatch.setitem(model_code.BASELINE_VERSIONS, "base_rate", 99)
+    assert run.name == "base_rate (quick, older code)" and missing_fits(version, PRIOR) == [(PRIOR, 42)]
+    with pytest.warns(UserWarning, match="has changed since"):
+        load_model(version, PRIOR.key)
+    train(version, PRIOR)
+    assert not run.code_changed()
 
-def digests():
-    code_digest._digest.cache_clear()
-    return [code_digest.code_digest(name) for name in ("base_rate", "openpilot")]
 
-found = [digests()]
-for file, line in (("baselines/openpilot.py", "# words"), ("baselines/openpilot.py", "X = 1"), ("grid.py", "X = 1")):
-    with pathlib.Path("baton_models", file).open("a") as source:
-        print(line, file=source)
-    found.append(digests())
-print(json.dumps(found))
-"""
-    printed = subprocess.run([sys.executable, "-c", script], cwd=copy.parent, capture_output=True, check=True).stdout
-    before, commented, own, shared = map(np.array, json.loads(printed))
-    assert [list(a != b) for a, b in ((before, commented), (before, own), (own, shared))] == [[0, 0], [0, 1], [1, 1]]
+def test_a_baselines_run_that_names_no_code_is_kept(version):
+    run = RunFolder(version, PRIOR)
+    train(version, PRIOR)
+    fitted, record = run.fitted(42), run.record()
+    run.write_seed(42, "of 0.2.0", fitted, {name: run.predictions(42, name) for name in ("sampled", "continuous")})
+    run.write_record({name: record[name] for name in record if name != "code"} | {"stamp": "of 0.2.0"})
+    train(version, PRIOR)
+    assert run.fit_record(42)["stamp"] == "of 0.2.0" and len(score(version, PRIOR)) and not run.code_changed()
+
+
+def test_only_an_edit_to_what_runs_marks_an_outside_models_run(version, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "{}\nfrom baton_models import *\ndef fit(job):\n    {}\n    return Fitted({{}})\n"
+    source += "MINE = Model(fit, lambda _, e: {}e.statistics[:, 0])"
+    (file := tmp_path / "edited.py").write_text(source.format("", "", ""))
+    run = RunFolder(version, RunSpec(model="edited:MINE", task="takeover", quick=True))
+    train(version, run.spec)
+    del sys.modules["edited"]
+    file.write_text(source.format('"""Words."""', '"""More."""  # and more', ""))
+    assert not run.code_changed() and not missing_fits(version, run.spec)
+    del sys.modules["edited"]
+    for edit in ("-", "?"):
+        file.write_text(source.format("", "", edit))
+        assert run.code_changed() and "edited" not in sys.modules
 
 
 def test_a_model_is_fitted_anew_once_an_edit_to_its_helper_is_loaded(version, tmp_path, monkeypatch):
@@ -135,7 +133,7 @@ def test_a_model_without_a_file_is_new_at_each_definition(monkeypatch):
     monkeypatch.setitem(sys.modules, "notebook", notebook)
     for _ in range(2):
         exec("from baton_models import Model\nMINE = Model(print, print)", vars(notebook))
-        digests += [code_digest("notebook:MINE"), code_digest("notebook:MINE")]
+        digests += [model_code.loaded_code("notebook:MINE"), model_code.loaded_code("notebook:MINE")]
     assert digests[0] == digests[1] != digests[2] == digests[3]
 
 

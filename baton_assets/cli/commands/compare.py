@@ -43,7 +43,7 @@ def compare(
     bench = Benchmark(version_folder(version, home))
     specs = stored_specs(bench.folder.path)
     choice: dict[str, Any] = {"task": task, "horizon": horizon, "scheme": scheme}
-    choice |= {"buffer": buffer, "multilabel": multilabel}
+    choice |= {"buffer": buffer, "multilabel": multilabel, "folds": None, "fold": None}
     for spec in specs:
         if spec.key in (a, b):
             choice = spec.window_choice | {"task": choice["task"] or spec.task}
