@@ -50,7 +50,7 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         model, software = facts.known_car(named_car), facts.software(survey.facts.get("software"))
         car = car_of(model, survey.traffic)
         origin = _origin(source, survey, named_car, car)
-        replay = Replay(car) if car and survey.first_vehicle_row is None else None
+        replay = Replay(car, has_packets=source.format == "log") if car and survey.first_vehicle_row is None else None
         joiner, cleaner = Joiner(), Cleaner(model, software)
         end = _END_OF_TIME if source.until_s is None else origin + round(source.until_s * NANOSECONDS)
         joined = _joined(_in_order(waiting, starts, end), joiner, cleaner, replay, survey.marks)
@@ -74,8 +74,7 @@ def assemble(source: Source, pieces: Iterable[Piece], folder: Path, threads: int
         software=software,
         device_type=facts.device_type(survey.facts.get("device_type")),
         started_at=survey.started_at(origin),
-        # A candump's clock is the date, which window ids would give away; and it never gains earlier segments.
-        origin_s=0.0 if source.format == "candump" else origin / NANOSECONDS,
+        origin_s=origin / NANOSECONDS,
         right_hand_drive=survey.right_hand_votes > 0,
         rows=rows,
         videos=source.videos,

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import xxhash
 
 from baton_assets.recordings import limits
+from baton_assets.recordings.formats import signal_files
 from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.recordings.storage import open_file
-
-_SIGNAL_ROLES = ("rlog", "qlog", "vehicle_dynamics", "can_data")
 
 
 class Content(NamedTuple):
@@ -19,7 +18,7 @@ class Content(NamedTuple):
 
 def signal_file(source: Source) -> SourceFile:
     """The first file that holds the vehicle's signals; of a route without one, its first file."""
-    return next((file for file in source.files if file.role in _SIGNAL_ROLES), source.files[0])
+    return next(iter(signal_files(source)), source.files[0])
 
 
 def content_of(source: Source, size: int | None = None) -> Content:

@@ -1,26 +1,34 @@
 """One route, from the files that were found to its tables."""
 
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
-from baton_assets.recordings.source import Decoded, RecordingError, Source
+from baton_assets.recordings.formats import format_named, signal_files
+from baton_assets.recordings.headers import LFS_POINTER, is_lfs_pointer
+from baton_assets.recordings.source import UNREAD, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now, vanished
-
-# Imported on first use, so that a process pays only for the formats that it meets.
-_READERS = {
-    "log": ("logs.route", "decode_logs"),
-    "bundle": ("bundles.route", "decode_bundle"),
-    "comma2k19": ("comma2k19", "decode_comma2k19"),
-    "candump": ("candump", "decode_candump"),
-}
+from baton_assets.recordings.unread import companions_note
 
 
 def decode(source: Source, folder: Path, threads: int) -> Decoded:
     """Write each of ROUTE_TABLES into the empty `folder`. The bytes don't depend on `threads`."""
     if source.fault:
         raise RecordingError(source.fault)
-    for file in source.files:
+    reader = resolve_name(format_named(source.format).reader)
+    unread = [file for file in source.files if file.role.startswith(UNREAD)]
+    files = [file for file in source.files if not file.role.startswith(UNREAD)]
+    for file in files:
         if as_it_is_now(file) is None:
             raise vanished(file)
-    module, reader = _READERS[source.format]
-    return getattr(import_module(f"{__package__}.{module}"), reader)(source, folder, max(threads, 1))
+    pointers = set(filter(is_lfs_pointer, files))
+    readable = source.model_copy(update={"files": tuple(file for file in files if file not in pointers)})
+    if pointers and not signal_files(readable):
+        first = next(file for file in (*signal_files(source), *files) if file in pointers)
+        raise RecordingError(f"{first.label}: {LFS_POINTER}")
+    decoded: Decoded = reader(readable, folder, max(threads, 1))
+    notes = [*decoded.notes]
+    if pointers:
+        roles = ", ".join(sorted({file.role.partition(":")[0] for file in pointers}))
+        notes.append(f"{len(pointers)} files ({roles}) are Git LFS pointers, and were left out; run `git lfs pull`")
+    remarks = (*decoded.remarks, companions_note(unread)) if unread else decoded.remarks
+    return decoded.model_copy(update={"notes": tuple(notes), "remarks": remarks})

@@ -3,53 +3,161 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 
-from baton_assets.recordings import headers
+from baton_assets.recordings import column_map, headers, unread
+from baton_assets.recordings.column_map import ColumnMap, parse_column_map
 from baton_assets.recordings.facts import known_car
-from baton_assets.recordings.layouts import BUNDLE_TABLES, Place, made_up_name, place_of, route_in
-from baton_assets.recordings.listing import Unlisted, entries
-from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError, Source, SourceFile, real_device_id
+from baton_assets.recordings.formats import MAPPED, Format, formats
+from baton_assets.recordings.layouts import Found, Place, made_up_name, owner_of, route_in, segments_of
+from baton_assets.recordings.listing import Entry, Unlisted, entries, parts_of
+from baton_assets.recordings.logs.device import log_device
+from baton_assets.recordings.source import (
+    CAMERA_OF_ROLE,
+    SIMULATED_MARKER,
+    UNREAD,
+    RecordingError,
+    Source,
+    SourceFile,
+    real_device_id,
+)
 from baton_assets.recordings.storage import as_it_is_now
+from baton_models.support.errors import UsageError
 
-_RICHEST_FIRST = ("log", "comma2k19", "bundle", "candump", "unlisted")
+Value = TypeVar("Value")
+Folder = tuple[str, ...]
+Places = dict[tuple[str, Place], list[SourceFile]]
+"""The files found, by their format's name and their route's place."""
 
 
-def find(path: Path, car: str | None = None) -> list[Source]:
-    """Every route under a folder, file or archive. `car` stands in where a recording names none."""
+def find(path: Path, car: str | None = None, columns: Path | None = None) -> list[Source]:
+    """Every route under a folder, file or archive. What looks like one and can't be read comes with a `fault`.
+
+    `car` stands in where a recording names none. `columns` is a column map for the wide CSV files.
+    """
     if not path.exists():
         raise RecordingError(f"{path}: no such file or folder")
     path = Path(os.path.abspath(path))  # noqa: PTH100  (a link's own name may be what names the route)
-    places: dict[Place, list[SourceFile]] = defaultdict(list)
-    above = (path, *path.parents, *path.resolve().parents)
-    simulated = {folder.parts for folder in above if os.path.exists(folder / SIMULATED_MARKER)}  # noqa: PTH110
-    simulated |= {path.parts} if simulated else set()
-    folders: dict[Place, set[tuple[str, ...]]] = defaultdict(set)
-    sources = []
-    for entry in entries(path):
-        if isinstance(entry, Unlisted):
-            sources.append(_unlisted(entry))
-        elif entry.parts[-1] == SIMULATED_MARKER:
-            simulated.add(entry.parts[:-1])
-        elif found := place_of(entry.parts):
-            place, role, segment = found
-            if (shown := entry.printable) != entry:
-                if place.format != "candump":
-                    sources.append(
-                        _unlisted(Unlisted(entry, f"{shown.file(role).label}: its name isn't UTF-8; rename it"))
-                    )
-                continue
-            places[place].append(entry.file(role, segment))
-            folders[place].add(entry.parts[:-1])
-    for place, files in places.items():
-        if _is_recording(place, files):
-            marked = any(folder[:end] in simulated for folder in folders[place] for end in range(len(folder) + 1))
-            sources.append(_source(place, files, car, marked))
+    listed = list(entries(path))
+    unreadable = [one for one in listed if isinstance(one, Unlisted)]
+    files = [one for one in listed if isinstance(one, Entry)]
+    given = _read_map(Entry.of(columns)) if columns else None
+    maps = {} if given else _maps(path, files, unreadable)
+    places: Places = defaultdict(list)
+    others = []
+    for entry in files:
+        own_map = given or _nearest(maps, entry.parts)
+        kind = _kind_of(entry, own_map)
+        if isinstance(kind, tuple) and entry.printable == entry:
+            places[kind[0].name, kind[1].place].append(entry.file(kind[1].role, kind[1].segment))
+        elif kind is not None:
+            cause = kind if isinstance(kind, str) else "its name isn't UTF-8; rename it"
+            unreadable.append(Unlisted(entry, f"{entry.printable.file('unlisted').label}: {cause}"))
+        elif unread.is_companion(entry.parts[-1]) and entry.printable == entry:
+            others.append(entry)
+    places = {key: found for key, found in places.items() if _is_route(*key, found)}
+    _give_videos_to_bundles(places)
+    _add_companions(places, others)
+    simulated, sources = _simulated_folders(path, files), [_unlisted(one) for one in unreadable]
+    for (format, place), found in places.items():
+        own_map = given or _nearest(maps, place.folder) if format == MAPPED.name else None
+        is_simulated = bool(simulated) and any(_nearest(simulated, parts_of(file)) for file in found)
+        sources.append(_source(format, place, found, car=car, columns=own_map, simulated=is_simulated))
     return sorted(
         _joined(sources),
         key=lambda one: (one.device_id or one.label or "", one.order, one.name, one.format == "bundle"),
     )
+
+
+@lru_cache(maxsize=2**17)  # The inbox is listed every minute. A file that changes has another size or time.
+def _kind_of(entry: Entry, columns: ColumnMap | None) -> tuple[Format, Found] | str | None:
+    """A file's format and place; else why it is not read, if it looks like a recording."""
+    candidates = list(formats().values())
+    if columns:
+        keys = [headers.column_key(columns.root[name].column) for name in ("time_s", "vEgo")]
+        mapped = replace(MAPPED, starts=lambda text: headers.header_line(text, keys))
+        candidates = sorted([mapped, *candidates], key=lambda format: format.starts is not None)
+    file = entry.file("unlisted")
+    for format in candidates:
+        if (found := format.place(entry.parts)) and (not format.starts or format.starts(headers.first_text(file))):
+            return format, found
+    return unread.why_unread(file, entry.parts, columns)
+
+
+def _nearest(by_folder: Mapping[Folder, Value], parts: Folder) -> Value | None:
+    folders = (parts[:end] for end in range(len(parts), 0, -1)) if by_folder else ()
+    return next((by_folder[folder] for folder in folders if folder in by_folder), None)
+
+
+def _simulated_folders(path: Path, files: list[Entry]) -> dict[Folder, bool]:
+    above = (path, *path.parents, *path.resolve().parents)
+    if any(os.path.exists(folder / SIMULATED_MARKER) for folder in above):  # noqa: PTH110
+        return {path.parts[:1]: True}
+    return {entry.parts[:-1]: True for entry in files if entry.parts[-1] == SIMULATED_MARKER}
+
+
+def _maps(path: Path, files: list[Entry], unreadable: list[Unlisted]) -> dict[Folder, ColumnMap]:
+    """The column maps that lie in or above the path, by their folders. One that is wrong joins `unreadable`."""
+    above = (folder / column_map.FILE_NAME for folder in path.parents)
+    inside = (entry for entry in files if entry.parts[-1].lower() == column_map.FILE_NAME)
+    maps = {}
+    for entry in (*map(Entry.of, filter(os.path.isfile, above)), *inside):
+        try:
+            maps[entry.parts[:-1]] = _read_map(entry)
+        except UsageError as error:
+            unreadable.append(Unlisted(entry, str(error)))
+    return maps
+
+
+def _read_map(entry: Entry) -> ColumnMap:
+    file = entry.file("columns")
+    return parse_column_map(headers.first_bytes(file, column_map.MOST_BYTES + 1), file.label)
+
+
+def _is_route(format: str, place: Place, files: list[SourceFile]) -> bool:
+    """A stray `metadata.json` or `video.hevc` is not a route that failed."""
+    test = formats()[format].is_route
+    return test is None or test({file.role for file in files}, place.is_named)
+
+
+def _give_videos_to_bundles(places: Places) -> None:
+    """Segments' videos with no log, in or above a bundle's folder, are that bundle's."""
+    bundles = defaultdict(list)
+    for format, place in places:
+        for depth in range(3 if place.is_named else 1) if format == "bundle" else ():
+            bundles[place.folder[: len(place.folder) - depth]].append(place)
+    for (format, place), files in list(places.items()):
+        beside = [
+            one
+            for one in bundles.get(place.folder, ())
+            if one.folder == place.folder or route_in(one.name) == place.name
+        ]
+        if format == "log" and beside and all(file.role in CAMERA_OF_ROLE for file in files):
+            for file in places.pop((format, place)):
+                holder = next((one for one in beside if file.segment in segments_of(one.name)), None)
+                found = places["bundle", holder or beside[0]]
+                if holder is None or any(one.role == file.role and one.label.lower().endswith(".mp4") for one in found):
+                    file = file.model_copy(update={"role": UNREAD + parts_of(file)[-1]})
+                found.append(file)
+
+
+def _add_companions(places: Places, others: list[Entry]) -> None:
+    """To the route whose file has the same stem, else to the only route in that folder."""
+    routes: dict[Folder, set[tuple[str, Place]]] = defaultdict(set)
+    for key, files in places.items() if others else ():
+        for *folder, name in map(parts_of, files):
+            routes[*folder, name.partition(".")[0], ""].add(key)
+            if key[1].folder != (*folder, name):
+                routes[tuple(folder[: folder.index("processed_log")] if "processed_log" in folder else folder)].add(key)
+    for entry in others:
+        *folder, name = entry.parts
+        if len(owners := routes.get((*folder, name.partition(".")[0], "")) or routes.get(tuple(folder), set())) == 1:
+            number = re.search(r"\d{1,5}$", folder[-1])
+            places[min(owners)].append(entry.file(UNREAD + name, int(number[0]) if number else 0))
 
 
 def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
@@ -67,8 +175,7 @@ def _others(found: Iterable[SourceFile], read: Iterable[SourceFile]) -> tuple[So
 def _merged(old: Source, new: Source, decoded_as: str | None) -> Source:
     listed = [(file, as_it_is_now(file)) for file in old.files]
     if old.format != new.format:
-        is_richer = _RICHEST_FIRST.index(old.format) < _RICHEST_FIRST.index(new.format)
-        return old if is_richer and all(now for _, now in listed) else new
+        return old if new.fault and all(now for _, now in listed) else new
     if new.fault:
         return new
     ours, theirs = _vehicle_file(now for _, now in listed if now), _vehicle_file(new.files)
@@ -84,6 +191,7 @@ def _merged(old: Source, new: Source, decoded_as: str | None) -> Source:
             "path": old.path if any(now for _, now in listed) else new.path,
             "car": new.car if new.car and not _names_its_car(old, decoded_as) else old.car,
             "folder_car": old.folder_car or new.folder_car,
+            "columns": new.columns or old.columns,
             "simulated": old.simulated or new.simulated,
         }
     )
@@ -110,49 +218,38 @@ def _one_each(files: Iterable[SourceFile]) -> tuple[SourceFile, ...]:
     for file in files:
         if file.size > best.setdefault(_slot(file), file).size:
             best[_slot(file)] = file
-    return tuple(best[slot] for slot in sorted(best))
+    return tuple(best[slot] for slot in sorted(best, key=lambda slot: (slot[1].startswith(UNREAD), slot)))
 
 
-def _is_recording(place: Place, files: list[SourceFile]) -> bool:
-    """A stray `metadata.json`, `video.hevc` or `notes.txt` is not a route that failed."""
-    roles = {file.role for file in files}
-    if place.format == "bundle":
-        return "vehicle_dynamics" in roles or len(roles & set(BUNDLE_TABLES)) > (1 if "~" in place.name else 0)
-    if place.format == "candump":
-        return headers.is_candump(files[0])
-    return place.format == "log" or roles != {"fcamera"}
-
-
-def _source(place: Place, found: list[SourceFile], car: str | None, simulated: bool) -> Source:
+def _source(format: str, place: Place, found: list[SourceFile], **given: Any) -> Source:
     files, name = _one_each(found), place.name
-    logged = (real_device_id(headers.log_device(file)) for file in files if file.role in ("rlog", "qlog"))
+    logged = (real_device_id(log_device(file)) for file in files if file.role in ("rlog", "qlog"))
     device = next(filter(None, logged), None)
     for file in (file for file in files if file.role == "metadata"):
         metadata = headers.bundle_metadata(file) or {}
         device, route = real_device_id(metadata.get("dongle_id")), route_in(metadata.get("route_id", ""))
-        if route and "~" in name and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
+        if route and not place.is_named and re.fullmatch(r"route_\d+-\d+", place.folder[-1]):
             name = f"{route}/{place.folder[-1]}"
     return Source(
-        format=place.format,
+        format=format,
         device_id=device or real_device_id(place.device),
         label=place.label,
         delivery=place.delivery,
         name=name,
-        path=_location(place, files[0]),
+        path=_location(format, place, files[0]),
         files=files,
         spares=_others(found, files),
-        car=car,
         folder_car=place.car,
-        simulated=simulated,
+        **given,
     )
 
 
-def _location(place: Place, first: SourceFile) -> str:
+def _location(format: str, place: Place, first: SourceFile) -> str:
     """The route's own folder; else its archive, or the folder of its first segment."""
     if first.member is not None:
         return first.path
     folder = Path(*place.folder)
-    is_its_own = place.format != "log" or "~" in place.name or route_in(folder.name) == place.name
+    is_its_own = format != "log" or not place.is_named or route_in(folder.name) == place.name
     return str(folder if is_its_own and folder.exists() else Path(first.path).parent)
 
 
@@ -161,8 +258,18 @@ def _unlisted(unlisted: Unlisted) -> Source:
     name, files = made_up_name(entry.parts), (entry.file("unlisted"),)
     # Only its name, or its folder's, tells whose it is, so that a withdrawal reaches it.
     named = set(filter(real_device_id, re.split(r"[\W_]", "/".join(entry.parts[-2:]).lower())))
-    device = named.pop() if len(named) == 1 else None
-    return Source(format="unlisted", device_id=device, name=name, path=entry.path, files=files, fault=cause)
+    place = owner_of(entry.parts)
+    device = named.pop() if len(named) == 1 else real_device_id(place.device)
+    return Source(
+        format="unlisted",
+        device_id=device,
+        label=place.label,
+        delivery=place.delivery,
+        name=name,
+        path=entry.path,
+        files=files,
+        fault=cause,
+    )
 
 
 def _joined(sources: list[Source]) -> list[Source]:

@@ -3,8 +3,10 @@
 import re
 
 from baton_assets.recordings import headers
-from baton_assets.recordings.layouts import IN_CAPITALS, ROUTE, device_folder, made_up_name, place_of, route_in
+from baton_assets.recordings.formats import format_named
+from baton_assets.recordings.layouts import BUNDLE_FILES, IN_CAPITALS, ROUTE, device_folder, made_up_name, route_in
 from baton_assets.recordings.listing import parts_of
+from baton_assets.recordings.logs.device import log_device
 from baton_assets.recordings.source import Source
 
 
@@ -12,11 +14,15 @@ def format_1_key(source: Source) -> tuple[str | None, str]:
     """The device and name that Baton 0.2.0 gave the recording where it lies now."""
     if source.fault:
         return source.device_id, source.name
+    if source.format == "candump":
+        return device_folder(parts_of(source.files[0])[:-1]), source.name
     if source.format != "bundle":
-        in_path = (found[0].device for file in source.files if (found := place_of(parts_of(file))))
-        logged = (headers.log_device(file) for file in source.files if file.role in ("rlog", "qlog"))
+        in_path = (
+            found.place.device for file in source.files if (found := format_named(source.format).place(parts_of(file)))
+        )
+        logged = (log_device(file) for file in source.files if file.role in ("rlog", "qlog"))
         return next(filter(None, in_path), None) or next(filter(None, logged), None), source.name
-    folder = next(parts_of(file)[:-1] for file in source.files if not file.role.endswith("camera"))
+    folder = next(parts_of(file)[:-1] for file in source.files if file.role in BUNDLE_FILES)
     metadata = next((headers.bundle_metadata(file) for file in source.files if file.role == "metadata"), None) or {}
     device, name = _from_folders(folder)
     if name is None:

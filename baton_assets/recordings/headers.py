@@ -2,16 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.compression import head
 from baton_assets.recordings.source import RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file
 
+LFS_POINTER = "it is a Git LFS pointer, and not the file itself; run `git lfs pull`"
+_SEPARATORS = ",;\t|"
 _METADATA_KEYS = ("dongle_id", "route_id", "car_model", "initData.version", "initData.deviceType")
-_CANDUMP_LINE = re.compile(rb"^\s*(\([\d.]+\)\s+)?\w+\s+[0-9A-Fa-f]{3,8}(#|\s+\[\d+\])", re.MULTILINE)
 
 
 def device_id(text: str | None) -> str | None:
@@ -20,39 +21,52 @@ def device_id(text: str | None) -> str | None:
     return device if re.fullmatch(r"[\w-]{1,64}", device) and device not in ("unregistereddevice", "unknown") else None
 
 
-@lru_cache(maxsize=2**14)  # The inbox is listed every minute. A file that changes has another size or time.
-def log_device(file: SourceFile) -> str | None:
-    """`initData.dongleId`, and nothing else of `initData`: its parameters hold tokens and keys."""
-    import capnp
-
-    from baton_assets.recordings.logs.schema import Event
-
-    for size in (limits.MIB // 4, limits.MESSAGE_BYTES):
-        start = _head(file, size)
-        try:
-            for event in islice(Event.read_multiple_bytes(start[: len(start) // 8 * 8]), 8):
-                if event.which() == "initData":
-                    return device_id(event.initData.dongleId)
-            return None
-        except (capnp.KjException, UnicodeDecodeError):
-            if len(start) < size:
-                break
-    return None
-
-
 def device_behind(source: Source) -> str | None:
     """The device id of a recording that is filed under a name such as driver_5."""
     return source.device_id if source.label else None
 
 
-def is_candump(file: SourceFile) -> bool:
-    return bool(_CANDUMP_LINE.search(_head(file, 1024).removeprefix(b"\xef\xbb\xbf")))
+def is_lfs_pointer(file: SourceFile) -> bool:
+    return file.size < 1024 and first_bytes(file, 32).startswith(b"version https://git-lfs")
+
+
+@lru_cache(maxsize=1)  # Several formats ask for one file's in a row.
+def first_text(file: SourceFile) -> str:
+    start = first_bytes(file, 2**16)
+    return start.decode(json.detect_encoding(start), "replace")
+
+
+def first_lines(text: str) -> list[str]:
+    """Those that may be a table's header, which can stand below a title."""
+    return re.split(r"\r\n?|\n", text[: 2**16], maxsplit=100)[:100]
+
+
+def column_key(name: str) -> str:
+    """What spellings of one column's name share, whatever their letter case, spaces and encoding."""
+    return re.sub(r"[^0-9a-z]+", "", name.lower()) or name.strip(' "')
+
+
+def column_keys(line: str, separators: str = _SEPARATORS) -> list[str]:
+    return [column_key(cell) for cell in re.split(f"[{separators}]", line)]
+
+
+def header_line(text: str, keys: Iterable[str]) -> str | None:
+    """The first line that names all these columns."""
+    wanted = set(keys)
+    return next(
+        (
+            line
+            for line in first_lines(text)
+            if all(key in column_key(line) or not key.isascii() for key in wanted) and wanted <= set(column_keys(line))
+        ),
+        None,
+    )
 
 
 def bundle_metadata(file: SourceFile) -> dict[str, str] | None:
     """The keys that Baton uses, which may be nested or dotted; None if the file is no JSON object."""
     try:
-        found = json.loads(_head(file, min(file.size, 4 * limits.MIB)))
+        found = json.loads(first_bytes(file, min(file.size, 4 * limits.MIB)))
     except (ValueError, RecursionError):
         return None
     if not isinstance(found, dict):
@@ -62,7 +76,7 @@ def bundle_metadata(file: SourceFile) -> dict[str, str] | None:
     return {key: found[key] for key in _METADATA_KEYS if isinstance(found.get(key), str)}
 
 
-def _head(file: SourceFile, size: int) -> bytes:
+def first_bytes(file: SourceFile, size: int) -> bytes:
     """Empty if the file can't be read; decoding it will say why."""
     try:
         with open_file(file) as opened:

@@ -1,9 +1,11 @@
-"""What a file's path says of it: its format, device, route, segment and role."""
+"""What a file's path says of it: its device, route, segment and role."""
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from baton_assets.recordings.facts import known_car
 from baton_assets.recordings.source import DEVICE_ID, ROUTE_NAME
@@ -30,15 +32,19 @@ ROUTE = re.compile(
     r"(?:(?<![0-9a-z])(?P<device>[0-9a-f]{16})(?:[_|:｜ ]|--?|%7c))?"
     rf"(?P<route>{ROUTE_NAME})(?:--(?P<segment>\d{{1,5}})(?!\d))?"
 )
-_PACKED = r"(?:\.(?:bz2|zst|zstd|gz|xz))*"
+PACKED = r"(?:\.(?:bz2|zst|zstd|gz|xz))*"
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+SIGNALS = "signals"
+"""The role of the file of a format that has only one."""
+_NEWER_CAMERA_NAMES = {"narrow_road": "fcamera", "wide_road": "ecamera", "cabin": "dcamera"}
 _COPY = r"(?: copy)?(?:[-_ (]+(?P<number>\d{1,5})\)?)?"
 _SEGMENT_FILE = re.compile(
-    rf"(?:(?P<prefix>.*?)[-_.|]+)?(?:(?P<log>[rq]log)|(?P<video>[qfed]camera)){_COPY}"
-    rf"(?(log){_PACKED}|\.(?:ts|hevc))"
+    rf"(?:(?P<prefix>.*?)[-_.|]+)?(?:(?P<log>[rq]log)|(?P<video>[qfed]camera|{'|'.join(_NEWER_CAMERA_NAMES)})){_COPY}"
+    rf"(?(log){PACKED}|\.(?:ts|hevc))"
 )
 _BUNDLE_FILE = re.compile(rf"({'|'.join(BUNDLE_FILES)})\.(?:csv|tsv)|([qd]camera)\.mp4|(metadata)\.json")
 _CANDUMP_FILE = re.compile(
-    rf"(?P<stem>candump.*?|.+(?=\.(?:log|candump|dump|txt)))(?:\.(?:log|candump|dump|txt))?{_PACKED}"
+    rf"(?P<stem>candump.*?|.+(?=\.(?:log|candump|dump|txt)))(?:\.(?:log|candump|dump|txt))?{PACKED}"
 )
 IN_CAPITALS = re.compile(r"[A-Z][A-Z0-9-]+([_ ][A-Z0-9().&+-]+)+|MOCK|mock")
 _NOBODY = ("unknown", "unregistereddevice")
@@ -48,7 +54,6 @@ _NOBODY = ("unknown", "unregistereddevice")
 class Place:
     """Where a route lies. Files with equal places belong together."""
 
-    format: str
     folder: tuple[str, ...]
     name: str
     device: str | None = None
@@ -56,23 +61,85 @@ class Place:
     delivery: str | None = None
     car: str | None = None
 
+    @property
+    def is_named(self) -> bool:
+        """False if the path names no route, so that `name` was made up."""
+        return "~" not in self.name
 
-def place_of(parts: tuple[str, ...]) -> tuple[Place, str, int] | None:
-    """A file's place, role and segment; None if it is no part of a recording."""
-    name, folder = parts[-1].lower(), parts[:-1]
-    if match := _SEGMENT_FILE.fullmatch(name):
-        place, segment = _segment_place("log", (*folder, match["prefix"]) if match["prefix"] else folder)
-        # Downloads into one folder come as `rlog`, `rlog (1)` and so on; in a segment's folder those are copies.
-        return place, match["log"] or match["video"], int(match["number"] or 0) if segment is None else segment
-    if match := _BUNDLE_FILE.fullmatch(name):
-        return _bundle_place(folder), match[1] or match[2] or match[3], 0
+
+class Found(NamedTuple):
+    place: Place
+    role: str
+    segment: int = 0
+
+
+def log_file(parts: tuple[str, ...]) -> Found | None:
+    if not (match := _SEGMENT_FILE.fullmatch(parts[-1].lower())):
+        return None
+    place, segment = _segment_place((*parts[:-1], match["prefix"]) if match["prefix"] else parts[:-1])
+    role = match["log"] or _NEWER_CAMERA_NAMES.get(match["video"], match["video"])
+    # Downloads into one folder come as `rlog`, `rlog (1)` and so on; in a segment's folder those are copies.
+    return Found(place, role, int(match["number"] or 0) if segment is None else segment)
+
+
+def bundle_file(parts: tuple[str, ...]) -> Found | None:
+    match = _BUNDLE_FILE.fullmatch(parts[-1].lower())
+    return Found(_bundle_place(parts[:-1]), match[1] or match[2] or match[3]) if match else None
+
+
+def comma2k19_file(parts: tuple[str, ...]) -> Found | None:
     for depth in (1, 2, 4):
         if role := COMMA2K19_ARRAYS.get("/".join(parts[-depth:]).removesuffix(".npy")):
-            place, segment = _segment_place("comma2k19", parts[:-depth])
-            return place, role, segment or 0
-    if match := _CANDUMP_FILE.fullmatch(name):
-        return _below(folder, Place("candump", parts, made_up_name(parts, match["stem"]))), "candump", 0
+            place, segment = _segment_place(parts[:-depth])
+            return Found(place, role, segment or 0)
     return None
+
+
+def candump_file(parts: tuple[str, ...]) -> Found | None:
+    match = _CANDUMP_FILE.fullmatch(parts[-1].lower())
+    return Found(_own_place(parts, match["stem"]), "candump") if match else None
+
+
+def one_file(*suffixes: str) -> Callable[[tuple[str, ...]], Found | None]:
+    """For a format in which each file with one of these endings, compressed or not, is a route."""
+    pattern = re.compile(rf"(.+)(?:{'|'.join(re.escape(suffix.lower()) for suffix in suffixes)}){PACKED}")
+
+    def place(parts: tuple[str, ...]) -> Found | None:
+        match = pattern.fullmatch(parts[-1].lower())
+        return Found(_own_place(parts, match[1]), SIGNALS) if match else None
+
+    return place
+
+
+_table_file = one_file(*TABLE_SUFFIXES)
+
+
+def clip_file(parts: tuple[str, ...]) -> Found | None:
+    """The tables in a route's folder are clips of that route, on one clock."""
+    if (found := _table_file(parts)) and (route := _route_place(parts[:-1])):
+        return Found(route, f"{SIGNALS}:{parts[-1].lower()}")
+    return found
+
+
+def _own_place(parts: tuple[str, ...], stem: str) -> Place:
+    return replace(owner_of(parts), folder=parts, name=made_up_name(parts, stem))
+
+
+def owner_of(parts: tuple[str, ...]) -> Place:
+    """What the folders above one file say of its device, driver and car."""
+    return _route_place(parts[:-1]) or _below(parts[:-1], Place(parts, ""))
+
+
+def segments_of(bundle: str) -> range:
+    """The segments that a bundle of this name holds. Empty where the name doesn't say."""
+    if match := re.search(r"(?:^|/)route_(\d{1,5})-(\d{1,5})(~\w+)?$", bundle):
+        return range(int(match[1]), int(match[2]) + 1)
+    return range(10**5 if re.fullmatch(ROUTE_NAME, bundle) else 0)
+
+
+def _route_place(folder: tuple[str, ...]) -> Place | None:
+    match = ROUTE.search("".join(folder[-1:]).lower())
+    return _below(folder[:-1], Place(folder, match["route"], match["device"])) if match else None
 
 
 def made_up_name(parts: tuple[str, ...], stem: str | None = None) -> str:
@@ -90,19 +157,19 @@ def device_folder(parts: tuple[str, ...]) -> str | None:
     return parts[-1].lower() if parts and DEVICE_ID.fullmatch(parts[-1].lower()) else None
 
 
-def _segment_place(format: str, parts: tuple[str, ...]) -> tuple[Place, int | None]:
+def _segment_place(parts: tuple[str, ...]) -> tuple[Place, int | None]:
     """`parts` ends in what names the segment: its folder, or the start of a flat file's name."""
     segment = None
     if re.fullmatch(r"\d{1,5}", parts[-1], re.ASCII):
         parts, segment = parts[:-1], int(parts[-1])
     if match := ROUTE.search(parts[-1].lower()):
         folder = parts if match["segment"] is None else parts[:-1]
-        place = _below(parts[:-1], Place(format, folder, match["route"], match["device"]))
+        place = _below(parts[:-1], Place(folder, match["route"], match["device"]))
         return place, segment if match["segment"] is None else int(match["segment"])
     if match := re.fullmatch(r"(.+)--(\d{1,5})", parts[-1]):
         parts, segment = (*parts[:-1], match[1]), int(match[2])
     above = parts if device_folder(parts) and not device_folder(parts[:-1]) else parts[:-1]
-    return _below(above, Place(format, parts, made_up_name(parts))), segment
+    return _below(above, Place(parts, made_up_name(parts))), segment
 
 
 def _bundle_place(folder: tuple[str, ...]) -> Place:
@@ -112,9 +179,9 @@ def _bundle_place(folder: tuple[str, ...]) -> Place:
         if match or device_folder(above) or _is_numbered_driver(above):
             route = match["route"] + (f"--{match['segment']}" if match["segment"] else "") if match else folder[at]
             name = "/".join((route.lower() if _is_numbered_driver(above) else route, *folder[at + 1 :]))
-            return _below(above, Place("bundle", folder, name, match["device"] if match else None))
+            return _below(above, Place(folder, name, match["device"] if match else None))
     depth = 3 if folder[-2:-1] == ("ACM_MM",) else 2 if re.fullmatch(r"route_\d+-\d+", folder[-1]) else 1
-    return _below(folder if device_folder(folder) else folder[:-depth], Place("bundle", folder, made_up_name(folder)))
+    return _below(folder if device_folder(folder) else folder[:-depth], Place(folder, made_up_name(folder)))
 
 
 def _below(above: tuple[str, ...], place: Place) -> Place:

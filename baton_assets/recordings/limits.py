@@ -16,10 +16,13 @@ TABLE_BYTES = 2 * GIB
 TABLE_ROWS = 10_000_000
 ARRAY_BYTES = 64 * MIB
 """One array of a comma2k19 segment."""
-CANDUMP_BYTES = 16 * GIB
+CAN_FILE_BYTES = 16 * GIB
+"""One file of a CAN logger."""
+MF4_BYTES = 2 * GIB
+"""An MF4 file is read whole."""
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_RATIO = 200
-"""How many times its own size an archive or a packed candump file may unpack to, beyond RATIO_ALLOWANCE."""
+"""How many times its own size an archive or a packed CAN logger's file may unpack to, beyond RATIO_ALLOWANCE."""
 RATIO_ALLOWANCE = 256 * MIB
 FOLDER_DEPTH = 64
 

@@ -20,6 +20,14 @@ class Entry:
     size: int
     mtime_ns: int
 
+    @classmethod
+    def of(cls, path: Path) -> "Entry":
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise RecordingError(f"{path}: {error.strerror}") from error
+        return cls(path.parts, str(path), None, status.st_size, status.st_mtime_ns)
+
     @property
     def printable(self) -> "Entry":
         """Itself, unless its name has bytes that aren't UTF-8, which no record can hold."""
@@ -38,7 +46,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Unlisted:
-    """A folder or archive that may hold recordings and can't be listed."""
+    """A file, folder or archive that may hold recordings, and can't be read or listed."""
 
     entry: Entry
     cause: str

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from baton_assets.recordings.column_map import ColumnMap
 from baton_models.support.errors import BatonError
 
 DECODER_VERSION = "3"
@@ -17,6 +18,9 @@ CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
     "ecamera": "road",
     "dcamera": "cabin",
 }
+
+UNREAD = "unread:"
+"""Starts the role of a file that belongs to a route, and is erased with it, but is not read."""
 
 SIMULATED_MARKER = "SIMULATED.txt"
 """A file of this name marks everything in its folder, and below, as simulated."""
@@ -82,9 +86,11 @@ class Source(Frozen):
     """The car that the maintainer named, for a recording that doesn't."""
     folder_car: str | None = None
     """The known car that a folder above it names."""
+    columns: ColumnMap | None = None
+    """For a wide CSV file, the map that it was ingested with."""
     simulated: bool = False
     fault: str | None = None
-    """Why its files can't even be listed. Decoding raises it."""
+    """Why it can't be read, where that shows without decoding. Decoding raises it."""
     until_s: float | None = Field(default=None, exclude=True)
     """Decode it as if the recording had stopped at this `time_s`. The causality check asks for that."""
 

@@ -46,6 +46,8 @@ def read_sheet(
         data = source.read_bytes() if isinstance(source, Path) else source.read()
     except OSError as error:
         raise SheetError(f"{name}: {error.strerror or error}") from error
+    if data.startswith(b"version https://git-lfs"):
+        raise SheetError(f"{name}: it is a Git LFS pointer, and not the file itself; run `git lfs pull`")
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
     text = next((one for one in readings if one.encoding == "utf_8" and b"\0" not in data), readings.best())
     if text is None or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

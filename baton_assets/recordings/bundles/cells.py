@@ -3,6 +3,7 @@
 Polars reads a file as programs write it. What it refuses goes to the sheet reader, which knows how people save files.
 """
 
+import csv
 import io
 from collections.abc import Collection, Mapping
 
@@ -37,7 +38,15 @@ def read_columns(file: SourceFile, wanted: Mapping[str, Words], notes: list[str]
     """
     refuse_over(file, file.size, limits.TABLE_BYTES)
     with open_file(file) as opened:
-        data = _without_unfinished_row(opened.read(), file, notes)
+        data = opened.read()
+    return parse_columns(data, file, wanted, notes, precise)
+
+
+def parse_columns(
+    data: bytes, file: SourceFile, wanted: Mapping[str, Words], notes: list[str], precise: Collection[str]
+) -> Columns:
+    """As `read_columns`, of the file's content."""
+    data = _without_unfinished_row(data, file, notes)
     if len(data) < 100 and not data.strip(b"\xef\xbb\xbf \t\r\n\"'"):
         return {next(iter(wanted)): np.empty(0)}
     if len(data) > limits.TABLE_ROWS and (_count(data, b"\n") or _count(data, b"\r")) > limits.TABLE_ROWS:
@@ -45,7 +54,7 @@ def read_columns(file: SourceFile, wanted: Mapping[str, Words], notes: list[str]
     types = {name: pl.Float64() if name in precise else pl.Float32() for name in wanted}
     try:
         frame = _read_plain(data, wanted, types)
-    except (pl.exceptions.PolarsError, ValueError):
+    except (pl.exceptions.PolarsError, csv.Error, ValueError):
         frame = _read_saved(_without_torn_rows(data, next(iter(wanted)), file, notes), wanted, file.label)
     return {column.name: column.cast(types[column.name]).to_numpy() for column in frame}
 
@@ -53,7 +62,7 @@ def read_columns(file: SourceFile, wanted: Mapping[str, Words], notes: list[str]
 def _read_plain(data: bytes, wanted: Mapping[str, Words], types: Mapping[str, pl.DataType]) -> pl.DataFrame:
     """Commas, a header in the first line, and nothing but numbers and known words. Anything else raises an error."""
     first_line, second_line, *_ = data[: 2**16].decode(errors="replace").lower().split("\n", 2)
-    header, first_row = first_line.split(","), second_line.strip().split(",")
+    header, first_row = first_line.split(","), next(csv.reader([second_line.strip().partition("\r")[0]]))
     keys = [column_key(cell) for cell in header]
     places = {name: keys.index(key) for name in wanted if (key := column_key(name)) in keys}
     if next(iter(wanted)) not in places or any(keys.count(keys[place]) > 1 for place in places.values()):

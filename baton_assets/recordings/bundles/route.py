@@ -9,6 +9,7 @@ from baton_assets.recordings import drive_hashes, facts, headers, writing
 from baton_assets.recordings.bundles.cells import Columns
 from baton_assets.recordings.bundles.clock import on_clock, shift_of
 from baton_assets.recordings.bundles.columns import read_gps, read_stream
+from baton_assets.recordings.bundles.segment_videos import with_frame_times
 from baton_assets.recordings.dropouts import CAN_HEALTH, Dropouts
 from baton_assets.recordings.layouts import BUNDLE_FILES
 from baton_assets.recordings.missing import Cleaner
@@ -32,7 +33,8 @@ def decode_bundle(source: Source, folder: Path, threads: int) -> Decoded:
     if metadata is None:
         notes.append("metadata.json is no JSON object, and was left out")
         metadata = {}
-    return write_streams(source, tables, metadata, notes, folder)
+    decoded = write_streams(source, tables, metadata, notes, folder)
+    return with_frame_times(source, decoded, tables[_VEHICLE]["time_s"], folder)
 
 
 def write_streams(

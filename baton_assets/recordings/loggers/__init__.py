@@ -1,0 +1,1 @@
+"""The files of CAN loggers, which hold frames and nothing else."""
