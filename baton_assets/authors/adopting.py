@@ -16,6 +16,7 @@ from baton_assets.corpus.integrity import store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import corpus
 from baton_assets.home.versions import Pinned, Plan
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.protocol import authors_layout
@@ -74,8 +75,7 @@ def forget_plan(home: Home, name: str) -> None:
     """Leave nothing of a version that was never published."""
     with home.writing():
         if not versions.is_published(home, name):
-            with home.ledger.transaction() as db:
-                db.execute("DELETE FROM versions WHERE name = ?", (name,))
+            versions.delete_plan(home, name)
             for folder in (home.drafts / name, *home.path.glob(f"routes/*/*/adopted/{name}")):
                 shutil.rmtree(folder, ignore_errors=True)
 
@@ -106,16 +106,16 @@ def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
 
 def _pins(home: Home, routes: dict[str, str]) -> tuple[dict[str, Pinned], dict[str, str]]:
     """The routes that may be read, and why the others may not. Of the errata, only a dropped route's holds here."""
-    corpus = {row["route_id"]: row for row in home.ledger.rows("SELECT * FROM corpus")}
+    known = {route.route_id: route for route in corpus(home)}
     corrections = versions.corrections_in_force(home)
     pins, missed = {}, {}
     for their_id, route_id in routes.items():
-        row = corpus.get(route_id)
-        if row is None or row["status"] in ("held", "failed"):
-            missed[their_id] = f"{row['status']}: {row['reason']}" if row else "withdrawn"
+        row = known.get(route_id)
+        if row is None or not row.decoding or row.status in ("held", "failed"):
+            missed[their_id] = f"{row.status}: {row.reason}" if row else "withdrawn"
         else:
             dropped = tuple(fix for fix in corrections.get(route_id, ()) if fix.what == "drop_route")
-            pins[their_id] = Pinned(route_id, row["revision"], dropped)
+            pins[their_id] = Pinned(route_id, row.decoding, dropped)
     return pins, missed
 
 

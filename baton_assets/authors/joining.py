@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
+from baton_assets.home.sources import stored_sources
 from baton_assets.recordings.source import Source
 
 
@@ -19,12 +21,11 @@ class Joined:
 
 def join_routes(home: Home, their_ids: Sequence[str], exported: Mapping[str, str]) -> Joined:
     """`exported` holds the pseudonyms that an export recorded, by their id."""
-    rows = home.ledger.rows("SELECT route_id, duplicate_of, source FROM routes JOIN sources USING (route_id)")
-    original = {row["route_id"]: row["duplicate_of"] or row["route_id"] for row in rows}
+    original = {route.route_id: route.duplicate_of or route.route_id for route in all_routes(home)}
     by_key: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for row in rows:
-        for key in _keys(Source.model_validate_json(row["source"])):
-            by_key[key].add(original[row["route_id"]])
+    for route_id, stored in stored_sources(home, original).items():
+        for key in _keys(stored.source):
+            by_key[key].add(original[route_id])
 
     found, missed = {}, {}
     for their_id in their_ids:
@@ -48,7 +49,7 @@ def _keys(source: Source) -> list[tuple[str, str]]:
     """Only a bundle is on the tables' clock: a raw log of the same drive starts elsewhere."""
     if source.format != "bundle":
         return []
-    name, folders = f"{source.device}/{source.name}".casefold(), source.path.casefold().split("/")
+    name, folders = f"{source.label or source.device_id}/{source.name}".casefold(), source.path.casefold().split("/")
     keys = [("name", name), *(("path", "/".join(folders[-depth:])) for depth in (2, 3, 4, 5))]
     # A folder that names its segments is that part of the drive and no other.
     return keys if re.search(r"route_\d+-\d+$", name) else [*keys, ("drive", "/".join(name.split("/")[:2]))]

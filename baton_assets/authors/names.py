@@ -11,6 +11,7 @@ import polars as pl
 from baton_assets.authors.labels import rebased
 from baton_assets.authors.sheets import segments
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.protocol import authors_layout
 from baton_assets.recordings import facts
@@ -31,8 +32,7 @@ def pseudonyms(routes: pl.DataFrame, shifts: Mapping[str, float]) -> pl.DataFram
 def real_names(
     home: Home, routes: pl.DataFrame, shifts: Mapping[str, float], adopted: Sequence[AdoptedRevision]
 ) -> pl.DataFrame:
-    query = "SELECT route_id, devices.name, routes.name FROM routes JOIN devices USING (device_id)"
-    names = {route_id: (device, name) for route_id, device, name in home.ledger.rows(query)}
+    names = {one.route_id: (one.owner_names[0], one.name) for one in all_routes(home) if one.owner}
     theirs = (
         {row["pseudonym"]: row for row in published_rows(adopted, authors_layout.ROUTES).to_dicts()} if adopted else {}
     )

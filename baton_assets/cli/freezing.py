@@ -11,8 +11,8 @@ from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
 from baton_assets.versions import auditor
 from baton_assets.versions.building import Stage, build, restore_tables
 from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
-from baton_assets.versions.errata import plan_patch, tied_versions
 from baton_assets.versions.planning import check_request, plan_version
+from baton_assets.withdrawal.settling import settle
 from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
@@ -63,15 +63,10 @@ def _describe(path: Path) -> None:
         print(f"  {scheme} leaves out {counted(len(routes), 'route')}, which version.json lists")
 
 
-def untie_versions(home: Home) -> None:
-    """Patch each version in which one person turns out to be in two parts."""
-    if not any(home.versions.iterdir()):
-        return
-
-    with home.lock("errata"):
-        for base in tied_versions(home):
-            why = "Devices in different parts turned out to be one person's, so the newer routes leave the scheme."
-            publish_patches(home, [plan_patch(home, base, why, {})])
+def settle_and_say(home: Home) -> None:
+    for patch in settle(home):
+        print(f"One person turned out to be in two parts of cross_driver, so {patch} takes their newer routes out.")
+        publish_patches(home, [patch])
 
 
 def publish_patches(home: Home, planned: list[str]) -> None:

@@ -22,9 +22,9 @@ VersionOrDir = Annotated[
 ]
 
 
-def open_home(home: Path | None) -> Home:
-    """The home, made on first use. A withdrawal that was cut off is finished before anything is served."""
-    opened = Home.open(home_path(home))
+def open_home(home: Path | None, create: bool = False) -> Home:
+    """A withdrawal that was cut off is finished before anything is served."""
+    opened = Home.open(home_path(home), create)
     finish_withdrawals(opened)
     return opened
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.guard import home_around
+from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Pinned, read_plan
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import as_it_is_now, open_file, vanished
@@ -111,7 +112,7 @@ def file_segments(route: Revision, files: Sequence[SourceFile]) -> list[Segment]
 
 def _newest(route: Revision) -> Revision:
     """Recordings may have been moved since a version froze them; the newest decoding knows where to."""
-    newest = route.home.ledger.column("SELECT revision FROM routes WHERE route_id = ?", route.route_id)
+    newest = [one.decoding for one in all_routes(route.home, [route.route_id]) if one.decoding]
     return Revision(route.home, Pinned(route.route_id, newest[0]), route.recipe) if any(newest) else route
 
 

@@ -1,7 +1,6 @@
 """A worker's job: decode one route if its source changed, and derive its tables. A bad route is a value."""
 
 import shutil
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.correction import Correction
 from baton_assets.protocol.quality import Assessment
+from baton_assets.recordings.content import TELLING_BYTES, content_of, signal_file
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now
@@ -69,9 +69,8 @@ def process(job: RouteJob) -> Processed | Failed | None:
         try:
             with file_lock(folder / "lock"):
                 revision, outdated = _revision(job, source, folder)
-                return _derive(
-                    Revision(job.home, Pinned(job.route_id, revision, job.corrections), job.recipe), outdated
-                )
+                route = Revision(job.home, Pinned(job.route_id, revision, job.corrections), job.recipe)
+                return _derive(route, outdated, () if job.current or outdated else _file_mark(source))
         except RecordingError as error:
             return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
         except Exception as error:
@@ -103,24 +102,26 @@ def _sizes(source: Source) -> list[tuple[str, int, int]]:
     return [(file.role, file.segment, file.size) for file in source.files]
 
 
-def find_marks(home: Home, route: tuple[str, str]) -> tuple[str, ...]:
-    """The marks of a route, given by its id and source. Nothing else of it is kept. None if it is unreadable."""
-    route_id, source = route
-    with (
-        home.writing(),
-        suppress(RecordingError, FileNotFoundError),
-        tempfile.TemporaryDirectory(PARTIAL, dir=home.route(route_id)) as scratch,
-    ):
-        return decode(Source.model_validate_json(source), Path(scratch), 1).marks
+def find_marks(home: Home, source: Source) -> tuple[str, ...]:
+    """Read a recording for its marks, and keep nothing else of it. An unreadable one has none."""
+    with home.writing(), suppress(RecordingError), scratch_folder(home.drafts / "marks") as scratch:
+        return (*decode(source, scratch, 1).marks, *_file_mark(source))
     return ()
 
 
-def _derive(route: Revision, outdated: bool) -> Processed:
+def _file_mark(source: Source) -> tuple[str, ...]:
+    """By this a copy is known before it is decoded, even one that has lost its device id."""
+    with suppress(RecordingError):
+        return (content_of(source).digest,) if signal_file(source).size >= TELLING_BYTES else ()
+    return ()
+
+
+def _derive(route: Revision, outdated: bool, marks: tuple[str, ...]) -> Processed:
     quality = route.quality()
     files = {name: route.file(name) for name in ("events", "actions", "grid")}
     rows = {name: len(route.table(name)) for name in ("events", "actions")}
     rows["grid"] = int(route.table("stretches")["points"].sum())
-    marks = route.facts.decoded.marks
+    marks += route.facts.decoded.marks
     if not quality.faults:
         # What the next version will want costs far less now, while the route is in memory.
         profile = profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)

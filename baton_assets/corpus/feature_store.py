@@ -13,7 +13,8 @@ from pydantic import BaseModel
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import Pinned
+from baton_assets.home.routes import corpus
+from baton_assets.home.versions import Pinned, members
 from baton_models.loader.features import latest_rows
 from baton_models.schema.kinematics import pose_channels
 from baton_models.store.feature_tables import to_frame
@@ -41,12 +42,9 @@ def wanted_revisions(home: Home) -> dict[str, list[Revision]]:
     """Per route, its present revision if that is accepted, and then the older ones that versions froze."""
     recipe = home.recipe()
     found: dict[str, list[Revision]] = {}
-    for route_id, revision, _ in home.ledger.rows(
-        "SELECT route_id, revision, max(present) AS present FROM ("
-        " SELECT route_id, revision, 1 AS present FROM corpus WHERE status = 'accepted'"
-        " UNION SELECT route_id, revision, 0 FROM members"
-        ") GROUP BY route_id, revision ORDER BY route_id, present DESC, revision"
-    ):
+    present = [(one.route_id, one.decoding) for one in corpus(home) if one.status == "accepted" and one.decoding]
+    frozen = sorted((one.route_id, one.decoding) for one in members(home))
+    for route_id, revision in sorted(dict.fromkeys([*present, *frozen]), key=lambda pair: pair[0]):
         found.setdefault(route_id, []).append(Revision(home, Pinned(route_id, revision), recipe))
     return found
 

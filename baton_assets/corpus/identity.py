@@ -1,70 +1,93 @@
-"""Which route a recording is, and whose, also where its path names neither."""
+"""Which route a recording is. The same content is the same route wherever it lies; other content is another route.
 
-import sqlite3
+A device id and openpilot's name for the drive identify it. Without both, the bytes of its first signal file do.
+"""
+
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from baton_assets.corpus.aliases import has_withdrawn_alias
-from baton_assets.corpus.duplicates import name_apart
-from baton_assets.home.consent import device_id, is_barred
+from baton_assets.corpus import format_1
+from baton_assets.home import sources
 from baton_assets.home.folder import Home
-from baton_assets.recordings.source import Source
-from baton_assets.support.digests import digest
+from baton_assets.home.routes import routes_marked
+from baton_assets.home.sources import StoredSource
+from baton_assets.recordings.content import TELLING_BYTES, content_of, signal_file
+from baton_assets.recordings.source import RecordingError, Source
 
 
 @dataclass(frozen=True)
-class Arrival:
-    source: Source
-    folder: Path
-    """The folder in which it was looked for."""
-    contributor: str | None = None
+class Key:
+    """What a recording is known by."""
 
-    def owner(self, home: Home) -> str:
-        """Its device or, where it names none, the contributor or the folder that stands in."""
-        return self.source.device or self.contributor or folder_name(home, self.folder)
-
-
-def folder_name(home: Home, folder: Path) -> str:
-    """A folder as a contributor's name. Within the home it is relative, so that the home can move."""
-    return str(folder.relative_to(home.path) if folder.is_relative_to(home.path) else folder)
+    identity: str
+    """Its route's id, if the route is new. A known route keeps its id when its files grow."""
+    name: str
+    content_bytes: int | None = None
+    mark: str | None = None
+    """Of its first signal file. A copy that has lost its device id still has that."""
 
 
-def shape(source: Source) -> str:
-    """What stays the same when a route's files are moved."""
-    return digest([(file.role, file.segment, file.member, file.size, file.mtime_ns) for file in source.files])
-
-
-def route_id_of(db: sqlite3.Connection, home: Home, source: Source) -> str:
-    # Without a device, a name such as candump.log says nothing: only the place tells two recordings apart.
-    named = home.pseudonym("r", source.device or source.path, name_apart(db, home, source))
-    if db.execute("SELECT 1 FROM sources WHERE route_id = ?", (named,)).fetchone():
-        return named
-    query = "SELECT route_id, source FROM sources WHERE first_file = ? OR shape = ? ORDER BY route_id"
-    for route_id, text in db.execute(query, (source.files[0].label, shape(source))):
-        known = Source.model_validate_json(text)
-        by_place = known.device == source.device and (not known.device or "~" in known.name) and not known.fault
-        if by_place and (known.files[0].label == source.files[0].label or has_moved(home, known, source)):
-            return route_id
-    return named
-
-
-def has_moved(home: Home, known: Source, found: Source) -> bool:
-    """Its files are gone from where they were, or were in the inbox of the home that this one is a copy of."""
-    old, new = Path(known.files[0].path), Path(found.files[0].path)
-    copied_home = new.is_relative_to(home.inbox) and str(old).endswith(f"/{new.relative_to(home.path)}")
-    return old != new and shape(known) == shape(found) and (copied_home or not old.exists())
-
-
-def is_withdrawn(db: sqlite3.Connection, home: Home, new: Arrival, route_id: str) -> bool:
-    source = new.source
-    barring = [route_id, device_id(home, new.owner(home))]
-    if source.device:
-        barring.append(drive_id(home, source.device, source.name))
-    elif not new.contributor:
-        barring += [device_id(home, folder_name(home, folder)) for folder in Path(source.files[0].path).parents]
-    return any(is_barred(db, pseudonym) for pseudonym in barring) or has_withdrawn_alias(db, home, source)
+def identify(home: Home, source: Source, formats: dict[str, str]) -> tuple[Key, StoredSource | None]:
+    """Its key, and the route that it is, if the ledger has that. `formats` remembers the others of this delivery."""
+    named = _by_name(home, source, formats) if source.device_id and source.route_name and not source.fault else None
+    if named and (known := sources.with_identity(home, named.identity)):
+        return named, known
+    for known in sources.at_place_of(home, source):
+        if not named and known.identity and _is_untouched(known, source):
+            return Key(known.identity, source.name, known.content_bytes), known
+        if _goes_on(home, known, source):
+            return named or _by_content(home, source, source.device_id or known.source.device_id), known
+    key = named or _by_content(home, source, source.device_id)
+    return key, sources.with_identity(home, key.identity) or _copied(home, source, key) or format_1.find(home, source)
 
 
 def drive_id(home: Home, device: str, name: str) -> str:
     """One drive can come as several bundles, ROUTE/route_0-9 and so on. This stands for them all."""
     return home.pseudonym("r", device, name.partition("/")[0])
+
+
+def _by_name(home: Home, source: Source, formats: dict[str, str]) -> Key:
+    """Where two formats share a name, the later is NAME/FORMAT. Only decoding shows whether they overlap."""
+    plain, apart = (
+        Key(home.pseudonym("r", source.device_id or "", name), name)
+        for name in (source.name, f"{source.name}/{source.format}")
+    )
+    if known := sources.with_identity(home, plain.identity):
+        formats[plain.identity] = known.source.format
+    elif sources.with_identity(home, apart.identity):
+        return apart
+    return plain if formats.setdefault(plain.identity, source.format) == source.format else apart
+
+
+def _by_content(home: Home, source: Source, device: str | None, size: int | None = None) -> Key:
+    """A file that is unreadable, or nearly empty, is like many others, so its place tells it apart."""
+    file = signal_file(source)
+    if not source.fault and file.size >= TELLING_BYTES:
+        with suppress(RecordingError):
+            content = content_of(source, size)
+            identity = home.pseudonym("r", device or "", content.digest)
+            return Key(identity, source.name, content.size, home.pseudonym("m", content.digest))
+    return Key(home.pseudonym("r", file.label, str(file.size)), source.name)
+
+
+def _is_untouched(known: StoredSource, source: Source) -> bool:
+    same_kind = (known.source.device_id, bool(known.source.fault)) == (source.device_id, bool(source.fault))
+    return same_kind and signal_file(known.source) == signal_file(source)
+
+
+def _goes_on(home: Home, known: StoredSource, source: Source) -> bool:
+    """Whether the file at the known route's place is still its own: as it was, or grown."""
+    if known.source.fault or source.fault or known.source.format != source.format:
+        return False
+    old, new = (next(f for f in one.copies if f.label == known.first_file) for one in (known.source, source))
+    if known.content_bytes is None:
+        # A ledger of format 1 has no digests, and a restore may have changed the time.
+        return old.size == new.size and (old.mtime_ns == new.mtime_ns or known.identity is None)
+    alone = source.model_copy(update={"files": (new,)})
+    return _by_content(home, alone, known.source.device_id, known.content_bytes).identity == known.identity
+
+
+def _copied(home: Home, source: Source, key: Key) -> StoredSource | None:
+    """The route that has the same first file. Under two device ids it is two routes, of which one becomes a copy."""
+    found = sources.stored_sources(home, routes_marked(home, [key.mark])) if key.mark else {}
+    return next((one for one in found.values() if not (source.device_id and one.source.device_id)), None)

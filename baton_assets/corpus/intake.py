@@ -1,110 +1,160 @@
-"""Entering the recordings that were found in the ledger. Nothing is decoded here."""
+"""Entering the recordings that were found in the ledger, each with its owner. Nothing is decoded here."""
 
 import shutil
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
 
-import xxhash
-
-from baton_assets.corpus.aliases import tie_alias
-from baton_assets.corpus.duplicates import name_apart
-from baton_assets.corpus.identity import Arrival, has_moved, is_withdrawn, route_id_of, shape
-from baton_assets.home.consent import add_consent, add_device, normal
+from baton_assets.corpus.arrivals import Arrival, recognise
+from baton_assets.home import routes, sources
+from baton_assets.home.consent import add_consent, has_said_no, tie_in_words
+from baton_assets.home.contributors import Device, Kind, add_device, find_device, same_person, tie
 from baton_assets.home.folder import Home
+from baton_assets.home.sources import StoredSource
+from baton_assets.home.withdrawals import begin_withdrawal, note_inbox_due
+from baton_assets.recordings.content import signal_file
 from baton_assets.recordings.discovery import merge
 from baton_assets.recordings.source import Source
-from baton_models.support.errors import UsageError
+from baton_assets.recordings.storage import as_it_is_now
+
+_STRENGTH = {None: 0} | {kind: place for place, kind in enumerate(get_args(Kind), 1)}
 
 
 @dataclass
 class Intake:
+    """Its texts hold real names and paths: print them, and store them nowhere."""
+
     route_ids: list[str] = field(default_factory=list)
-    barred: int = 0
-    passed_over: list[tuple[str, str]] = field(default_factory=list)
-    """A bundle's vehicle table that is not read, and the longer one of the same device and name that is."""
+    withdrawn: int = 0
+    """How many were left out for that reason."""
+    told: list[str] = field(default_factory=list)
+    """What the maintainer must know: each tie, each change of owner, and each file that is passed over."""
+    refused: list[str] = field(default_factory=list)
+    """Why each recording that the inbox could not take was left there."""
 
 
-def register(home: Home, arrivals: Sequence[Arrival], consent: str | None = None) -> Intake:
-    """Add new routes, and the new files of known ones. What was withdrawn leaves no trace."""
+def register(home: Home, found: Sequence[Source], consent: str | None = None, contributor: str | None = None) -> Intake:
+    """Add new routes, and the new files of known ones. What was withdrawn leaves no trace.
+
+    A known route that turns out to be a withdrawn person's is entered for erasure, which the caller must finish.
+    """
     intake = Intake()
-    with home.writing(), home.ledger.transaction() as db:
-        for new in arrivals:
-            route_id = route_id_of(db, home, new.source)
-            if is_withdrawn(db, home, new, route_id):
-                intake.barred += 1
+    with home.writing(), home.ledger.transaction():
+        for new in recognise(home, found, contributor):
+            _vacate_others(home, new, intake)
+            if new.withdrawn:
+                _leave_out(home, new, intake)
                 continue
             if not new.source.fault:
-                claim_kind(db, new.source.simulated, new.source.path)
-            device = _device(db, home, route_id, new)
-            intake.passed_over += _passed_over(_store(db, home, route_id, device, new.source))
-            tie_alias(db, home, device, new.source)
-            if consent is not None:
-                add_consent(db, device, consent)
-            home.route(route_id).mkdir(parents=True, exist_ok=True)
-            intake.route_ids.append(route_id)
-        _forget_mended_archives(db, home, arrivals)
+                home.claim_kind(new.source.simulated, new.source.path)
+            _store(home, new, intake)
+            owner = _settle_owner(home, new, contributor, intake)
+            if consent is not None and owner:
+                _consent(home, owner, consent, intake)
+            home.route(new.route_id).mkdir(parents=True, exist_ok=True)
+            intake.route_ids.append(new.route_id)
+        _forget_mended(home, found)
+    intake.told = list(dict.fromkeys(intake.told))
     return intake
 
 
-def _device(db: sqlite3.Connection, home: Home, route_id: str, new: Arrival) -> str:
-    """A route keeps its contributor, unless one is named, or that was only a wider folder which never consented."""
-    query = "SELECT device_id, devices.name, consented FROM route_states JOIN devices USING (device_id)"
-    known, owner = db.execute(f"{query} WHERE route_id = ?", (route_id,)).fetchone(), new.owner(home)
-    narrowed = known and not known["consented"] and normal(owner).startswith(f"{known['name']}/")
-    return known["device_id"] if known and not new.contributor and not narrowed else add_device(db, home, owner)
+def _leave_out(home: Home, new: Arrival, intake: Intake) -> None:
+    intake.withdrawn += 1
+    if new.known:
+        begin_withdrawal(home, [], [new.route_id])
+    if Path(new.source.path).is_relative_to(home.inbox):
+        note_inbox_due(home)
 
 
-def _store(db: sqlite3.Connection, home: Home, route_id: str, device: str, source: Source) -> Source:
-    query = "SELECT source, vehicle_model FROM sources JOIN routes USING (route_id) WHERE route_id = ?"
-    if known := db.execute(query, (route_id,)).fetchone():
-        old = Source.model_validate_json(known["source"])
-        moved = has_moved(home, old, source)
-        source = source.model_copy(update={"car": source.car or old.car}) if moved else merge(old, source, known[1])
-    text = source.model_dump_json()
-    if not known or known["source"] != text:
-        db.execute(
-            "INSERT INTO routes (route_id, device_id, name, sort_key, source_path, source_digest)"
-            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT"
-            " DO UPDATE SET (source_path, source_digest) = (excluded.source_path, excluded.source_digest)",
-            (
-                route_id,
-                device,
-                name_apart(db, home, source),
-                source.order,
-                source.path,
-                xxhash.xxh3_64_hexdigest(text.encode()),
-            ),
-        )
-        db.execute("REPLACE INTO sources VALUES (?, ?, ?, ?)", (route_id, text, source.files[0].label, shape(source)))
-    db.execute("UPDATE routes SET device_id = ? WHERE route_id = ? AND device_id != ?", (device, route_id, device))
-    db.executemany("INSERT OR IGNORE INTO spare_files VALUES (?, ?)", [(route_id, one.path) for one in source.spares])
-    return source
+def _vacate_others(home: Home, new: Arrival, intake: Intake) -> None:
+    """A route whose place this recording has taken keeps what was decoded of it. With nothing decoded, it is gone."""
+    for old in sources.at_place_of(home, new.source):
+        route = routes.find_route(home, old.route_id)
+        if route is None or old.route_id == new.route_id:
+            continue
+        if route.decoding:
+            sources.vacate(home, old, {file.label for file in new.source.copies})
+        else:
+            _forget(home, old)
+        if route.decoding or not route.failure:
+            fate = "keeps what was decoded of it" if route.decoding else "was never decoded, and is gone"
+            intake.told.append(f"{new.source.path} now holds another recording. Route {old.route_id} {fate}.")
 
 
-def _passed_over(source: Source) -> list[tuple[str, str]]:
+def _store(home: Home, new: Arrival, intake: Intake) -> None:
+    source, key = new.source, new.key
+    identity, content_bytes = key.identity, key.content_bytes
+    if known := sources.stored_sources(home, [new.route_id]).get(new.route_id):
+        old, route = known.source, routes.all_routes(home, [new.route_id])[0]
+        evidence = {"device_id": source.device_id or old.device_id, "label": source.label, "delivery": source.delivery}
+        if _has_moved(home, old, source):
+            source = source.model_copy(update=evidence | {"car": source.car or old.car})
+        else:
+            source = merge(old, source, route.vehicle_model)
+            if signal_file(source).label == signal_file(new.source).label:
+                source = source.model_copy(update=evidence)
+            elif known.identity:  # It is a spare copy, and the route goes on being read from the first.
+                identity, content_bytes = known.identity, known.content_bytes
+    sources.store(home, new.route_id, key.name, source, identity, content_bytes)
+    routes.add_marks(home, new.route_id, filter(None, [key.mark]))
     tables = [file for file in source.copies if file.role == "vehicle_dynamics"]
-    return [(file.label, tables[0].label) for file in tables[1:] if file.size != tables[0].size]
+    intake.told += [
+        f"Not read: {file.label}, since {tables[0].label} has the same device and route name and is longer."
+        for file in tables[1:]
+        if file.size != tables[0].size
+    ]
 
 
-def _forget_mended_archives(db: sqlite3.Connection, home: Home, arrivals: Sequence[Arrival]) -> None:
+def _has_moved(home: Home, known: Source, found: Source) -> bool:
+    """Its files are gone from where they were, or were in the inbox of the home that this one is a copy of."""
+    old, new = signal_file(known), Path(signal_file(found).path)
+    copied_home = new.is_relative_to(home.inbox) and old.path.endswith(f"/{new.relative_to(home.path)}")
+    moved = old.path != str(new) and (copied_home or not as_it_is_now(old))
+    return moved and sources.shape(known) == sources.shape(found)
+
+
+def _settle_owner(home: Home, new: Arrival, contributor: str | None, intake: Intake) -> Device | None:
+    """Only stronger evidence changes an owner. Give the owner, unless the maintainer has named someone else."""
+    (route,) = routes.all_routes(home, [new.route_id])
+    present = find_device(home, route.device_id) if route.device_id else None
+    label = add_device(home, new.label, "label") if new.label and route.label in (None, new.label) else None
+    if label:
+        routes.set_label(home, route.route_id, label.device_id)
+    owner = label if _STRENGTH[route.owner_kind] < _STRENGTH["label"] and label else present
+    if new.source.device_id:
+        owner = add_device(home, new.source.device_id)
+    elif contributor and _STRENGTH[route.owner_kind] < _STRENGTH["person"]:
+        owner = find_device(home, contributor) or add_device(home, contributor)
+    elif contributor and present and find_device(home, contributor) not in same_person(home, present.device_id):
+        intake.told.append(f"{new.source.path} is route {route.route_id}, which stays {present.name}'s.")
+        return None
+    if owner and owner != present:
+        routes.set_owner(home, route.route_id, owner.device_id)
+        if present:
+            intake.told.append(f"Route {route.route_id} was {present.name}'s, and is now {owner.name}'s.")
+        if label and not (label.apart or owner.apart) and len(same_person(home, label.device_id)) == 1:
+            why = "since its route names that device" if new.source.device_id else "as you said"
+            intake.told += [tie_in_words(home, label, owner, why)] if tie(home, label, owner) else []
+    return owner
+
+
+def _consent(home: Home, owner: Device, basis: str, intake: Intake) -> None:
+    if has_said_no(home, owner.device_id):
+        intake.told.append(f"{owner.name} has said no, and stays held. Only `baton consent add` changes that.")
+    else:
+        add_consent(home, owner.device_id, basis)
+
+
+def _forget_mended(home: Home, found: Sequence[Source]) -> None:
     """An archive that could not be listed stood as one failed route. Once it can be, its own routes replace that."""
-    listed = {file.path for new in arrivals if not new.source.fault for file in new.source.files if file.member}
-    listed -= {new.source.path for new in arrivals if new.source.fault}
-    unlisted = (
-        "SELECT route_id, source_path FROM routes JOIN sources USING (route_id)"
-        " WHERE json_extract(source, '$.fault') NOT NULL"
-    )
-    for route_id, path in db.execute(unlisted).fetchall() if listed else ():
-        if path in listed:
-            db.execute("DELETE FROM routes WHERE route_id = ?", (route_id,))
-            shutil.rmtree(home.route(route_id), ignore_errors=True)
+    listed = {file.path for source in found if not source.fault for file in source.files if file.member}
+    listed -= {source.path for source in found if source.fault}
+    for stored in sources.unreadable(home) if listed else ():
+        if stored.source.path in listed:
+            _forget(home, stored)
 
 
-def claim_kind(db: sqlite3.Connection, simulated: bool, what: str) -> None:
-    """A home holds simulated or real drives, never both."""
-    kind = "simulated" if simulated else "real"
-    db.execute("INSERT OR IGNORE INTO settings VALUES ('drives', ?)", (kind,))
-    held = db.execute("SELECT value FROM settings WHERE name = 'drives'").fetchone()[0]
-    if held != kind:
-        raise UsageError(f"{what} is {kind}, and a home that holds {held} drives takes no others: use another --home")
+def _forget(home: Home, stored: StoredSource) -> None:
+    routes.delete_routes(home, [stored.route_id])
+    shutil.rmtree(home.route(stored.route_id), ignore_errors=True)

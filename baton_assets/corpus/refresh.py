@@ -1,22 +1,24 @@
 """Bringing routes up to date, and entering the outcome in the ledger."""
 
-import json
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from baton_assets.corpus.aliases import has_withdrawn_alias, tie_alias
 from baton_assets.corpus.decoding import Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import mark_duplicates
+from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
 from baton_assets.home.folder import Home
-from baton_assets.home.ledger import LISTED
-from baton_assets.home.versions import corrections_in_force, seniority
-from baton_assets.recordings.source import Source
+from baton_assets.home.routes import Findings, Route, all_routes, enter_failure, enter_findings, set_settled
+from baton_assets.home.sources import stored_sources
+from baton_assets.home.versions import corrections_in_force, members, seniority
+from baton_assets.home.withdrawals import any_barred, begin_withdrawal
+from baton_assets.recordings.content import signal_file
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.storage import as_it_is_now
 from baton_assets.support.pool import cores, spread
-from baton_assets.withdrawal.finishing import withdraw_routes
 
 _FLUSH_S = 1
 _OUTDATED = "kept as an earlier Baton decoded it, since source files are gone"
@@ -24,37 +26,34 @@ _OUTDATED = "kept as an earlier Baton decoded it, since source files are gone"
 
 @dataclass(frozen=True)
 class Outcome:
-    route: sqlite3.Row
+    route: Route
     """Its row before the work."""
     result: Processed | Failed | None
     """None for a held route."""
     stamp: str
 
 
-def routes_by_id(home: Home, route_ids: Sequence[str]) -> list[sqlite3.Row]:
-    size = "SELECT sum(json_extract(value, '$.size')) FROM json_each(source, '$.files')"
-    query = f"SELECT *, ({size}) AS bytes FROM route_states JOIN sources USING (route_id) WHERE route_id {LISTED}"
-    return home.ledger.rows(query, json.dumps(list(route_ids)))
-
-
 def refresh(home: Home, route_ids: Sequence[str]) -> Iterator[list[Outcome]]:
     """Decode what is new or changed and derive what is missing. A route without consent is not opened.
 
-    Outcomes come in batches, so that they can be reported while the workers go on.
+    Outcomes come in batches, so that they can be reported while the workers go on. A route that turns out to be a
+    withdrawn drive is entered for erasure, which the caller must finish.
     """
     recipe, corrections = home.recipe(), corrections_in_force(home)
-    routes = {route["route_id"]: route for route in routes_by_id(home, route_ids)}
+    _look_again(home, route_ids)
+    with home.ledger.transaction():
+        routes, stored = {one.route_id: one for one in all_routes(home, route_ids)}, stored_sources(home, route_ids)
     # The largest first, so that no core waits for one at the end.
-    consented = sorted((route for route in routes.values() if route["consented"]), key=lambda route: -route["bytes"])
+    consented = sorted((one for one in routes.values() if one.consented), key=lambda one: -stored[one.route_id].bytes)
     jobs = [
         RouteJob(
             home,
-            route["route_id"],
-            route["source"],
-            route["revision"],
-            route["decoded_from"] == decode_stamp(route),
+            route.route_id,
+            stored[route.route_id].text,
+            route.decoding,
+            route.decoded_from == decode_stamp(route),
             recipe,
-            corrections.get(route["route_id"], ()),
+            corrections.get(route.route_id, ()),
             threads=max(1, cores() // len(consented)),
         )
         for route in consented
@@ -64,13 +63,23 @@ def refresh(home: Home, route_ids: Sequence[str]) -> Iterator[list[Outcome]]:
         route = routes[route_id]
         return Outcome(route, result, stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
 
-    yield [outcome(route_id, None) for route_id, route in routes.items() if not route["consented"]]
+    yield [outcome(route_id, None) for route_id, route in routes.items() if not route.consented]
     for results in _flushed(home, filter(None, spread(process, jobs, "decoding", on="processes"))):
-        barred = [result.route_id for result in results if not _enter(home, routes[result.route_id], result)]
-        if barred:
-            withdraw_routes(home, barred)
-        yield [outcome(result.route_id, result) for result in results if result.route_id not in barred]
+        with home.ledger.transaction():
+            entered = [result for result in results if _enter(home, routes[result.route_id], result)]
+        for result in entered:
+            _delete_replaced(home, routes[result.route_id])
+        yield [outcome(result.route_id, result) for result in entered]
     mark_duplicates(home, seniority(home))
+
+
+def _look_again(home: Home, route_ids: Sequence[str]) -> None:
+    """A file that has changed since it was listed may be someone else's by now, and must not be read as this route."""
+    for stored in stored_sources(home, [one.route_id for one in all_routes(home, route_ids) if one.consented]).values():
+        source, listed = stored.source, signal_file(stored.source)
+        if as_it_is_now(listed) not in (None, listed):
+            place = Path(source.path if Path(source.path).exists() else listed.path)
+            register(home, [new for new in find(place, source.car) if listed.label in {f.label for f in new.copies}])
 
 
 def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[list[Processed | Failed]]:
@@ -87,53 +96,40 @@ def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[list
         yield waiting
 
 
-def _enter(home: Home, route: sqlite3.Row, result: Processed | Failed) -> bool:
+def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
     """False if the route turns out to be a withdrawn drive under another name."""
-    # If another command has meanwhile found more of its files, this result is out of date.
-    current = " WHERE route_id = :route_id AND source_digest = :source_digest"
-    key = {"route_id": route["route_id"], "source_digest": route["source_digest"]}
-    with home.ledger.transaction() as db:
-        if isinstance(result, Failed):
-            db.execute("UPDATE routes SET failure = :cause" + current, key | {"cause": result.cause})
-            return True
-        marks = [home.pseudonym("m", mark) for mark in result.marks]
-        source = Source.model_validate_json(route["source"])
-        barred = db.execute(f"SELECT 1 FROM barred WHERE pseudonym {LISTED}", (json.dumps(marks),)).fetchone()
-        if barred or has_withdrawn_alias(db, home, source):
-            return False
-        values = {
-            "decoded_from": route["decoded_from"] if result.outdated else decode_stamp(route),
-            "revision": result.revision,
-            "failure": None,
-            "faults": "; ".join(result.quality.faults),
-            "duration_s": result.quality.duration_s,
-            "vehicle_rows": result.decoded.rows["vehicle_dynamics"],
-            "vehicle_model": result.decoded.vehicle_model,
-            "notes": "; ".join([*result.decoded.notes, *([_OUTDATED] if result.outdated else [])]) or None,
-            "events_file": result.files["events"],
-            "actions_file": result.files["actions"],
-        }
-        assignments = ", ".join(f"{name} = :{name}" for name in values)
-        if db.execute(f"UPDATE routes SET {assignments}{current}", key | values).rowcount:
-            db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", [(result.route_id, mark) for mark in marks])
-            tie_alias(db, home, route["device_id"], source)
-    if route["revision"] not in (None, result.revision):
-        _drop_replaced(home, result.route_id, route["revision"])
+    if isinstance(result, Failed):
+        enter_failure(home, route, result.cause, result.passing)
+        return True
+    marks = [home.pseudonym("m", mark) for mark in result.marks]
+    if any_barred(home, marks):
+        begin_withdrawal(home, [], [route.route_id])
+        return False
+    findings = Findings(
+        decoded_from=route.decoded_from if result.outdated else decode_stamp(route),
+        decoding=result.revision,
+        faults="; ".join(result.quality.faults),
+        duration_s=result.quality.duration_s,
+        vehicle_rows=result.decoded.rows["vehicle_dynamics"],
+        vehicle_model=result.decoded.vehicle_model,
+        notes="; ".join([*result.decoded.notes, *([_OUTDATED] if result.outdated else [])]) or None,
+        events_file=result.files["events"],
+        actions_file=result.files["actions"],
+    )
+    enter_findings(home, route, findings, marks)
     return True
 
 
-def _drop_replaced(home: Home, route_id: str, revision: str) -> None:
-    """Delete a revision that is no longer the route's own, unless a version froze it."""
-    query = "SELECT revision FROM routes WHERE route_id = ? UNION SELECT revision FROM members WHERE route_id = ?"
-    with home.lock("revisions"):
-        if revision not in home.ledger.column(query, route_id, route_id):
-            shutil.rmtree(home.route(route_id) / revision, ignore_errors=True)
+def _delete_replaced(home: Home, before: Route) -> None:
+    """Delete the decoding that the route had, unless it still has it or a version froze it."""
+    if before.decoding:
+        with home.lock("revisions"):
+            frozen = [one.decoding for one in members(home, [before.route_id])]
+            if before.decoding not in (*frozen, *(one.decoding for one in all_routes(home, [before.route_id]))):
+                shutil.rmtree(home.route(before.route_id) / before.decoding, ignore_errors=True)
 
 
-def settle(home: Home, outcomes: Sequence[Outcome]) -> None:
+def note_done(home: Home, outcomes: Sequence[Outcome]) -> None:
     """Note that these routes need no more work until their files, consent, decoder or recipe change."""
     done = [one for one in outcomes if not (isinstance(one.result, Failed) and one.result.passing)]
-    with home.ledger.transaction() as db:
-        db.executemany(
-            "UPDATE routes SET settled = ? WHERE route_id = ?", [(one.stamp, one.route["route_id"]) for one in done]
-        )
+    set_settled(home, {one.route.route_id: one.stamp for one in done})

@@ -1,11 +1,11 @@
 """Which routes have work outstanding, and why."""
 
-import os
-import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 
 from baton_assets.corpus.dependencies import recipe_digest
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import Route, all_routes, corpus
 from baton_assets.home.versions import corrections_in_force
 from baton_assets.protocol.correction import Correction
 from baton_assets.recordings.source import DECODER_VERSION
@@ -15,14 +15,14 @@ from baton_models.schema.recipe import Recipe
 DERIVED = ("quality", "events", "actions", "grid")
 
 
-def decode_stamp(route: sqlite3.Row) -> str:
-    return digest(route["source_digest"], DECODER_VERSION)
+def decode_stamp(route: Route) -> str:
+    return digest(route.source_digest, DECODER_VERSION)
 
 
-def stamp(route: sqlite3.Row, derived: Sequence[str]) -> str:
+def stamp(route: Route, derived: Sequence[str]) -> str:
     """A word for the route's decoded signals and for each of DERIVED. It changes when that one is due again."""
-    if not route["consented"]:
-        return f"held:{route['source_digest']}"
+    if not route.consented:
+        return f"held:{route.source_digest}"
     return " ".join([decode_stamp(route), *derived])
 
 
@@ -35,25 +35,24 @@ def stale_routes(home: Home) -> dict[str, tuple[str, ...]]:
     recipe, corrections = home.recipe(), corrections_in_force(home)
     usual = derived_stamps(recipe)
     stale: dict[str, tuple[str, ...]] = {}
-    for route in home.ledger.rows("SELECT route_id, source_digest, consented, settled FROM route_states"):
-        fixes = corrections.get(route["route_id"])
-        due, done = stamp(route, derived_stamps(recipe, fixes) if fixes else usual).split(), route["settled"] or ""
+    for route in all_routes(home):
+        fixes = corrections.get(route.route_id)
+        due, done = stamp(route, derived_stamps(recipe, fixes) if fixes else usual).split(), route.settled or ""
         if due[0] != done.partition(" ")[0]:
-            stale[route["route_id"]] = ("signals", *DERIVED) if route["consented"] else ("route_manifest",)
+            stale[route.route_id] = ("signals", *DERIVED) if route.consented else ("route_manifest",)
         elif changed := [
             name for name, new, old in zip(DERIVED, due[1:], done.split()[1:], strict=False) if new != old
         ]:
-            stale[route["route_id"]] = tuple(changed)
+            stale[route.route_id] = tuple(changed)
     return stale
 
 
 def outstanding(home: Home, retry_failed: bool) -> set[str]:
     """With `retry_failed`, also those that failed, and those that a new decoder passed over if their files are back."""
-    query = "SELECT route_id, status, source_path, source_digest, decoded_from FROM corpus WHERE consented"
     again = (
-        route["route_id"]
-        for route in (home.ledger.rows(query) if retry_failed else ())
-        if route["status"] == "failed"
-        or (route["decoded_from"] != decode_stamp(route) and os.path.exists(route["source_path"]))  # noqa: PTH110
+        route.route_id
+        for route in (corpus(home) if retry_failed else ())
+        if route.consented
+        and (route.failure or (route.decoded_from != decode_stamp(route) and Path(route.source_path).exists()))
     )
     return {*stale_routes(home), *again}

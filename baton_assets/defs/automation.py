@@ -36,6 +36,7 @@ def inbox_schedule(
 
     try:
         take_in(home)
+        finish_withdrawals(home)
     except (BatonError, OSError) as error:
         # The cause names a file, so it is printed and not stored.
         print(f"baton: the inbox can't be taken in: {error}", file=sys.stderr)
@@ -65,7 +66,7 @@ def withdrawal_requests(
     """Act on each request file in the home's withdrawals/ folder, and delete it."""
     from baton_assets.withdrawal.requests import accept_requests
 
-    refused = accept_requests(home)
+    refused = len(accept_requests(home))
     if withdrawals_pending(home) and not _under_way(context.instance, "withdraw"):
         return dg.RunRequest(run_config=QUIET)
     return dg.SkipReason(

@@ -76,8 +76,8 @@ def _reports(outcome: "Outcome") -> dict[str, Report]:
         }
         stamps = dict(zip(DERIVED, outcome.stamp.split()[1:], strict=True))
         reports = {name: (digest(result.revision, stamps.get(name)), values) for name, values in metadata.items()}
-    manifest = {"status": status, "contributor": route["contributor_id"]}
-    return reports | {"route_manifest": (digest(route["source_digest"], route["consented"]), manifest)}
+    manifest = {"status": status, "contributor": route.contributor_id or "none"}
+    return reports | {"route_manifest": (digest(route.source_digest, route.consented), manifest)}
 
 
 def ingest_request(partitions: list[str], due: set[str], retry_failed: bool) -> tuple[dict[str, str], dict[str, Any]]:
@@ -91,20 +91,21 @@ def definitions(home: Home) -> dg.Definitions:
 
     @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.multi_run(ROUTES_PER_RUN))
     def routes(context: dg.AssetExecutionContext, config: RoutesConfig) -> Iterator[dg.AssetMaterialization]:
-        from baton_assets.corpus.refresh import refresh, settle
+        from baton_assets.corpus.refresh import note_done, refresh
 
         finish_withdrawals(home)
         keys = set(context.partition_keys)
         due, outcomes = keys & outstanding(home, config.retry_failed) if config.only_stale else keys, []
         selected = {spec.key.to_user_string(): spec for spec in specs if spec.key in context.selected_asset_keys}
         for batch in refresh(home, sorted(due)):
-            reports = {outcome.route["route_id"]: _reports(outcome) for outcome in batch}
+            reports = {outcome.route.route_id: _reports(outcome) for outcome in batch}
             for name, spec in selected.items():
                 own = {route_id: report[name] for route_id, report in reports.items() if name in report}
                 yield from materializations(context, spec, own)
             outcomes += batch
         if len(selected) == len(specs):
-            settle(home, outcomes)
+            note_done(home, outcomes)
+        finish_withdrawals(home)
 
     job = dg.define_asset_job("ingest", [routes], description="Decode routes, and derive their quality and labels.")
     return dg.Definitions(assets=[routes], jobs=[job])

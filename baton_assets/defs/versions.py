@@ -8,6 +8,7 @@ import dagster as dg
 from baton_assets.defs.metadata import column_schema, markdown_table
 from baton_assets.defs.partitions import VERSIONS
 from baton_assets.home.folder import Home
+from baton_assets.home.versions import read_plan
 from baton_assets.protocol.audit.findings import CHECKS, read_findings
 from baton_assets.support.digests import digest
 from baton_assets.versions.changes import totals
@@ -44,7 +45,8 @@ def _result(
     home: Home, context: dg.AssetExecutionContext, folder: "VersionFolder", **metadata: Any
 ) -> dg.MaterializeResult:
     """What a version holds follows from its plan and its routes, so those are every stage's data version."""
-    (recipe,) = home.ledger.column("SELECT recipe FROM versions WHERE name = ?", context.partition_key)
+    plan = read_plan(home, context.partition_key)
+    recipe = plan and plan.recipe.model_dump_json()
     version = dg.DataVersion(digest(sha256(folder.path / "routes.parquet"), recipe))
     return dg.MaterializeResult(asset_key=context.asset_key, metadata=metadata, data_version=version)
 

@@ -15,6 +15,7 @@ from baton_assets.corpus import feature_store
 from baton_assets.corpus.revision import Revision
 from baton_assets.features.settings import POSE_HZ, pose_name, slug
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.recordings.simulator import feature_files
 from baton_models.loader.features import latest_rows
 from baton_models.schema.recipe import TOLERANCE_S
@@ -47,11 +48,12 @@ def _words(text: str) -> tuple[str, ...]:
 
 def match_routes(home: Home, files: Iterable[Path]) -> tuple[dict[str, list[Path]], list[Path]]:
     """The files of each route, and the others. A path holds the route's id, or its device and name in that order."""
-    known = {}
-    for route_id, device, name in home.ledger.rows(
-        "SELECT route_id, devices.name, routes.name FROM routes JOIN devices USING (device_id)"
-    ):
-        known[route_id,] = known[_words(f"{device} {name}")] = route_id
+    meant: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for route in all_routes(home):
+        for name in ((route.route_id,), *(_words(f"{owner} {route.name}") for owner in route.owner_names)):
+            meant[name].add(route.route_id)
+    # Two deliveries may both have a driver_1/route_1, and then only the route's id can say which is meant.
+    known = {name: min(route_ids) for name, route_ids in meant.items() if len(route_ids) == 1}
     lengths = sorted(set(map(len, known)), reverse=True)
     found: dict[str, list[Path]] = defaultdict(list)
     others: list[Path] = []

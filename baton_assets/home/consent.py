@@ -1,89 +1,165 @@
-"""Consent records, and which devices belong to one person."""
+"""Consent: a plain yes lets a contributor's routes in, and a no is kept until `baton consent add` replaces it."""
 
-import sqlite3
-import unicodedata
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
+from baton_assets.home.contributors import Device, add_device, device_id, find_device, normal, same_person, tie, untie
 from baton_assets.home.folder import Home
+from baton_assets.home.ledger import LISTED
+from baton_assets.home.routes import find_route, set_label, set_owner
+from baton_assets.home.withdrawals import any_barred, lift_bar
 from baton_models.support.errors import UsageError
+
+NO = {"no", "n", "false", "0", "declined", "refused", "denied", "withdrawn", "withdrew", "revoked", "opted out"}
+NOT_YET = {"", "-", "--", "?", "n/a", "na", "none", "null", "pending", "unknown", "tbd"}
 
 
 @dataclass(frozen=True)
 class Consent:
     device: str
+    """A device id, a name or a pseudonym; with `person`, also the id of a route that has no owner."""
     basis: str
     given_on: date | None = None
     person: str | None = None
     """Devices recorded under one name are one contributor."""
 
 
-def normal(name: str) -> str:
-    """A device id or a person's name, however it was typed."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+@dataclass
+class Recorded:
+    consents: int = 0
+    withdrew: int = 0
+    """Left out, since the person withdrew."""
+    said_no: int = 0
+    """Left out, since the person said no."""
+    ties: list[str] = field(default_factory=list)
+    """Each tie that was made, in words."""
 
 
-def device_id(home: Home, name: str) -> str:
-    return home.pseudonym("c", normal(name))
+@dataclass(frozen=True)
+class Listed:
+    contributor_id: str
+    device: str
+    basis: str | None
+    given_on: str | None
+    routes: int
+    said_no_on: str | None
 
 
-def find_device(db: sqlite3.Connection, home: Home, who: str) -> str | None:
-    """The known device that a device id, a name or a contributor's pseudonym stands for."""
-    query = "SELECT device_id FROM devices WHERE device_id IN (?, ?)"
-    row = db.execute(query, (normal(who), device_id(home, who))).fetchone()
-    return row[0] if row else None
+def record(home: Home, consents: Iterable[Consent], refusing: Iterable[str] = (), returning: bool = False) -> Recorded:
+    """Record all of the answers or none.
 
-
-def add_device(db: sqlite3.Connection, home: Home, name: str) -> str:
-    device = device_id(home, name)
-    db.execute("INSERT OR IGNORE INTO devices VALUES (?, ?, ?)", (device, normal(name), device))
-    return device
-
-
-def add_consent(db: sqlite3.Connection, device: str, basis: str, given_on: date | None = None) -> None:
-    if not basis.strip():
-        raise UsageError("consent needs a basis: say how it was given")
-    day = (given_on or date.today()).isoformat()
-    db.execute("INSERT OR IGNORE INTO consents VALUES (?, ?, ?)", (device, basis.strip(), day))
-
-
-def record(home: Home, consents: Iterable[Consent], returning: bool = False) -> int:
-    """Record all of them or none, and count those left out because they withdrew.
-
-    An old spreadsheet must not undo a withdrawal, so someone who withdrew comes back only if `returning`. The
-    drives that they withdrew stay barred even then.
+    An old spreadsheet must not undo a withdrawal or a no, so those give way only to a consent that is `returning`.
+    The drives that were withdrawn stay barred even then.
     """
-    withdrawn = 0
-    with home.writing(), home.ledger.transaction() as db:
+    recorded = Recorded()
+    with home.writing(), home.ledger.transaction():
+        for name in refusing:
+            if not any_barred(home, [device_id(home, name)]):
+                row = _known_or_new(home, name).device_id, date.today().isoformat()
+                home.ledger.change("INSERT OR IGNORE INTO refusals VALUES (?, ?)", *row)
         for consent in consents:
-            names = [name for name in (consent.device, consent.person) if name is not None]
-            if not all(map(normal, names)):
-                raise UsageError("a device id or a contributor's name is empty")
-            ids = [device_id(home, name) for name in names]
-            if returning:
-                db.executemany("DELETE FROM barred WHERE pseudonym = ?", zip(ids))
-            elif any(is_barred(db, device) for device in ids):
-                withdrawn += 1
-                continue
-            devices = [find_device(db, home, name) or add_device(db, home, name) for name in names]
-            add_consent(db, devices[0], consent.basis, consent.given_on)
-            _tie(db, devices[0], devices[-1])
-    return withdrawn
+            _record(home, consent, returning, recorded)
+    return recorded
 
 
-def is_barred(db: sqlite3.Connection, pseudonym: str) -> bool:
-    return db.execute("SELECT 1 FROM barred WHERE pseudonym = ?", (pseudonym,)).fetchone() is not None
+def _record(home: Home, consent: Consent, returning: bool, recorded: Recorded) -> None:
+    names = [name for name in (_owner_for(home, consent), consent.person) if name is not None]
+    pseudonyms = [device_id(home, name) for name in names]
+    if returning:
+        for pseudonym in pseudonyms:
+            lift_bar(home, pseudonym)
+    elif any_barred(home, pseudonyms):
+        recorded.withdrew += 1
+        return
+    devices = [_known_or_new(home, name) for name in names]
+    device, person = devices[0], devices[-1]
+    if returning:
+        theirs = [one.device_id for one in same_person(home, device.device_id)]
+        home.ledger.change(f"DELETE FROM refusals WHERE device_id {LISTED}", theirs)
+    elif any(has_said_no(home, one.device_id) for one in devices):
+        recorded.said_no += 1
+        return
+    add_consent(home, device.device_id, consent.basis, consent.given_on)
+    recorded.consents += 1
+    if tie(home, device, person):
+        recorded.ties.append(tie_in_words(home, device, person, "as you said"))
+    if find_route(home, normal(consent.device)):
+        set_owner(home, normal(consent.device), device.device_id)
 
 
-def _tie(db: sqlite3.Connection, *devices: str) -> None:
-    people = [row[0] for row in db.execute("SELECT contributor_id FROM devices WHERE device_id IN (?, ?)", devices)]
-    db.execute("UPDATE devices SET contributor_id = ? WHERE contributor_id = ?", (min(people), max(people)))
+def _owner_for(home: Home, consent: Consent) -> str:
+    """The name to record it under. A route stands for its owner, and one with no owner goes to the person named."""
+    route = find_route(home, normal(consent.device))
+    if route is None and re.fullmatch("r[0-9a-f]{16}", normal(consent.device)):
+        raise UsageError(f"this home has no route {consent.device}")
+    if route and not (route.owner or consent.person):
+        raise UsageError(f"{route.route_id} has no owner: say whose it is with --contributor NAME")
+    return (route.device_id or consent.person or "") if route else consent.device
 
 
-def listing(home: Home) -> list[sqlite3.Row]:
-    return home.ledger.rows(
-        "SELECT contributor_id, name AS device, basis, given_on,"
-        " (SELECT count(*) FROM corpus WHERE corpus.device_id = devices.device_id) AS routes"
-        " FROM devices LEFT JOIN consents USING (device_id) ORDER BY 1, 2, 4, 3"
+def _known_or_new(home: Home, name: str) -> Device:
+    if known := find_device(home, name):
+        return known
+    if re.fullmatch(r"driver_\d+(~.*)?", normal(name)):
+        raise UsageError(f"{name} names someone only within one delivery: ingest that first, then record the consent")
+    if re.fullmatch("c[0-9a-f]{16}", normal(name)):
+        raise UsageError(f"this home has no contributor {name}; see `baton consent list`")
+    return add_device(home, name)
+
+
+def undo_tie(home: Home, who: str) -> str:
+    """Say what was done."""
+    with home.writing(), home.ledger.transaction():
+        if route := find_route(home, normal(who)):
+            if route.owner is None or route.owner_kind == "device":
+                raise UsageError(f"{who} has no owner" if route.owner is None else f"{who} names its device itself")
+            set_owner(home, route.route_id, None)
+            set_label(home, route.route_id, None)
+            return f"{who} is no longer {route.owner}'s. Name its owner: `baton consent add {who} --contributor NAME`."
+        if not (device := find_device(home, who)):
+            raise UsageError(f"{who} is no device id or contributor that this home knows; see `baton consent list`")
+        rest = ", ".join(one.name for one in untie(home, device))
+        return f"{device.name} is now a contributor of its own, apart from {rest}. Each keeps only their own consent."
+
+
+def tie_in_words(home: Home, device: Device, other: Device, why: str) -> str:
+    everyone = ", ".join(one.name for one in same_person(home, device.device_id))
+    return f"Tied {device.name} to {other.name}, {why}. One contributor now has: {everyone}."
+
+
+def add_consent(home: Home, device_id: str, basis: str, given_on: date | None = None) -> None:
+    if normal(basis) in NO | NOT_YET:
+        raise UsageError(f"{basis!r} is no basis of consent: say how it was given")
+    day = (given_on or date.today()).isoformat()
+    home.ledger.change("INSERT OR IGNORE INTO consents VALUES (?, ?, ?)", device_id, basis.strip(), day)
+
+
+def has_said_no(home: Home, device_id: str) -> bool:
+    theirs = [one.device_id for one in same_person(home, device_id)]
+    return bool(home.ledger.rows(f"SELECT 1 FROM refusals WHERE device_id {LISTED}", theirs))
+
+
+def listing(home: Home) -> list[Listed]:
+    """A row for each device and basis. A no hides the basis, and whoever has only ever said no is not listed."""
+    query = """(
+        SELECT DISTINCT contributor_id, name AS device, coalesce(n, 0) AS routes, said_no_on,
+            iif(said_no_on IS NULL, basis, NULL) AS basis, iif(said_no_on IS NULL, given_on, NULL) AS given_on
+        FROM devices LEFT JOIN consents USING (device_id)
+        LEFT JOIN (SELECT device_id, count(*) AS n FROM routes WHERE duplicate_of IS NULL GROUP BY 1) USING (device_id)
+        LEFT JOIN (
+            SELECT contributor_id, min(given_on) AS said_no_on FROM refusals JOIN devices USING (device_id) GROUP BY 1
+        ) USING (contributor_id)
+        WHERE said_no_on IS NULL OR n OR consents.basis NOT NULL
+    ) ORDER BY contributor_id, device, given_on, basis"""
+    return home.ledger.typed(Listed, query)
+
+
+def answers_of(home: Home, device_id: str) -> list[str]:
+    """In words, oldest first."""
+    query = (
+        "SELECT given_on || ': consent, ' || basis FROM consents WHERE device_id = ?1"
+        " UNION ALL SELECT given_on || ': said no' FROM refusals WHERE device_id = ?1 ORDER BY 1"
     )
+    return home.ledger.column(query, device_id)

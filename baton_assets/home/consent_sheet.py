@@ -1,74 +1,122 @@
 """Reading consent records from a spreadsheet's CSV."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from dateutil import parser
 
-from baton_assets.home.consent import Consent, normal
+from baton_assets.home.consent import NO, NOT_YET, Consent
+from baton_assets.home.contributors import normal
 from baton_models.support.errors import BatonError
-from baton_models.support.sheets import read_sheet
+from baton_models.support.sheets import column_key, read_sheet
+
+Answer = Literal["yes", "no", "none"]
 
 _SPELLINGS = {
     "device": ("device", "device_id", "dongle_id", "dongle"),
     "basis": ("basis",),
-    "contributor": ("contributor", "person", "name"),
+    "contributor": ("contributor", "person"),
     "date": ("date", "given_on", "consent_date"),
 }
-_YES = {"yes", "y", "true", "1", "x", "given", "granted", "agreed"}
-_REFUSALS = {"no", "declined", "refused", "withdrawn", "revoked", "pending"}
-_NO = {*_REFUSALS, "n", "false", "0", "none", "n/a", "-"}
-_NOBODY = {"", "-", "--", "?", "n/a", "na", "none", "null", "unknown", "anonymous", "anon", "tbd"}
+# Both are matched against a column's letters alone, so that `Opt-out` and `OptOut` are one.
+_ASKS_CONSENT = re.compile(
+    "(has|gave|gives|given|data|research|informed|form)*(consent(s|ed)?|agree[sd]?|permission|signed)"
+    "(given|granted|received|obtained|signed|form|to|for|use|data|release|research|sharing|share|publish|yesno|yn)*"
+)
+_ASKS_WITHDRAWAL = re.compile(
+    "(has|consent|date)*(withdrawn|withdrew|withdrawal|revoked|declined|refused|opt(ed)?out)(consent|on|at|date)*"
+)
+_YES = {"yes", "y", "true", "1", "x", "given", "granted", "agreed", "signed"}
+_SAYS_NO = re.compile(r"\b(withdr[ae]w|revo[kc]|declin|refus|denied|rescind|cancel|opt\w*[- ]?out|no consent)")
+_SAYS_NOT_YET = re.compile(r"\b(not|no(?!\W*\d)|never|un(signed|known)|pending|await\w*|waiting|missing|expired)\b|\?")
+_NOBODY = {"anonymous", "anon", "driver", "user", "contributor", "participant", "redacted", "private", "test"}
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
-def read_consents(file: Path) -> tuple[list[Consent], int]:
-    """The consents, and the number of rows that decline. Whatever could be read as a refusal is not a consent."""
-    rows = _rows(file)
+@dataclass
+class Sheet:
+    consents: list[Consent] = field(default_factory=list)
+    refusing: list[str] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+
+
+def read_consents(file: Path, ignored: Collection[str] = ()) -> Sheet:
+    """Only a plain yes is a consent. A column that Baton doesn't know could say otherwise, so it must be `ignored`."""
+    rows, sheet = _rows(file, ignored), Sheet()
     day_first = _day_first(file, [row["date"] for row in rows if row.get("date")])
-    consents, declined = [], set()
     for row in rows:
-        device = (row["device"] or "").lstrip("'")
-        if _declines(file, row):
-            declined.add(normal(device))
+        device, answer = (row["device"] or "").lstrip("'"), _answer(file, row)
+        if not device and answer == "none":
             continue
         if not device or re.search(r"[,;]|^\d([.]\d+)?[eE]\+\d+$", device):
             raise BatonError(f"{file}: a row's device is {device or 'empty'}; give one id, in a column of text")
-        if not row["basis"]:
-            raise BatonError(f"{file}: {device} has no basis")
-        given_on = _day(file, row["date"], day_first) if row.get("date") else None
-        person = row.get("contributor") or ""
-        consents.append(Consent(device, row["basis"], given_on, None if normal(person) in _NOBODY else person))
-    _check_agreement(file, consents, declined)
-    return consents, len(rows) - len(consents)
+        if answer == "yes":
+            given_on = _day(file, row["date"], day_first) if row.get("date") else None
+            person = row.get("contributor") or ""
+            sheet.consents.append(Consent(device, row["basis"], given_on, None if names_nobody(person) else person))
+        else:
+            (sheet.refusing if answer == "no" else sheet.unanswered).append(device)
+    _check_agreement(file, sheet)
+    return sheet
 
 
-def _rows(file: Path) -> list[dict[str, str]]:
+def names_nobody(text: str) -> bool:
+    """A stand-in such as `not given` must not make one person of all who stand under it."""
+    name = normal(text)
+    return name in NOT_YET | NO | _NOBODY or bool(re.search(r"^(not|no|name) |^un(named|known)|withheld|\?", name))
+
+
+def _rows(file: Path, ignored: Collection[str]) -> list[dict[str, str]]:
     spellings = [spelling for known in _SPELLINGS.values() for spelling in known]
     sheet = read_sheet(file, ["basis"], spellings, others=True)
+    waived = set(map(column_key, ignored))
+    sheet = sheet.drop(name for name in sheet.columns if column_key(name) in waived - {"basis"})
     names = {found[0]: name for name, known in _SPELLINGS.items() if (found := [s for s in known if s in sheet])}
     if "device" not in names.values():
         raise BatonError(f"{file}: it has no column called {' or '.join(_SPELLINGS['device'])}")
-    return sheet.rename(names).to_dicts()
+    others = [column.name for column in sheet if column.name not in names and not _is_question(column.name)]
+    if unknown := [name for name in others if sheet[name].is_not_null().any()]:
+        raise BatonError(
+            f"{file}: Baton doesn't know what these columns mean: {', '.join(map(repr, unknown))}. If one gives the "
+            "answer, call it `consent` or `withdrawn`; if one has no bearing on consent, give --ignore-column NAME"
+        )
+    return sheet.drop(others).rename(names).to_dicts()
 
 
-def _declines(file: Path, row: dict[str, str]) -> bool:
-    cells = {column: normal(cell or "") for column, cell in row.items()}
-    answers = {column: cell for column, cell in cells.items() if re.search("(?i)consent|agree|permission", column)}
-    if cells["basis"] in _NO or any(cell in _NO or not cell for cell in answers.values()):
-        return True
-    for column, cell in cells.items():
-        unclear = cell not in _YES if column in answers else cell in _REFUSALS and column not in _SPELLINGS
-        if unclear:
-            advice = "write yes or no" if column in answers else "put yes or no in a column called consent instead"
-            raise BatonError(f"{file}: {row['device']} has {cell!r} under {column}: {advice}")
-    return False
+def _is_question(column: str) -> bool:
+    return any(question.fullmatch(column_key(column)) for question in (_ASKS_CONSENT, _ASKS_WITHDRAWAL))
 
 
-def _check_agreement(file: Path, consents: list[Consent], declined: set[str]) -> None:
+def _answer(file: Path, row: dict[str, str]) -> Answer:
+    """A no anywhere in the row outweighs all else, and a yes needs every question answered."""
+    basis = normal(row["basis"] or "")
+    answers = {_to_question(file, row, column) for column in row if _is_question(column)}
+    if "no" in answers or basis in NO or _SAYS_NO.search(basis):
+        return "no"
+    if not basis and "none" not in answers:
+        raise BatonError(f"{file}: {row['device']} has no basis")
+    return "none" if "none" in answers or basis in NOT_YET or _SAYS_NOT_YET.search(basis) else "yes"
+
+
+def _to_question(file: Path, row: dict[str, str], column: str) -> Answer:
+    cell = normal(row[column] or "")
+    if _ASKS_WITHDRAWAL.fullmatch(column_key(column)):
+        if cell in ("?", "pending", "unknown", "tbd"):
+            return "none"
+        return "yes" if cell in NOT_YET | {"no", "n", "false", "0"} else "no"
+    if cell not in _YES | NO | NOT_YET:
+        raise BatonError(f"{file}: {row['device']} has {cell!r} under {column}: write yes or no")
+    return "yes" if cell in _YES else "no" if cell in NO else "none"
+
+
+def _check_agreement(file: Path, sheet: Sheet) -> None:
     people: dict[str, str] = {}
-    for consent in consents:
+    declined = set(map(normal, (*sheet.refusing, *sheet.unanswered)))
+    for consent in sheet.consents:
         device, person = normal(consent.device), normal(consent.person or "")
         if device in declined:
             raise BatonError(f"{file}: {consent.device} consents in one row and declines in another")

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from baton_assets.home.ledger import Ledger
+from baton_assets.home.ledger import FORMAT, Ledger
 from baton_assets.support.locks import file_lock
 from baton_models.support.errors import BatonError, UsageError
 
@@ -32,14 +32,30 @@ class Home:
     path: Path
 
     @classmethod
-    def open(cls, path: Path) -> "Home":
+    def open(cls, path: Path, create: bool = True) -> "Home":
+        """The home, migrated if an earlier Baton made it. Without `create`, a folder that is no home is left alone."""
+        home = cls(path)
         if path.is_file():
             raise UsageError(f"the home {path} is a file, not a folder")
-        home = cls(path)
+        if not home.ledger.path.exists():
+            if (path / "version.json").exists():
+                raise UsageError(f"{path} is a version or a release, not a home: give --home another folder")
+            if not create:
+                raise UsageError(f"there is no home at {path}: check --home, or start one with `baton ingest`")
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for folder in (home.inbox, home.requests, home.versions, path / "locks"):
-            folder.mkdir(exist_ok=True)
-        home.ledger.create()
+        own = (home.requests, home.versions, home.drafts, path / "routes", path / "locks")
+        for folder in (home.inbox, *own):
+            if not os.path.lexists(folder):
+                folder.mkdir(mode=0o700, exist_ok=True)
+        if home.ledger.stored_format() != FORMAT:
+            # The folder itself may serve other things too, so each of Baton's own parts is closed to other users.
+            for folder in filter(Path.is_dir, (*own, path / "dagster")):
+                folder.chmod(0o700)
+            if home.ledger.stored_format() == 1:
+                from baton_assets.home.migration import migrate_files  # It loads Polars, which most commands need not.
+
+                migrate_files(path)
+            home.ledger.bring_up_to_date()
         return home
 
     @property
@@ -65,7 +81,19 @@ class Home:
 
     @property
     def simulated(self) -> bool:
-        return self.ledger.column("SELECT value FROM settings WHERE name = 'drives'") == ["simulated"]
+        return self.ledger.setting("drives") == "simulated"
+
+    def claim_kind(self, simulated: bool, what: str) -> None:
+        """A home holds simulated or real drives, never both. The first to come decides."""
+        kind = "simulated" if simulated else "real"
+        self.ledger.change("INSERT OR IGNORE INTO settings VALUES ('drives', ?)", kind)
+        if (held := self.ledger.setting("drives")) != kind:
+            raise UsageError(f"{what} is {kind}, and a home of {held} drives takes no others: use another --home")
+
+    @property
+    def began_in_format_1(self) -> bool:
+        """Then some of its routes and bars may be known by where their files lay."""
+        return self.ledger.setting("first_format") == "1"
 
     def route(self, route_id: str) -> Path:
         """Everything stored about a route, outside versions. Nothing may be written for a route without it."""
@@ -94,7 +122,8 @@ class Home:
     def _key(self) -> bytes:
         file = self.path / "key"
         if not file.exists():
-            if self.ledger.rows("SELECT 1 FROM devices UNION ALL SELECT 1 FROM barred LIMIT 1") and not file.exists():
+            used = "SELECT 1 FROM devices UNION ALL SELECT 1 FROM routes UNION ALL SELECT 1 FROM barred LIMIT 1"
+            if self.ledger.rows(used) and not file.exists():
                 raise BatonError(f"{file} is missing, and a new key would rename everyone: restore it from a backup")
             self.make_key(secrets.token_bytes(32))
         return bytes.fromhex(file.read_text())

@@ -1,10 +1,13 @@
-"""The ledger's record of versions: which are published, and which revision of each route they froze."""
+"""The ledger's record of versions: which are published, and which decoding of each route they froze."""
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from baton_assets.home.folder import Home
+from baton_assets.home.ledger import LISTED
+from baton_assets.home.routes import all_routes
 from baton_assets.protocol.correction import CORRECTIONS, Correction
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import UsageError
@@ -28,6 +31,15 @@ class Plan:
     recipe: Recipe
     reason: str | None
     members: tuple[Pinned, ...]
+    request: str | None = None
+    """What its freeze asked for."""
+
+
+@dataclass(frozen=True)
+class Member:
+    version: str
+    route_id: str
+    decoding: str
 
 
 def check_name(name: str) -> None:
@@ -50,38 +62,75 @@ def require_published(home: Home, name: str) -> None:
         raise UsageError(f"there is no version {name}; published: {', '.join(known) or 'none'}")
 
 
+def members(home: Home, route_ids: Collection[str] | None = None) -> list[Member]:
+    """Of every version and plan; only of these routes, if they are given."""
+    if route_ids is None:
+        return home.ledger.typed(Member, "members")
+    return home.ledger.typed(Member, f"members WHERE route_id {LISTED}", list(route_ids))
+
+
+def remove_members(home: Home, route_ids: Collection[str]) -> None:
+    home.ledger.change(f"DELETE FROM members WHERE route_id {LISTED}", list(route_ids))
+
+
+def without_consent(home: Home) -> list[str]:
+    """In words: the published routes that have lost their consent, by a no or by an undone tie."""
+    lacking = {route.route_id: route.owner or route.route_id for route in all_routes(home) if not route.consented}
+    holding: dict[str, set[str]] = defaultdict(set)
+    for member in members(home, lacking):
+        if is_published(home, member.version):
+            holding[lacking[member.route_id]].add(member.version)
+    return [
+        f"{who} has no consent, and has routes in {', '.join(sorted(names))}, which can't be released until you run "
+        f"`baton withdraw` or `baton consent add` for them."
+        for who, names in holding.items()
+    ]
+
+
+def family_of(home: Home, name: str) -> str:
+    """The version that a patch corrects; of any other version, its own name."""
+    return home.ledger.column("SELECT family FROM versions WHERE name = ?", name)[0]
+
+
+def was_adopted(home: Home, family: str) -> bool:
+    return bool(home.ledger.rows("SELECT 1 FROM versions WHERE name = ? AND reason NOT NULL", family))
+
+
 def read_plan(home: Home, name: str) -> Plan | None:
     rows = home.ledger.rows("SELECT * FROM versions WHERE name = ?", name)
     if not rows:
         return None
-    members = tuple(
-        Pinned(row["route_id"], row["revision"], CORRECTIONS.validate_json(row["corrections"]))
+    pinned = tuple(
+        Pinned(row["route_id"], row["decoding"], CORRECTIONS.validate_json(row["corrections"]))
         for row in home.ledger.rows("SELECT * FROM members WHERE version = ? ORDER BY route_id", name)
     )
     row = rows[0]
     recipe = Recipe.model_validate_json(row["recipe"])
-    return Plan(name, row["family"], row["patch"], row["parent"], recipe, row["reason"], members)
+    return Plan(name, row["family"], row["patch"], row["parent"], recipe, row["reason"], pinned, row["request"])
 
 
 def write_plan(home: Home, plan: Plan, corrections: dict[str, Correction] | None = None) -> None:
     """Replace an unpublished version's plan. A patch brings the corrections that it is the first to make."""
-    with home.ledger.transaction() as db:
-        db.execute("DELETE FROM versions WHERE name = ?", (plan.name,))
+    ledger = home.ledger
+    with ledger.transaction():
+        delete_plan(home, plan.name)
         query = "SELECT coalesce(max(position) FILTER (WHERE name = ?), max(position) + 1, 0) FROM versions"
-        position = db.execute(query, (plan.family,)).fetchone()[0]
-        db.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (plan.name, plan.family, plan.patch, position, plan.parent, plan.recipe.model_dump_json(), plan.reason),
-        )
+        (position,) = ledger.column(query, plan.family)
+        row = (plan.name, plan.family, plan.patch, position, plan.parent, plan.recipe.model_dump_json(), plan.reason)
+        ledger.change("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, plan.request)
         # Selecting from routes leaves out any that was withdrawn while the plan was made.
-        db.executemany(
+        ledger.change_each(
             "INSERT INTO members SELECT ?, route_id, ?, ? FROM routes WHERE route_id = ?",
             [(plan.name, m.revision, CORRECTIONS.dump_json(m.corrections).decode(), m.route_id) for m in plan.members],
         )
-        db.executemany(
+        ledger.change_each(
             "INSERT INTO corrections SELECT ?, route_id, ? FROM routes WHERE route_id = ?",
             [(plan.name, fix.model_dump_json(), route_id) for route_id, fix in (corrections or {}).items()],
         )
+
+
+def delete_plan(home: Home, name: str) -> None:
+    home.ledger.change("DELETE FROM versions WHERE name = ?", name)
 
 
 def corrections_in_force(home: Home) -> dict[str, tuple[Correction, ...]]:

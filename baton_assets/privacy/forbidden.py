@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from baton_assets.home.contributors import all_devices, plain_name
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.privacy.terms import Tier
 
 PSEUDONYM = re.compile(r"\b[rc][0-9a-f]{16}(?![0-9a-f])", re.IGNORECASE)
@@ -63,9 +65,9 @@ class Forbidden:
     @classmethod
     def of(cls, home: Home, tier: Tier, credited: Collection[str] = ()) -> "Forbidden":
         """`credited` are the people whom the release names on purpose; one of them may have driven too."""
-        names = home.ledger.column("SELECT name FROM devices UNION SELECT source_path FROM routes")
-        for name in home.ledger.column("SELECT name FROM routes"):
-            names += [name, name.partition("/")[0]]
+        names = [name for device in all_devices(home) for name in (device.name, plain_name(device.name))]
+        for route in all_routes(home):
+            names += [route.source_path, route.name, route.name.partition("/")[0]]
         names += [str(home.path), *(file.read_text().strip() for file in home.path.glob("key"))]
         known = {name.casefold() for name in names}
         telling = {name for name in known if len(name) >= 8 and re.search(r"[\d/]", name) and not name.isdigit()}
@@ -96,7 +98,7 @@ class Forbidden:
 
 
 def _boxes(home: Home) -> dict[str, Box]:
-    routes = home.ledger.rows("SELECT route_id, revision FROM routes WHERE revision NOT NULL")
+    routes = [(route.route_id, route.decoding) for route in all_routes(home) if route.decoding]
     files = {f"{home.route(route_id)}/{revision}/gps.parquet": route_id for route_id, revision in routes}
     if not (present := list(filter(os.path.exists, files))):
         return {}

@@ -9,6 +9,9 @@ from baton_assets.recordings.formats import signal_files
 from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.recordings.storage import open_file
 
+TELLING_BYTES = 2048
+"""A smaller file, such as a header with no rows, may be the same in two recordings."""
+
 
 class Content(NamedTuple):
     size: int

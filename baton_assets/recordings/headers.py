@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.compression import head
-from baton_assets.recordings.source import RecordingError, Source, SourceFile
+from baton_assets.recordings.source import RecordingError, SourceFile
 from baton_assets.recordings.storage import open_file
 
 LFS_POINTER = "it is a Git LFS pointer, and not the file itself; run `git lfs pull`"
@@ -19,11 +19,6 @@ def device_id(text: str | None) -> str | None:
     """Every unregistered device goes by one name, which tells nobody apart."""
     device = (text or "").strip().lower()
     return device if re.fullmatch(r"[\w-]{1,64}", device) and device not in ("unregistereddevice", "unknown") else None
-
-
-def device_behind(source: Source) -> str | None:
-    """The device id of a recording that is filed under a name such as driver_5."""
-    return source.device_id if source.label else None
 
 
 def is_lfs_pointer(file: SourceFile) -> bool:

@@ -103,10 +103,6 @@ class Source(Frozen):
         return stored
 
     @property
-    def device(self) -> str | None:
-        return self.label or self.device_id
-
-    @property
     def route_name(self) -> str | None:
         """openpilot's name for the drive. `name` adds which part of it a bundle holds, as in ROUTE/route_0-9."""
         match = re.fullmatch(rf"({ROUTE_NAME})(--\d+)?(/.*)?", self.name)

@@ -1,6 +1,5 @@
 """How a folder leaves the home: it is built beside its place, logged, and appears there by one rename."""
 
-import json
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Withdrawn
+from baton_assets.home.releases import Release, log_release, unlog_releases
 from baton_assets.home.withdrawals import withdrawals_pending
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import UsageError
@@ -91,13 +91,10 @@ def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
             move_into_place(scratch, out)
             rows.pop()
         finally:
-            with home.ledger.transaction() as db:
-                db.executemany("DELETE FROM releases WHERE rowid = ?", zip(rows))
+            unlog_releases(home, rows)
 
 
-def log(home: Home, out: Path, entry: Entry) -> int | None:
-    row = {"path": str(out), "version": entry.info.name, "revision": entry.info.revision, "tier": entry.tier}
-    row |= {name: getattr(entry, name) for name in ("recipient", "purpose", "identity_check", "sign_off")}
-    row |= {"made_on": date.today().isoformat(), "routes": json.dumps(list(entry.route_ids))}
-    with home.ledger.transaction() as db:
-        return db.execute(f"INSERT INTO releases ({', '.join(row)}) VALUES (:{', :'.join(row)})", row).lastrowid
+def log(home: Home, out: Path, entry: Entry) -> int:
+    about = (entry.tier, entry.recipient, entry.purpose, entry.identity_check, entry.sign_off)
+    made = (date.today().isoformat(), entry.info.name, entry.info.revision)
+    return log_release(home, Release(*made, *about, str(out), list(entry.route_ids)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import read_plan
+from baton_assets.home.versions import read_plan, require_published
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.privacy.scan import Blocked, scan
 from baton_assets.privacy.terms import SAMPLE, TERMS, Terms
@@ -19,7 +19,6 @@ from baton_assets.release.reproduction import write_reproduction
 from baton_assets.release.request import Request
 from baton_assets.support.verification import files_in, seal
 from baton_assets.versions.errata import route_of
-from baton_assets.withdrawal.finishing import served_version
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from baton_models.support.files import write_text
@@ -38,7 +37,8 @@ class Released:
 
 def release(home: Home, name: str, request: Request) -> Released | spot_check.SpotCheck:
     """The release; or, where nothing may leave yet, the spot check that waits for its sign-off."""
-    version = VersionFolder(served_version(home, name))
+    require_published(home, name)
+    version = VersionFolder(home.versions / name)
     with home.writing():
         info, routes = version.info(), _routes(home, name, request)
         if request.tier == "public":

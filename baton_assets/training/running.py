@@ -1,6 +1,5 @@
 """Training on a home's version, in step with withdrawals."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -10,7 +9,7 @@ import polars as pl
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Withdrawn, watched
 from baton_assets.home.versions import is_published
-from baton_assets.home.withdrawals import withdrawals_pending
+from baton_assets.home.withdrawals import advance_rebuild, rebuilds, withdrawals_pending
 from baton_models.metrics.table import METRICS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
@@ -25,8 +24,8 @@ DEFAULT_TASKS = ("handover", "takeover")
 def deleted_specs(home: Home, version: str) -> list[RunSpec]:
     """The runs that a withdrawal deleted, and that its version can still hold."""
     unusable = VersionFolder(home.versions / version).info().unusable_schemes
-    stored = home.ledger.column("SELECT specs FROM rebuilds WHERE version = ?", version)
-    specs = [RunSpec.stored(spec) for specs in stored for spec in json.loads(specs)]
+    rebuild = rebuilds(home).get(version)
+    specs = [RunSpec.stored(spec) for spec in (rebuild.specs if rebuild else ())]
     return [spec for spec in specs if spec.scheme not in unusable]
 
 
@@ -55,9 +54,8 @@ def train_version(home: Home, version: str, specs: Sequence[RunSpec]) -> list[st
     with home.lock(f"train-{version}"), watched(home, version) as guard:
         faults = train_each(home.versions / version, specs or wanted_specs(home, version), guard)
         if not specs:
-            with guard(), home.ledger.transaction() as db:
-                db.execute("UPDATE rebuilds SET specs = '[]' WHERE version = ?", (version,))
-                db.execute("DELETE FROM rebuilds WHERE version = ? AND reported", (version,))
+            with guard():
+                advance_rebuild(home, version, trained=True)
         return faults
 
 
@@ -73,11 +71,7 @@ def score_version(home: Home, version: str) -> pl.DataFrame:
 
 def note_reported(home: Home, version: str) -> None:
     """Dagster has seen the version as it is now."""
-    with home.ledger.transaction() as db:
-        db.execute("UPDATE rebuilds SET reported = 1 WHERE version = ?", (version,))
-    if not deleted_specs(home, version):
-        with home.ledger.transaction() as db:
-            db.execute("DELETE FROM rebuilds WHERE version = ? AND reported", (version,))
+    advance_rebuild(home, version, trained=not deleted_specs(home, version), reported=True)
 
 
 def next_rebuild_steps(home: Home) -> list[tuple[str, int, str]]:
@@ -85,8 +79,8 @@ def next_rebuild_steps(home: Home) -> list[tuple[str, int, str]]:
     if withdrawals_pending(home):
         return []
     return [
-        (version, VersionFolder(home.versions / version).info().revision, "train" if reported else "freeze")
-        for version, reported in home.ledger.rows("SELECT version, reported FROM rebuilds ORDER BY version")
+        (version, VersionFolder(home.versions / version).info().revision, "train" if rebuild.reported else "freeze")
+        for version, rebuild in rebuilds(home).items()
         if is_published(home, version)
     ]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import watched
+from baton_assets.home.routes import all_routes
 from baton_models import Benchmark
 from baton_models.support.errors import UsageError
 from baton_models.support.extras import needs_extra
@@ -83,8 +84,8 @@ def open_study(home: Home, version: str, request: Request) -> Iterator["Study"]:
 def device_routes(home: Home) -> dict[str, list[str]]:
     """Each device's routes, oldest first, all by pseudonym."""
     found = defaultdict(list)
-    for device, route_id in home.ledger.rows("SELECT device_id, route_id FROM routes ORDER BY sort_key, route_id"):
-        found[device].append(route_id)
+    for route in sorted(all_routes(home), key=lambda route: (route.sort_key, route.route_id)):
+        found[route.device_id or route.route_id].append(route.route_id)
     return found
 
 

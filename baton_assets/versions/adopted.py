@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from baton_assets.corpus.integrity import intact_checksum, record_table, store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.versions import Plan
+from baton_assets.home.versions import Plan, was_adopted
 from baton_assets.protocol.authors_layout import split_file
 from baton_assets.protocol.relabelling import correct_actions, correct_events
 from baton_assets.protocol.splits import Assignment
@@ -90,7 +90,7 @@ class AdoptedRevision(Revision):
 
 def is_adopted(home: Home, plan: Plan) -> bool:
     """Only adoption gives a reason to a version that is no patch."""
-    return bool(home.ledger.rows("SELECT 1 FROM versions WHERE name = ? AND reason NOT NULL", plan.family))
+    return was_adopted(home, plan.family)
 
 
 def adopted_routes(home: Home, plan: Plan) -> list[AdoptedRevision]:

@@ -11,6 +11,7 @@ import polars as pl
 from baton_assets.corpus.cut_recording import recut
 from baton_assets.corpus.profiles import files_stamp, profile_files
 from baton_assets.corpus.revision import Revision
+from baton_assets.home import withdrawals
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned, Plan, read_plan
 from baton_assets.protocol.audit import disjointness
@@ -115,7 +116,7 @@ def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dic
     yield from disjointness.channels(catalogue_of(plan.recipe))
     yield disjointness.assignments(splits, inherited_splits(ancestors(home, plan)))
     # A withdrawal that began during this audit is waiting for it, and then erases its routes from the version.
-    barred = home.ledger.column("SELECT pseudonym FROM barred WHERE NOT EXISTS (SELECT 1 FROM withdrawals)")
+    barred = [] if withdrawals.withdrawals_pending(home) else withdrawals.barred(home)
     yield disjointness.withdrawn(routes, barred)
 
 

@@ -14,6 +14,7 @@ from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.folder import Home
+from baton_assets.home.guard import Withdrawn
 from baton_assets.home.versions import Plan, check_name, is_published, published, read_plan
 from baton_assets.home.withdrawals import withdrawals_pending
 from baton_assets.protocol.audit.findings import Finding
@@ -26,7 +27,6 @@ from baton_assets.versions.changes import SPLITS_ANEW, changelog
 from baton_assets.versions.datasheet import write_datasheet
 from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
-from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.support.checksums import CHECKSUMS, changed_files, read_checksums, write_checksums
 from baton_models.support.errors import BatonError
@@ -62,7 +62,8 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
     check_name(name)
     with home.lock(f"version-{name}"):
         while True:
-            finish_withdrawals(home)
+            if withdrawals_pending(home):
+                raise Withdrawn(f"a withdrawal came while {name} was being built: run it again")
             if is_published(home, name):
                 return VersionFolder(home.versions / name)
             auditor.prepare()

@@ -7,6 +7,7 @@ import polars as pl
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Plan
 from baton_assets.privacy.forbidden import PSEUDONYM, Forbidden
 from baton_assets.protocol.correction import Correction
@@ -87,7 +88,7 @@ def newest_patches(home: Home) -> dict[str, Plan]:
 
 def base_of(home: Home, version: str) -> Plan:
     versions.require_published(home, version)
-    (family,) = home.ledger.column("SELECT family FROM versions WHERE name = ?", version)
+    family = versions.family_of(home, version)
     return newest_patches(home)[family]
 
 
@@ -118,7 +119,7 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
 
 def route_of(home: Home, base: Plan, route: str) -> Revision:
     """By its pseudonym, or by its own name where only one route has that."""
-    named = home.ledger.column("SELECT route_id FROM routes WHERE ? IN (route_id, name)", route)
+    named = [one.route_id for one in all_routes(home) if route in (one.route_id, one.name)]
     found = [one for one in routes_of(home, base) if one.route_id in named]
     if len(found) != 1:
         raise UsageError(f"{base.name} holds {len(found) or 'no'} routes called {route}; give its route_id")

@@ -6,6 +6,7 @@ import polars as pl
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Plan, seniority
 from baton_assets.protocol.splits import Assignment, Member, Parts, assign
 from baton_models.store.folder import VersionFolder
@@ -14,7 +15,7 @@ from baton_models.tables import CAMERAS, KINDS, TABLES
 
 
 def contributors(home: Home) -> dict[str, str]:
-    return home.ledger.mapping("SELECT route_id, contributor_id FROM route_states")
+    return {route.route_id: route.contributor_id or route.route_id for route in all_routes(home)}
 
 
 def route_table(routes: Sequence[Revision], people: dict[str, str]) -> pl.DataFrame:
@@ -38,7 +39,7 @@ def route_table(routes: Sequence[Revision], people: dict[str, str]) -> pl.DataFr
 
 
 def split_routes(home: Home, plan: Plan, routes: Sequence[Revision], people: dict[str, str]) -> Assignment:
-    orders = home.ledger.mapping("SELECT route_id, sort_key FROM routes")
+    orders = {route.route_id: route.sort_key for route in all_routes(home)}
     first_published = seniority(home)
     members = [
         Member(

@@ -7,6 +7,7 @@ from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import corpus
 from baton_assets.home.versions import Pinned, Plan
 from baton_assets.support.pool import spread
 from baton_assets.versions.adopted import is_adopted
@@ -93,9 +94,9 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Re
     corrections = versions.corrections_in_force(home)
     frozen = {member.route_id: member for member in parent.members} if parent else {}
     choices = []
-    for route in home.ledger.rows("SELECT * FROM corpus WHERE consented AND revision NOT NULL"):
-        route_id = route["route_id"]
-        present = [] if route["failure"] else [Pinned(route_id, route["revision"])]
+    for route in (one for one in corpus(home) if one.consented and one.decoding):
+        route_id = route.route_id
+        present = [] if route.failure else [Pinned(route_id, route.decoding or "")]
         pins = [*present, *([frozen[route_id]] if route_id in frozen else [])]
         distinct = dict.fromkeys(replace(pin, corrections=corrections.get(route_id, ())) for pin in pins)
         choices.append([Revision(home, pin, recipe) for pin in distinct])

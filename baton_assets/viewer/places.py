@@ -13,7 +13,8 @@ from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Guard, guard_of, home_around
-from baton_assets.home.versions import Pinned, published
+from baton_assets.home.routes import all_routes
+from baton_assets.home.versions import Pinned, members, published
 from baton_models.loader.inputs import route_file
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
@@ -54,12 +55,12 @@ def in_folder(folder: VersionFolder, what: str) -> Place:
 
 def in_home(home: Home, what: str) -> Place:
     """In the newest version that holds the route; else as the corpus has it, rejected or not."""
-    revisions = home.ledger.mapping("SELECT route_id, revision FROM routes")
+    revisions = {route.route_id: route.decoding or "" for route in all_routes(home)}
     route_id = _route_named(what, list(revisions), home, f"the home {home.path}")
-    holding = home.ledger.column("SELECT version FROM members WHERE route_id = ?", route_id)
+    holding = [member.version for member in members(home, [route_id])]
     if versions := [name for name in published(home) if name in holding]:
         return in_folder(VersionFolder(home.versions / versions[-1]), route_id)
-    consented = home.ledger.column("SELECT consented FROM route_states WHERE route_id = ?", route_id) == [1]
+    consented = all_routes(home, [route_id])[0].consented
     if not (revisions[route_id] and consented):
         raise BatonError(f"{route_id} is held or could not be decoded, so it can't be shown: `baton status` says why")
     route = Revision(home, Pinned(route_id, revisions[route_id]), home.recipe())
@@ -82,7 +83,7 @@ def _present(route: Revision) -> Iterator[None]:
 def _route_named(what: str, known: Sequence[str], home: Home | None, where: str) -> str:
     """By its id or the start of it, by one of its windows, or in a home by its source's name."""
     start = (what.partition("-")[0] if is_window(what) else what).lower()
-    named = home.ledger.column("SELECT route_id FROM routes WHERE name = ?", what) if home else []
+    named = [route.route_id for route in all_routes(home) if route.name == what] if home else []
     found = sorted(one for one in known if (start and one.startswith(start)) or one in named)
     if not found:
         raise UsageError(f"{where} has no route or window {what}; `baton show VERSION` lists a version's routes")

@@ -16,6 +16,7 @@ from pathlib import Path
 import duckdb
 
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import corpus
 from baton_assets.support.shipped import shipped
 from baton_models.support.errors import BatonError, UsageError
 
@@ -28,6 +29,7 @@ _LEDGER_COLUMNS = (
     "reason",
     "duration_s",
     "notes",
+    "ingested_at",
 )
 _READ = "read_parquet(getvariable(name), filename = true, hive_partitioning = false)"
 _LEDGER_TYPE = json.dumps([dict.fromkeys(_LEDGER_COLUMNS, "VARCHAR")])
@@ -95,16 +97,17 @@ def _mentioned(views: dict[str, str], text: str) -> dict[str, str]:
 
 
 def _prepare(db: duckdb.DuckDBPyConnection, home: Home, views: dict[str, str], scratch: Path) -> None:
-    routes = home.ledger.rows("SELECT * FROM corpus ORDER BY route_id")
-    _set(db, "ledger", json.dumps([{name: route[name] for name in _LEDGER_COLUMNS} for route in routes]))
+    routes = sorted(corpus(home), key=lambda route: route.route_id)
+    _set(db, "ledger", json.dumps([{name: getattr(route, name) for name in _LEDGER_COLUMNS} for route in routes]))
     db.execute(f"SET VARIABLE skip = {len(str(home.path)) + 1}")
     db.execute(_MACROS)
     for macro, name in set(re.findall(r"(route|version)_files\('([^']+)'\)", "\n".join(views.values()))):
         if macro == "route":
             own = {"events": "events_file", "actions": "actions_file"}.get(name)
-            decoded = [route for route in routes if route["revision"] and route["consented"]]
+            decoded = [route for route in routes if route.decoding and route.consented]
             paths = [
-                home.route(r["route_id"]) / r["revision"] / (r[own] if own else f"{name}.parquet") for r in decoded
+                home.route(one.route_id) / str(one.decoding) / (getattr(one, own) if own else f"{name}.parquet")
+                for one in decoded
             ]
         else:
             paths = sorted(home.versions.glob(f"*/{name}"))

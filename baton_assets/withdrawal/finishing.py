@@ -1,27 +1,41 @@
 """Carrying out the withdrawals that the ledger holds. Whatever cuts one off, the next command finishes it."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from baton_assets.home.folder import Home
-from baton_assets.home.withdrawals import begin_withdrawal, withdrawals_pending
+from baton_assets.home.guard import Withdrawn
+from baton_assets.home.versions import require_published
+from baton_assets.home.withdrawals import begin_withdrawal, inbox_due, last_notice, withdrawals_pending
+from baton_assets.withdrawal.notice import own_notice_digest
+from baton_assets.withdrawal.revisions import lagging
+
+Result = TypeVar("Result")
 
 
 def finish_withdrawals(home: Home) -> None:
-    """Never call this inside `home.writing()`."""
-    if withdrawals_pending(home):
-        from baton_assets.withdrawal.erasure import erase
+    """Call it before anything is served, and never inside `home.writing()`."""
+    if withdrawals_pending(home) or inbox_due(home) or lagging(home) or own_notice_digest(home) != last_notice(home):
+        # Erasing needs most of Baton, and every command comes by here, so it is loaded only when there is work.
+        from baton_assets.withdrawal.erasure import erase_all_due
 
         with home.erasing():
-            for row in home.ledger.rows("SELECT * FROM withdrawals ORDER BY id"):
-                erase(home, row["id"], json.loads(row["devices"]), json.loads(row["routes"]))
+            erase_all_due(home)
+
+
+def after_withdrawals(home: Home, work: Callable[[], Result]) -> Result:
+    """Do the work with no withdrawal half done, and begin it anew if one gets in its way."""
+    while True:
+        finish_withdrawals(home)
+        try:
+            return work()
+        except Withdrawn:
+            continue
 
 
 def served_version(home: Home, name: str) -> Path:
     """A published version's folder, once no withdrawal is left half done."""
-    from baton_assets.home.versions import require_published
-
     finish_withdrawals(home)
     require_published(home, name)
     return home.versions / name

@@ -7,7 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from baton_assets.corpus.arrivals import recognise
+from baton_assets.home.contributors import device_id
 from baton_assets.home.folder import Home
+from baton_assets.home.withdrawals import any_barred
+from baton_assets.recordings.discovery import find
 from baton_assets.recordings.source import Source
 from baton_assets.withdrawal.archives import drop_members
 
@@ -15,16 +19,29 @@ from baton_assets.withdrawal.archives import drop_members
 def holds(home: Home, file: str) -> bool:
     """Whether this is really in the inbox, and not reached through a link that leads out of the home."""
     path = Path(file)
-    return home.inbox in path.parents and path.parent.resolve().is_relative_to(home.path)
+    return home.inbox in path.parents and any(
+        map(path.parent.resolve().is_relative_to, (home.path, home.inbox.resolve()))
+    )
 
 
-def erase(home: Home, gone: Sequence[Source], kept: Sequence[Source], devices: Collection[str]) -> None:
+def erase_barred(home: Home, known: Collection[Source] = (), devices: Collection[str] = ()) -> None:
+    """Erase whatever the ledger bars, taken in or not. `known` and `devices` are what the ledger is about to forget."""
+    with home.lock("inbox"):
+        arrivals = recognise(home, find(home.inbox)) if home.inbox.is_dir() else []
+        gone, kept = ([new.source for new in arrivals if new.withdrawn is side] for side in (True, False))
+        names = {one.device_id for one in gone if one.device_id and any_barred(home, [device_id(home, one.device_id)])}
+        _erase(home, [*known, *gone], kept, {*names, *devices})
+
+
+def _erase(home: Home, gone: Sequence[Source], kept: Sequence[Source], devices: Collection[str]) -> None:
     """Delete every copy of these routes' files, with whatever is filed under their names or under these devices."""
     needed: dict[Path, set[str | None]] = defaultdict(set)
     for file in (file for source in kept for file in source.copies):
         needed[Path(file.path)].add(file.member)
     spared = {path for file in needed for path in (file, *file.parents)}
-    patterns = [[_word(name)] for name in devices] + [[_word(one.device), _route(one)] for one in gone if one.device]
+    patterns = [[_word(name)] for name in devices] + [
+        [_word(one.device_id), _route(one)] for one in gone if one.device_id and one.route_name
+    ]
 
     def theirs(name: str) -> bool:
         return any(all(word.search(name) for word in words) for words in patterns)

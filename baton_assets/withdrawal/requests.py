@@ -20,7 +20,7 @@ def request_files(home: Home) -> list[Path]:
     return sorted(file for file in home.requests.iterdir() if file.is_file() and not file.name.startswith("."))
 
 
-def read_request(home: Home, file: Path) -> list[Named]:
+def read_request(home: Home, file: Path, only_look: bool = False) -> list[Named]:
     """Every line must name someone, so that a typing slip erases nothing and is not lost."""
     if file.stat().st_size > MAX_BYTES:
         raise UsageError(f"{file}: larger than the {MAX_BYTES:,} bytes that a request may have")
@@ -34,21 +34,21 @@ def read_request(home: Home, file: Path) -> list[Named]:
     if not wanted:
         raise UsageError(f"{file}: it names nobody")
     try:
-        return [named for who, route in wanted if (named := find_named(home, who, route))]
+        return [named for who, route in wanted if (named := find_named(home, who, route, only_look))]
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
 
 
-def accept_requests(home: Home) -> int:
-    """Begin each request's withdrawal and delete its file. Count the files that can't be acted on, which stay."""
-    refused = 0
+def accept_requests(home: Home) -> list[str]:
+    """Begin each request's withdrawal and delete its file. A file that can't be acted on stays: give each cause."""
+    refused = []
     for file in request_files(home):
         if abs(time.time() - file.stat().st_mtime) < QUIET_S:
             continue
         try:
             request = read_request(home, file)
-        except BatonError:
-            refused += 1
+        except (BatonError, OSError) as error:
+            refused.append(str(error))
             continue
         for named in request:
             scope = find_scope(home, named)

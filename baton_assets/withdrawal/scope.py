@@ -1,26 +1,32 @@
 """What a withdrawal reaches, inside the home and outside it."""
 
-import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from baton_assets.corpus import inbox
 from baton_assets.corpus.decoding import find_marks
-from baton_assets.corpus.duplicates import same_drives
 from baton_assets.home.folder import Home
-from baton_assets.home.ledger import LISTED
-from baton_assets.recordings.source import Source
+from baton_assets.home.releases import logged_releases
+from baton_assets.home.routes import all_routes, routes_marked, same_drives
+from baton_assets.home.sources import REPLACED, sources_of, spare_files
+from baton_assets.recordings.content import signal_file
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.storage import as_it_is_now
 from baton_assets.support.pool import spread
 from baton_assets.withdrawal.inbox import holds
 from baton_assets.withdrawal.naming import Named
 from baton_assets.withdrawal.notice import NOTICE
+from baton_assets.withdrawal.revisions import versions_holding
+from baton_assets.withdrawal.version_folder import DAMAGE
 from baton_models.store.folder import VersionFolder
 from baton_models.support.wording import counted
+
+_HOLDS_NO_VERSION = {"routes", "dagster", "dagster-postgres", "drafts", "locks"}
 
 
 @dataclass(frozen=True)
@@ -43,70 +49,75 @@ class Scope:
 def find_scope(home: Home, named: Named) -> Scope:
     route_ids = routes_reached(home, named.devices, named.route_ids)
     marks = _undecoded_marks(home, route_ids)
-    if copied := home.ledger.column(f"SELECT route_id FROM marks WHERE mark {LISTED}", json.dumps(marks)):
-        route_ids = routes_reached(home, [], [*route_ids, *copied])
-    folders = [folder for folder in folders_holding(home, route_ids) if folder.path.parent == home.versions]
-    versions = [folder.path.name for folder in folders]
-    emptied = [f"{scheme} in {folder.path.name}" for folder in folders for scheme in _emptied(folder, route_ids)]
+    route_ids = routes_reached(home, [], [*route_ids, *routes_marked(home, marks)])
+    versions = list(versions_holding(home, route_ids))
+    emptied = [f"{scheme} in {name}" for name in versions for scheme in _emptied(home.versions / name, route_ids)]
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
-    spares = home.ledger.column(f"SELECT path FROM spare_files WHERE route_id {LISTED}", json.dumps(route_ids))
-    outside = sorted(file for file in files.union(filter(os.path.exists, spares)) if not holds(home, file))
+    files |= set(filter(os.path.exists, spare_files(home, route_ids)))
+    outside = sorted(file for file in files if not holds(home, file) and not file.endswith(REPLACED))
     copies = _copies(home, versions, route_ids)
-    unlisted = sorted({new.source.path for new in inbox.arrivals(home) if new.source.fault} - files)
+    unlisted = sorted({source.path for source in find(home.inbox) if source.fault} - files)
     return Scope(named.devices, route_ids, [*named.drives, *marks], versions, emptied, outside, copies, unlisted)
 
 
 def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> list[str]:
     """A route that was only held is read now, so that it too is known under any other name."""
-    query = f"SELECT route_id, source FROM routes JOIN sources USING (route_id) WHERE route_id {LISTED}"
-    held = home.ledger.mapping(f"{query} AND revision IS NULL", json.dumps(list(route_ids)))
-    found = spread(partial(find_marks, home), list(held.items()), "reading", on="here")
+    held = sources_of(home, [route.route_id for route in all_routes(home, route_ids) if not route.decoding])
+    untouched = [source for source in held if as_it_is_now(file := signal_file(source)) == file]
+    found = spread(partial(find_marks, home), untouched, "reading", on="here")
     return sorted({home.pseudonym("m", mark) for marks in found for mark in marks})
 
 
-def _emptied(version: VersionFolder, route_ids: Sequence[str]) -> list[str]:
-    parts = version.splits().group_by("scheme", "part").agg(gone=pl.col("route_id").is_in(list(route_ids)).all())
-    return sorted(set(parts.filter("gone")["scheme"]))
+def _emptied(version: Path, route_ids: Sequence[str]) -> list[str]:
+    with suppress(*DAMAGE):
+        gone = pl.col("route_id").is_in(list(route_ids)).all()
+        parts = VersionFolder(version).splits().group_by("scheme", "part").agg(gone=gone)
+        return sorted(set(parts.filter("gone")["scheme"]))
+    return []
 
 
 def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
     """Those that lie outside the home, and those inside it that were made for someone, who has their own."""
     found = set()
-    for row in home.ledger.rows("SELECT * FROM releases"):
-        version = row["version"].partition(" ")[0]
-        has_them = set(json.loads(row["routes"])) & set(route_ids) if row["routes"] else version in versions
-        if has_them and row["recipient"]:
-            found.add(f"{row['path']} ({row['tier']} tier, given to {row['recipient']})")
-        elif has_them and not Path(row["path"]).is_relative_to(home.path):
-            found.add(row["path"])
+    for one in logged_releases(home):
+        has_them = set(one.routes) & set(route_ids) if one.routes else one.version.partition(" ")[0] in versions
+        if has_them and one.recipient:
+            found.add(f"{one.path} ({one.tier} tier, given to {one.recipient})")
+        elif has_them and not Path(one.path).is_relative_to(home.path):
+            found.add(one.path)
     return sorted(found)
 
 
 def routes_reached(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> list[str]:
     """These routes, all of these devices' routes, and every copy of any of them."""
-    query = f"SELECT route_id FROM routes WHERE device_id {LISTED}"
-    reached = {*route_ids, *home.ledger.column(query, json.dumps(list(devices)))}
-    with home.ledger.transaction() as db:
-        return sorted(reached.union(*(group for group in same_drives(db) if group & reached)))
+    reached = {*route_ids, *(route.route_id for route in all_routes(home) if route.device_id in devices)}
+    return sorted(reached.union(*(group for group in same_drives(home) if group & reached)))
 
 
-def sources_of(home: Home, route_ids: Sequence[str]) -> list[Source]:
-    query = f"SELECT source FROM sources WHERE route_id {LISTED}"
-    return [Source.model_validate_json(text) for text in home.ledger.column(query, json.dumps(list(route_ids)))]
+def folders_holding(home: Home, route_ids: Collection[str]) -> list[VersionFolder]:
+    """Every version, release or copy of one, anywhere in the home, that holds one of the routes or might."""
+
+    def has_one(folder: VersionFolder) -> bool:
+        try:
+            return folder.stored_info().withdrawal_pending or folder.routes()["route_id"].is_in(list(route_ids)).any()
+        except DAMAGE:
+            return any(file.stem in route_ids for file in folder.path.glob("*/r*.parquet"))
+
+    found = {folder.resolve(): VersionFolder(folder) for folder in _version_folders(home, home.path, 0)}
+    return list(filter(has_one, found.values()))
 
 
-def folders_holding(home: Home, route_ids: Sequence[str]) -> list[VersionFolder]:
-    """Every version, release or copy of one, anywhere in the home, that holds one of the routes."""
-    found = []
-    for parent, children, files in os.walk(home.path):
-        folder = VersionFolder(Path(parent))
-        if folder.path == home.path:
-            children[:] = sorted(set(children) - {"routes", "dagster", "dagster-postgres", "drafts"})
-        elif {"version.json", "routes.parquet"} <= set(files):
-            children.clear()
-            if folder.stored_info().withdrawal_pending or folder.routes()["route_id"].is_in(list(route_ids)).any():
-                found.append(folder)
-    return sorted(found, key=lambda folder: folder.path)
+def _version_folders(home: Home, folder: Path, depth: int) -> Iterator[Path]:
+    """Links are followed as far down as versions/NAME and releases/NAME, but never out of the inbox."""
+    if depth and any((folder / name).is_file() for name in ("version.json", "routes.parquet")):
+        yield folder
+        if (folder / "version.json").is_file() and (folder / "routes.parquet").is_file():
+            return
+    with suppress(PermissionError, FileNotFoundError):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            follow = depth < 2 and folder != home.inbox
+            if entry.is_dir(follow_symlinks=follow) and (depth or entry.name not in _HOLDS_NO_VERSION):
+                yield from _version_folders(home, Path(entry.path), depth + 1)
 
 
 def receipt(scope: Scope) -> str:
@@ -134,4 +145,5 @@ def receipt(scope: Scope) -> str:
         lines.append(
             f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says how to purge one."
         )
+    lines.append(f"Keep {NOTICE} apart from your backups: after a restore, `baton withdraw --notice` needs it.")
     return "\n".join(lines)

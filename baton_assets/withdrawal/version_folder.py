@@ -3,15 +3,22 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
+from baton_assets.withdrawal.revisions import heading
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
-from baton_models.support.files import PARTIAL, sha256, write_table, write_text
+from baton_models.support.errors import BatonError
+from baton_models.support.files import PARTIAL, read_table, sha256, write_table, write_text
 from baton_models.tables import PARTS, SCHEMES
+
+DAMAGE = (BatonError, ValueError, FileNotFoundError, pl.exceptions.PolarsError)
+"""What reading a damaged or incomplete folder raises."""
 
 
 def purge(
@@ -22,14 +29,23 @@ def purge(
 ) -> None:
     """Readers refuse the folder from the first write to the last, so none sees half of the change.
 
-    `describe` writes again what was said of the routes. A copy that catches up is given its `revision`.
+    `describe` writes again what was said of the routes. The folder gets the `revision` given, else its next.
     """
-    gone, info = set(route_ids), folder.stored_info()
-    if not info.withdrawal_pending:
+    try:
+        _erase(folder, set(route_ids), describe, revision)
+    except DAMAGE as error:
+        _erase_from_damaged(folder, set(route_ids), revision)
+        print(f"baton: {folder.path} is damaged ({error}). The withdrawn routes are erased from it.", file=sys.stderr)
+
+
+def _erase(
+    folder: VersionFolder, gone: set[str], describe: Callable[[VersionInfo], None] | None, revision: int | None
+) -> None:
+    info = folder.stored_info()
+    if not info.withdrawal_pending or (revision or 0) > info.revision:
         info = info.model_copy(update={"withdrawal_pending": True, "revision": revision or info.revision + 1})
         folder.write_info(info)
-    if folder.runs.exists():
-        shutil.rmtree(folder.runs)
+    delete_through_links(folder.runs, keep_top=folder.runs.is_symlink())
     _delete_named(folder.path, gone)
     stays = ~pl.col("route_id").is_in(list(gone))
     splits = folder.splits().filter(stays)
@@ -43,7 +59,7 @@ def purge(
     left_out = {scheme: kept for scheme, routes in info.left_out.items() if (kept := sorted(set(routes) - gone))}
     info = info.model_copy(update={"withdrawal_pending": False, "unusable_schemes": unusable, "left_out": left_out})
 
-    _record(folder.path / "CHANGELOG.md", info.revision, len(folder.routes()))
+    _record(folder, info.revision, f"{len(folder.routes())} routes remain, each in the part where it was")
     if describe:
         describe(info)
     for checksums in sorted(folder.path.rglob(CHECKSUMS), key=lambda path: -len(path.parts)):
@@ -51,23 +67,55 @@ def purge(
     folder.write_info(info)
 
 
+def _erase_from_damaged(folder: VersionFolder, gone: set[str], revision: int | None) -> None:
+    """Other people's files stay, so that the folder can still be mended. A table that can't be read goes."""
+    delete_through_links(folder.runs, keep_top=folder.runs.is_symlink())
+    _delete_named(folder.path, gone)
+    for file in (*folder.path.glob("*.parquet"), *folder.path.glob("sample/*.parquet")):
+        try:
+            write_table(file, read_table(file).filter(~pl.col("route_id").is_in(list(gone))))
+        except DAMAGE:
+            file.unlink()
+    with suppress(*DAMAGE):
+        folder.write_info(folder.stored_info().model_copy(update={"withdrawal_pending": False}))
+    if revision:
+        _record(folder, revision, "the folder was damaged, and its documents are not brought up to date")
+
+
+def delete_through_links(path: Path, keep_top: bool = False) -> None:
+    """A folder of Baton's, or one directly in it, may have been moved to another disk and linked back."""
+    for inner in list(path.iterdir()) if path.is_dir() else ():
+        _delete(inner)
+    if not keep_top:
+        _delete(path)
+
+
+def _delete(path: Path) -> None:
+    for one in dict.fromkeys((path.resolve(), path)):
+        if one.is_dir() and not one.is_symlink():
+            shutil.rmtree(one)
+        else:
+            one.unlink(missing_ok=True)
+
+
 def _delete_named(folder: Path, route_ids: set[str]) -> None:
     """With them go the scraps of writes that were cut off, which could hold anything."""
-    for parent, children, files in os.walk(folder):
+    seen = set()
+    for parent, children, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            children.clear()
+            continue
+        seen.add(real)
         for name in (*children, *files):
             if name.endswith(PARTIAL) or route_ids.intersection(re.split(r"[\W_]", name)):
-                path = Path(parent, name)
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink()
+                _delete(Path(parent, name))
 
 
-def _record(changelog: Path, revision: int, routes: int) -> None:
-    heading, text = f"## Revision {revision}\n", changelog.read_text(encoding="utf-8") if changelog.exists() else ""
-    if heading not in text:
-        what = f"Data was withdrawn; {routes} routes remain, each in the part where it was."
-        write_text(changelog, f"{text}\n{heading}\n{what} Scores on earlier revisions are not comparable.\n")
+def _record(folder: VersionFolder, revision: int, outcome: str) -> None:
+    file = folder.path / "CHANGELOG.md"
+    if heading(revision) not in (text := file.read_text("utf-8", "replace") if file.exists() else ""):
+        said = f"Data was withdrawn; {outcome}. Scores on earlier revisions are not comparable."
+        write_text(file, f"{text}\n{heading(revision)}\n{said}\n")
 
 
 def _refresh_checksums(folder: Path, known: dict[Path, str]) -> None:

@@ -46,8 +46,8 @@ def consent() -> str:
     from baton_assets.home.consent import record
     from baton_assets.home.consent_sheet import read_consents
 
-    consents, _ = read_consents(Path("consents.csv"))
-    return f"Recorded {len(consents) - record(_home(), consents)}"
+    sheet = read_consents(Path("consents.csv"))
+    return f"Recorded {record(_home(), sheet.consents).consents}"
 
 
 def ingest() -> str:
@@ -56,9 +56,9 @@ def ingest() -> str:
 
     take_in(_home())
     if due := outstanding(_home(), retry_failed=False):
-        from baton_assets.corpus.refresh import refresh, settle
+        from baton_assets.corpus.refresh import note_done, refresh
 
-        settle(_home(), [outcome for batch in refresh(_home(), sorted(due)) for outcome in batch])
+        note_done(_home(), [outcome for batch in refresh(_home(), sorted(due)) for outcome in batch])
     return f"{len(due)} decoded now"
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.reading import read_published
-from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
 from baton_assets.protocol.authors_layout import TIMES
 from baton_assets.recordings.source import Source, SourceFile
@@ -238,7 +237,7 @@ def test_which_bundle_an_id_stands_for(baton):
     routes = [*(("bundle", "dev", name) for name in names), ("bundle", "driver_7", "route_3"), ("log", "dev", "f")]
     file = SourceFile(path="/x/file", role="vehicle_dynamics", size=0, mtime_ns=0)
     sources = [Source(format=form, device=who, name=name, path="/x", files=(file,)) for form, who, name in routes]
-    ids = register(baton.home, [Arrival(source, baton.path) for source in sources]).route_ids
+    ids = register(baton.home, sources).route_ids
     found = {"CAR/dev/a/route_10-19": 1, "CAR/DEV/b/route_0-4": 2, "driver_7/route_3": 7}
     missed = [
         "CAR/dev/c/route_0-4",

@@ -10,7 +10,6 @@ from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
 from dagster._core.test_utils import create_run_for_test
 
-from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import stale_routes
 from baton_assets.defs import automation, build_definitions
@@ -113,7 +112,7 @@ def test_a_new_decoder_marks_every_decoded_asset_and_no_version(frozen, monkeypa
 def test_a_backfill_of_one_asset_leaves_its_changed_dependants_stale(baton, tmp_path):
     baton("ingest", write_fleet(tmp_path / "in", [0], [0, 1], seconds=40), "--consent", "x")
     grown = baton.route_ids(device(0))[0]
-    register(baton.home, [Arrival(one, tmp_path) for one in find(write_fleet(tmp_path / "in", [0], [0], seconds=50))])
+    register(baton.home, find(write_fleet(tmp_path / "in", [0], [0], seconds=50)))
     with launcher(baton.home) as launch:
         tags = range_tags(launch.instance.get_dynamic_partitions("routes"))
         job = launch.definitions.resolve_job_def("ingest")

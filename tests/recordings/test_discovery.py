@@ -32,7 +32,7 @@ def test_every_layout_gives_the_same_route(tmp_path, layout, route):
         name = layout.format(device=DEVICE, DEVICE=DEVICE.upper(), route=route, n=number, file=file, FILE=file.upper())
         write(tmp_path / name, segment(number))
     (source,) = find(tmp_path)
-    assert (source.format, source.device, source.name) == ("log", DEVICE, route)
+    assert (source.format, source.label or source.device_id, source.name) == ("log", DEVICE, route)
     assert slots(source) == [(2, "qcamera"), (2, "qlog"), (10, "rlog")]
 
 
@@ -51,12 +51,12 @@ def test_a_single_file_or_segment_knows_its_route(tmp_path):
     file = write(tmp_path / f"{ROUTE}--3" / "qlog.zst", segment(3))
     for path in (file, file.parent):
         (source,) = find(path)
-        assert (source.device, source.name, slots(source)) == (DEVICE, ROUTE, [(3, "qlog")])
+        assert (source.label or source.device_id, source.name, slots(source)) == (DEVICE, ROUTE, [(3, "qlog")])
 
 
 def test_the_device_comes_from_any_readable_segment_or_is_none(tmp_path):
-    assert find(write_route(tmp_path / "a", b"", segment(1)))[0].device == DEVICE
-    assert find(write_route(tmp_path / "b", segment(0, device="UnregisteredDevice")))[0].device is None
+    assert find(write_route(tmp_path / "a", b"", segment(1)))[0].device_id == DEVICE
+    assert find(write_route(tmp_path / "b", segment(0, device="UnregisteredDevice")))[0].device_id is None
 
 
 def test_folders_that_name_no_route_stay_apart(tmp_path):
@@ -104,7 +104,7 @@ def test_bundles_are_named_and_ordered_by_time(tmp_path):
     ]
     for folder in (*(f"TOYOTA_RAV4/{DEVICE}/{name}" for name in names), "driver_1/route_10", "driver_1/route_2"):
         write(tmp_path / folder / "vehicle_dynamics.csv", b"")
-    assert [(source.device, source.name, source.folder_car) for source in find(tmp_path)] == [
+    assert [(source.label or source.device_id, source.name, source.folder_car) for source in find(tmp_path)] == [
         *((DEVICE, name, "TOYOTA_RAV4") for name in names),
         ("driver_1", "route_2", None),
         ("driver_1", "route_10", None),
@@ -116,7 +116,9 @@ def test_a_bundle_on_its_own_takes_its_device_from_its_metadata(tmp_path):
     write(
         tmp_path / "route_0-3" / "metadata.json", f'{{"dongle_id": "{DEVICE.upper()}", "route_id": "{ROUTE}"}}'.encode()
     )
-    assert [(source.device, source.name) for source in find(tmp_path)] == [(DEVICE, f"{ROUTE}/route_0-3")]
+    assert [(source.label or source.device_id, source.name) for source in find(tmp_path)] == [
+        (DEVICE, f"{ROUTE}/route_0-3")
+    ]
 
 
 def test_the_marker_makes_everything_below_it_simulated(tmp_path):
@@ -166,7 +168,7 @@ def test_finding_loads_no_heavy_package(tmp_path):
     write_route(tmp_path, segment(0))
     script = (
         "import sys, pathlib; from baton_assets.recordings.discovery import find; "
-        "print(find(pathlib.Path(sys.argv[1]))[0].device, {'numba', 'opendbc', 'polars'} & set(sys.modules))"
+        "print(find(pathlib.Path(sys.argv[1]))[0].device_id, {'numba', 'opendbc', 'polars'} & set(sys.modules))"
     )
     printed = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True, check=True)
     assert printed.stdout == f"{DEVICE} set()\n"

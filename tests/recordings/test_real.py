@@ -25,7 +25,7 @@ def changes(vehicle):
 @pytest.mark.parametrize("device", ROUTES)
 def test_real_routes(real_data, tmp_path, device):
     model, rows, span, speed, transitions = ROUTES[device]
-    (source,) = (source for source in find(real_data / "routes") if source.device == device)
+    (source,) = (source for source in find(real_data / "routes") if source.device_id == device)
     result = decode_source(source, tmp_path)
     assert (result.facts.vehicle_model, result.vehicle.height) == (model, rows)
     assert result.vehicle["time_s"].max() == pytest.approx(span, abs=0.005)

@@ -136,7 +136,7 @@ def test_a_withdrawal_wins_against_an_ingest(baton, fleet, monkeypatch):
     gone, threads, decode = baton.route_ids(device(0)), [], decoding.decode
 
     def interrupted(source, *rest):
-        if source.device == device(0) and not threads:
+        if source.device_id == device(0) and not threads:
             begin_withdrawal(baton.home, scope.devices, scope.route_ids)
             threads.append(threading.Thread(target=finish_withdrawals, args=[baton.home]))
             threads[0].start()

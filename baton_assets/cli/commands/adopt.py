@@ -41,7 +41,7 @@ def adopt(
     home: HomeOption = None,
 ) -> None:
 
-    opened = open_home(home)
+    opened = open_home(home, create=True)
     planned = plan_adoption(opened, folder.resolve(), name, read_recipe(recipe) if recipe else None)
     for their_id, why in planned.missed.items():
         print(f"baton: left out {their_id}: {why}", file=sys.stderr)

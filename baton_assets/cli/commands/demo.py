@@ -9,7 +9,6 @@ from baton_assets.cli.commands.ingest import ingest_paths
 from baton_assets.cli.commands.train import train_specs
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
-from baton_assets.corpus.intake import claim_kind
 from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home, home_path
@@ -30,7 +29,7 @@ KEY = hashlib.sha256(b"Baton's demo").digest()
 @app.command()
 def demo(home: HomeOption = None) -> None:
 
-    opened = open_home(home_path(home, "baton-demo"))
+    opened = open_home(home_path(home, "baton-demo"), create=True)
     freeze_demo(opened)
     _step("4/4 Training the baselines")
     specs = [RunSpec(model=model, task=task, quick=True) for task in DEFAULT_TASKS for model in DEFAULT_MODELS]
@@ -47,8 +46,7 @@ def demo(home: HomeOption = None) -> None:
 
 def freeze_demo(home: Home) -> None:
 
-    with home.ledger.transaction() as db:
-        claim_kind(db, True, "The demo")
+    home.claim_kind(True, "The demo")
     home.make_key(KEY)
     if not is_published(home, VERSION):
         _step(f"1/4 Simulating {DEMO.drivers} drivers")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import freeze_version, untie_versions
+from baton_assets.cli.freezing import freeze_version, settle_and_say
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
 from baton_models.schema.recipe import read_recipe
 
@@ -29,4 +29,4 @@ def freeze(
 ) -> None:
     opened = open_home(home)
     freeze_version(opened, version, parent, read_recipe(recipe) if recipe else None, no_parent)
-    untie_versions(opened)
+    settle_and_say(opened)

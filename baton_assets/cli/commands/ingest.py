@@ -1,4 +1,4 @@
-"""Find routes, read them in place, and decode the new or changed ones. Without consent a route is held."""
+"""Find routes, read them in place, and decode the new or changed ones. Without an owner and consent, one is held."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,16 +6,15 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import untie_versions
+from baton_assets.cli.freezing import settle_and_say
 from baton_assets.cli.options import HomeOption, open_home
-from baton_assets.corpus import inbox
-from baton_assets.corpus.duplicates import copies
-from baton_assets.corpus.identity import Arrival
 from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
 from baton_assets.recordings.discovery import find
+from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
 
@@ -39,9 +38,9 @@ def ingest(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    opened = open_home(home)
+    opened = open_home(home, create=True)
     readable = ingest_paths(opened, paths or [], consent, contributor, car)
-    untie_versions(opened)
+    settle_and_say(opened)
     if not readable:
         raise typer.Exit(1)
 
@@ -51,50 +50,47 @@ def ingest_paths(
 ) -> bool:
     """Whether every route that was found could be read."""
 
-    arrivals = [] if paths else inbox.arrivals(home, car, contributor)
+    sources = [] if paths else find(home.inbox, car)
     for path in paths:
         if not (found := find(path, car)):
             raise UsageError(f"{path}: no recording found: no openpilot log, CSV bundle, comma2k19 segment or candump")
-        arrivals += [Arrival(source, path.resolve(), contributor) for source in found]
-    intake = register(home, arrivals, consent)
-    if intake.barred:
-        inbox.clear_withdrawn(home)
-    before, stale = _revisions(home), outstanding(home, retry_failed=False)
+        sources += found
+    intake = register(home, sources, consent, contributor)
+    for line in intake.told:
+        print(line, flush=True)
+    finish_withdrawals(home)
+    before, stale = _decoded(home), outstanding(home, retry_failed=False)
     if outstanding(home, retry_failed=True):
         with launcher(home) as launch:
             launch.ingest(retry_failed=True)
-    changed = {route_id for route_id, _ in _revisions(home) - before}
-    readable = _report(home, {*intake.route_ids, *changed, *stale}, len(changed), intake.barred)
-    for shorter, longer in intake.passed_over:
-        print(f"  not read: {shorter}, since {longer} has the same device and route name and is longer")
-    return readable
+    finish_withdrawals(home)
+    changed = {route_id for route_id, _ in _decoded(home) - before}
+    return _report(home, {*intake.route_ids, *changed, *stale}, len(changed), intake.withdrawn)
 
 
-def _revisions(home: Home) -> set[tuple[str, str]]:
-    return set(map(tuple, home.ledger.rows("SELECT route_id, decoded_from FROM routes WHERE revision NOT NULL")))
+def _decoded(home: Home) -> set[tuple[str, str | None]]:
+    return {(route.route_id, route.decoded_from) for route in all_routes(home) if route.decoding}
 
 
-def _report(home: Home, route_ids: set[str], decoded: int, barred: int) -> bool:
-    routes = [
-        row for row in home.ledger.rows("SELECT * FROM corpus ORDER BY source_path") if row["route_id"] in route_ids
-    ]
-    known = route_ids.intersection(home.ledger.column("SELECT route_id FROM routes"))
-    counts = Counter(route["status"] for route in routes)
-    hours = sum(route["duration_s"] for route in routes if route["status"] == "accepted") / 3600
-    others = [f"{counts[status]} {status}" for status in ("rejected", "held", "failed") if counts[status]]
-    print(
-        ", ".join([f"{counted(len(routes), 'route')}: {counts['accepted']} accepted ({hours:.2f} h)", *others])
-        + f"; {decoded} decoded now."
-    )
-    for route in routes:
-        if route["status"] in ("failed", "rejected"):
-            where = "" if route["status"] == "failed" else f"{route['source_path']}: "
-            print(f"  {route['status']} {route['route_id']}: {where}{route['reason']}")
-    for copy, kept in copies(home):
-        if copy["route_id"] in route_ids:
-            print(f"  copy: {copy['source_path']} is the same drive as {kept}")
-    if barred := barred + len(route_ids) - len(known):
-        print(f"Left out, as withdrawn: {counted(barred, 'route')}.")
-    if counts["held"]:
+def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bool:
+    paths = {route.route_id: route.source_path for route in all_routes(home)}
+    found = sorted(all_routes(home, route_ids), key=lambda route: route.source_path)
+    counts = Counter(route.status for route in found)
+    hours = sum(route.duration_s or 0 for route in found if route.status == "accepted") / 3600
+    others = "".join(f", {counts[status]} {status}" for status in ("rejected", "held", "failed") if counts[status])
+    accepted = f"{counts['accepted']} accepted ({hours:.2f} h)"
+    print(f"{counted(len(found) - counts['copy'], 'route')}: {accepted}{others}; {decoded} decoded now.")
+    for route in found:
+        if route.duplicate_of:
+            print(f"  copy: {route.source_path} is the same drive as {paths[route.duplicate_of]}")
+        elif route.status in ("failed", "rejected"):
+            where = "" if route.status == "failed" else f"{route.source_path}: "
+            print(f"  {route.status} {route.route_id}: {where}{route.reason}")
+    if withdrawn := withdrawn + len(route_ids) - len(found):
+        print(f"Left out, as withdrawn: {counted(withdrawn, 'route')}.")
+    owned = [route.owner is not None for route in found if route.status == "held"]
+    if not all(owned):
+        print("Some held routes name no device. Say whose they are: ingest each person's with --contributor NAME.")
+    if any(owned):
         print("Held routes wait for consent: give --consent TEXT, or use `baton consent add`.")
     return not counts["failed"]

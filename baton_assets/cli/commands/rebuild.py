@@ -4,6 +4,7 @@ import typer
 
 from baton_assets.cli.commands.withdraw import rebuild_versions
 from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.home.withdrawals import rebuilds
 
 app = typer.Typer()
 
@@ -11,6 +12,6 @@ app = typer.Typer()
 @app.command()
 def rebuild(home: HomeOption = None) -> None:
     opened = open_home(home)
-    if not opened.ledger.rows("SELECT 1 FROM rebuilds"):
+    if not rebuilds(opened):
         print("Nothing is left to rebuild.")
     rebuild_versions(opened)

@@ -1,9 +1,12 @@
 """List what has left the home, for whom and why."""
 
+from operator import attrgetter
+
 import typer
 
 from baton_assets.cli.options import FormatOption, HomeOption, open_home
 from baton_assets.cli.output import print_rows
+from baton_assets.home.releases import logged_releases
 
 app = typer.Typer()
 
@@ -11,5 +14,4 @@ app = typer.Typer()
 @app.command()
 def releases(form: FormatOption = "table", home: HomeOption = None) -> None:
     columns = ["made_on", "version", "revision", "tier", "recipient", "purpose", "identity_check", "sign_off", "path"]
-    rows = open_home(home).ledger.rows(f"SELECT {', '.join(columns)} FROM releases ORDER BY rowid")
-    print_rows(columns, map(tuple, rows), form)
+    print_rows(columns, map(attrgetter(*columns), logged_releases(open_home(home))), form)

@@ -27,7 +27,7 @@ def ui(
         raise BatonError(
             f"port {port} can't be used ({os.strerror(error.errno or 0)}): choose another with --port"
         ) from None
-    opened = open_home(home)
+    opened = open_home(home, create=True)
     opened.recipe()
     open_instance(opened).dispose()
     os.environ.update(BATON_HOME=str(opened.path), PWD=str(dagster_home(opened)))

@@ -1,6 +1,7 @@
 """Erase a contributor, or one route, from the home and every version, and train the affected models again."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,25 +11,36 @@ from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import begin_withdrawal
 from baton_assets.training.running import next_rebuild_steps
+from baton_assets.withdrawal.catching_up import named_by, take_in_notice
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.naming import find_named
+from baton_assets.withdrawal.notice import read_notice
+from baton_assets.withdrawal.revisions import out_of_reach
 from baton_assets.withdrawal.scope import find_scope, receipt
+from baton_models.support.errors import BatonError, UsageError
 
 app = typer.Typer()
 
 
 @app.command()
 def withdraw(
-    who: Annotated[str, typer.Argument(metavar="WHO", help="A device id, or a contributor's pseudonym or name.")],
+    who: Annotated[
+        str | None,
+        typer.Argument(metavar="WHO", help="A device id, a name or a pseudonym; a route's id; or a folder."),
+    ] = None,
     route: Annotated[
         str | None, typer.Option(metavar="ROUTE", help="Only this route of theirs: its name or its route_id.")
+    ] = None,
+    notice: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="After a restore: apply this later withdrawal notice instead.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Erase. Without it, only show what would go.")] = False,
     home: HomeOption = None,
 ) -> None:
-
-    opened = open_home(home)
-    named = find_named(opened, who, route)
+    if (who is None) == (notice is None) or (notice and route):
+        raise UsageError("give either WHO or --notice FILE")
+    opened, told = open_home(home), read_notice(notice) if notice else None
+    named = named_by(opened, told) if told else find_named(opened, who or "", route)
     scope = find_scope(opened, named) if named else None
     if scope is None:
         print("Already withdrawn.")
@@ -37,11 +49,16 @@ def withdraw(
     else:
         # The receipt comes first: if the erasure is cut off, the next command finishes it and can't print one.
         print(f"Withdrawal receipt. It is not stored, so keep it if you need it.\n{receipt(scope)}", flush=True)
-        begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
+        if told:
+            take_in_notice(opened, told)
+        else:
+            begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
         finish_withdrawals(opened)
-        print("Erased from the home.", flush=True)
+        print("Erased from the home" + (", but for what is named below." if out_of_reach(opened) else "."), flush=True)
     if yes:
         rebuild_versions(opened)
+        if away := out_of_reach(opened):
+            raise BatonError(f"not erased yet from {', '.join(away)}: its link leads nowhere. Bring its disk back")
 
 
 def rebuild_versions(home: Home) -> None:

@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def read(folder, tmp_path_factory):
-    sources = {(source.device, source.name): source for source in find(folder)}
+    sources = {(source.label or source.device_id, source.name): source for source in find(folder)}
 
     def read(route):
         source, out = sources[route.driver.device, source_name(route)], tmp_path_factory.mktemp("decoded")
@@ -50,7 +50,7 @@ def read(folder, tmp_path_factory):
 
 def test_every_route_is_found_as_simulated_and_has_features(folder):
     sources = find(folder)
-    found = {(source.device, source.name) for source in sources if source.simulated}
+    found = {(source.label or source.device_id, source.name) for source in sources if source.simulated}
     assert len(sources) == len(found) == len(PLAN)
     assert found == {(file.device, file.name) for file in feature_files(folder)}
     assert {name.count("/") for _, name in found} == {0, 1, 2}

@@ -2,8 +2,14 @@
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
--- A device, or a person's name. Those of one person share a contributor_id, the least of their device_ids.
-CREATE TABLE devices (device_id TEXT PRIMARY KEY, name TEXT NOT NULL, contributor_id TEXT NOT NULL);
+-- Whatever can own a route. Those of one person share a contributor_id, which is one of their device_ids.
+CREATE TABLE devices (
+    device_id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    contributor_id TEXT NOT NULL,
+    kind TEXT NOT NULL DEFAULT 'person',  -- device, person, label (driver_1 of one delivery), or folder (format 1 only)
+    apart INTEGER NOT NULL DEFAULT 0      -- someone untied it, so only someone may tie it again
+);
 CREATE INDEX devices_by_contributor ON devices (contributor_id);
 
 CREATE TABLE consents (
@@ -13,15 +19,17 @@ CREATE TABLE consents (
     PRIMARY KEY (device_id, basis)
 );
 
+CREATE TABLE refusals (device_id TEXT PRIMARY KEY REFERENCES devices ON DELETE CASCADE, given_on TEXT NOT NULL);
+
 CREATE TABLE routes (
     route_id TEXT PRIMARY KEY,
-    device_id TEXT NOT NULL REFERENCES devices,
+    device_id TEXT REFERENCES devices,  -- its owner; null until someone is named
     name TEXT NOT NULL,
     sort_key TEXT NOT NULL,
     source_path TEXT NOT NULL,
     source_digest TEXT NOT NULL,
-    decoded_from TEXT,   -- the source and decoder that gave `revision`
-    revision TEXT,
+    decoded_from TEXT,   -- the source and decoder that gave `decoding`
+    decoding TEXT,
     failure TEXT,        -- why the newest source can't be read
     faults TEXT,         -- why the quality filter rejects it; '' if it passes
     duration_s REAL,
@@ -31,17 +39,23 @@ CREATE TABLE routes (
     events_file TEXT,
     actions_file TEXT,
     duplicate_of TEXT,
-    settled TEXT         -- what it was last processed from and shown in Dagster with
+    settled TEXT,        -- what it was last processed from and shown in Dagster with
+    label_id TEXT REFERENCES devices ON DELETE SET NULL,  -- the label that it was delivered under
+    ingested_at TEXT,    -- null for a route that format 1 took in
+    attempts INTEGER NOT NULL DEFAULT 0  -- failures in a row that may have been this machine's
 );
 CREATE INDEX routes_by_device ON routes (device_id);
 
--- first_file and shape find a route again whose name comes from where it lies.
+-- Where a route's files lie. The other columns find it again if no device id and route name do.
 CREATE TABLE sources (
     route_id TEXT PRIMARY KEY REFERENCES routes ON DELETE CASCADE,
     source TEXT NOT NULL,
-    first_file TEXT NOT NULL,
-    shape TEXT NOT NULL
+    first_file TEXT NOT NULL,  -- its first signal file; '' once another route's file lies there
+    shape TEXT NOT NULL,       -- a digest of its files' sizes and times
+    identity TEXT,             -- the id that it would get if it were new; null until format 2 has met its files
+    content_bytes INTEGER      -- how much of the first file that id was made from; null if from its names
 );
+CREATE INDEX sources_by_identity ON sources (identity);
 CREATE INDEX sources_by_file ON sources (first_file);
 CREATE INDEX sources_by_shape ON sources (shape);
 
@@ -66,13 +80,14 @@ CREATE TABLE versions (
     position INTEGER NOT NULL,
     parent TEXT,
     recipe TEXT NOT NULL,
-    reason TEXT            -- why a patch was made; for patch 0, that it was adopted from the authors' tables
+    reason TEXT,           -- why a patch was made; for patch 0, that it was adopted from the authors' tables
+    request TEXT           -- what its freeze asked for
 );
 
 CREATE TABLE members (
     version TEXT NOT NULL REFERENCES versions ON DELETE CASCADE,
     route_id TEXT NOT NULL REFERENCES routes ON DELETE CASCADE,
-    revision TEXT NOT NULL,
+    decoding TEXT NOT NULL,
     corrections TEXT NOT NULL,
     PRIMARY KEY (version, route_id)
 );
@@ -84,8 +99,16 @@ CREATE TABLE corrections (
     correction TEXT NOT NULL
 );
 
--- Pseudonyms of withdrawn devices, routes and drives' marks.
-CREATE TABLE barred (pseudonym TEXT PRIMARY KEY);
+-- Pseudonyms of withdrawn devices, routes and drives' marks. A new consent lifts a person's bar, and the counts tell
+-- a notice of an earlier withdrawal from one of a later.
+CREATE TABLE barred (
+    pseudonym TEXT PRIMARY KEY,
+    times INTEGER NOT NULL DEFAULT 1,
+    lifted INTEGER NOT NULL DEFAULT 0
+);
+
+-- The revision that each version has after the withdrawals so far. A folder with a lower one has missed an erasure.
+CREATE TABLE revisions (version TEXT PRIMARY KEY, revision INTEGER NOT NULL);
 
 -- Withdrawals that have begun and not ended.
 CREATE TABLE withdrawals (id INTEGER PRIMARY KEY, devices TEXT NOT NULL, routes TEXT NOT NULL);
@@ -105,25 +128,3 @@ CREATE TABLE releases (
     routes TEXT,  -- the pseudonyms that it holds, as JSON; null stands for all of the version's
     made_on TEXT NOT NULL
 );
-
-CREATE VIEW route_states AS
-SELECT routes.*, devices.contributor_id, EXISTS (
-    SELECT 1 FROM devices AS own JOIN consents USING (device_id) WHERE own.contributor_id = devices.contributor_id
-) AS consented
-FROM routes JOIN devices USING (device_id);
-
--- The corpus as users see it: a second copy of a drive is not a route.
-CREATE VIEW corpus AS
-SELECT *,
-    CASE
-        WHEN NOT consented THEN 'held'
-        WHEN failure IS NOT NULL THEN 'failed'
-        WHEN faults IS NULL THEN 'held'
-        WHEN faults != '' THEN 'rejected'
-        ELSE 'accepted'
-    END AS status,
-    CASE
-        WHEN NOT consented THEN 'no consent is recorded for its contributor'
-        ELSE coalesce(failure, nullif(coalesce(faults, 'not decoded yet: run `baton ingest`'), ''))
-    END AS reason
-FROM route_states WHERE duplicate_of IS NULL;

@@ -1,0 +1,71 @@
+"""A ledger of format 1 knew some routes and people by where their files lay. This finds, bars and flags those."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from baton_assets.home import sources
+from baton_assets.home.consent_sheet import names_nobody
+from baton_assets.home.contributors import Device, all_devices, device_id
+from baton_assets.home.folder import Home
+from baton_assets.home.routes import all_routes
+from baton_assets.home.sources import StoredSource
+from baton_assets.home.withdrawals import any_barred
+from baton_assets.recordings.content import signal_file
+from baton_assets.recordings.format_1_key import format_1_key
+from baton_assets.recordings.source import Source
+
+
+def find(home: Home, source: Source) -> StoredSource | None:
+    """The route of format 1 that this recording is, if it has moved since, or is a copy."""
+    if not home.began_in_format_1 or source.fault:
+        return None
+    named = sources.stored_sources(home, _route_ids(home, source)).values()
+    alike = (known for known in (*named, *sources.with_shape_of(home, source)) if known.identity is None)
+    return next((known for known in alike if signal_file(known.source).size == signal_file(source).size), None)
+
+
+def may_be_barred(home: Home, source: Source) -> bool:
+    """Format 1 barred its place or its folder's name. It may be that person's, or anyone's who used the place since."""
+    if not home.began_in_format_1 or source.fault:
+        return False
+    device, _ = format_1_key(source)
+    owners = [device] if device else [folder_name(home, folder) for folder in Path(source.files[0].path).parents]
+    return any_barred(home, [*_route_ids(home, source), *(device_id(home, owner) for owner in owners)])
+
+
+def _route_ids(home: Home, source: Source) -> list[str]:
+    device, name = format_1_key(source)
+    return [home.pseudonym("r", device or source.path, one) for one in (name, f"{name}/{source.format}")]
+
+
+def folder_name(home: Home, folder: Path) -> str:
+    """A folder as an owner's name. Within the home it is relative, so that the home can move."""
+    return str(folder.relative_to(home.path) if folder.is_relative_to(home.path) else folder)
+
+
+def doubts(home: Home) -> list[str]:
+    """The owners and ties that today's rules would not have made, each with what to do about it."""
+    if not home.began_in_format_1:
+        return []
+    folders: dict[str | None, set[Path]] = defaultdict(set)
+    for route in all_routes(home):
+        path = Path(route.source_path)
+        folders[route.device_id].add(next((one for one in path.parents if one.name.lower() == route.owner), path))
+    people: dict[str, list[Device]] = defaultdict(list)
+    for device in all_devices(home):
+        people[device.contributor_id].append(device)
+    return [doubt for devices in people.values() for doubt in _doubts(devices, folders)]
+
+
+def _doubts(devices: list[Device], folders: dict[str | None, set[Path]]) -> list[str]:
+    mend = "say whose its routes are with `baton ingest PATH --contributor NAME`"
+    real, found = [one.name for one in devices if one.kind == "device"], []
+    for one in devices:
+        old_label = one.kind == "label" and "~" not in one.name
+        if one.kind == "folder" and folders[one.device_id]:
+            found.append(f"the folder {one.name} stands for a contributor: {mend}")
+        elif old_label and len(folders[one.device_id]) > 1:
+            found.append(f"{one.name} has routes from several deliveries, which may be several people's: {mend}")
+        if len(real) > 1 and (old_label or one.kind == "folder" or names_nobody(one.name)):
+            found.append(f"{one.name!r} may be all that ties {', '.join(real)}: if so, `baton consent untie DEVICE`")
+    return found
