@@ -100,7 +100,7 @@ def _store(home: Home, new: Arrival, intake: Intake) -> None:
     routes.add_marks(home, new.route_id, filter(None, [key.mark]))
     tables = [file for file in source.copies if file.role == "vehicle_dynamics"]
     intake.told += [
-        f"Not read: {file.label}, since {tables[0].label} has the same device and route name and is longer."
+        f"not read: {file.label}, since {tables[0].label} has the same device and route name and is longer"
         for file in tables[1:]
         if file.size != tables[0].size
     ]

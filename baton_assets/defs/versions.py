@@ -12,7 +12,7 @@ from baton_assets.home.versions import read_plan
 from baton_assets.protocol.audit.findings import CHECKS, read_findings
 from baton_assets.support.digests import digest
 from baton_assets.versions.changes import totals
-from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_assets.withdrawal.finishing import after_withdrawals, finish_withdrawals
 from baton_models.schema.recipe import Recipe
 from baton_models.support.files import sha256
 from baton_models.tables import TABLES
@@ -38,7 +38,7 @@ class FreezeConfig(dg.Config):
 def _build(context: dg.AssetExecutionContext, home: Home, stage: str) -> "VersionFolder":
     from baton_assets.versions.building import Stage, build
 
-    return build(home, context.partition_key, Stage[stage])
+    return after_withdrawals(home, lambda: build(home, context.partition_key, Stage[stage]))
 
 
 def _result(

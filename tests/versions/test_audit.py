@@ -10,6 +10,7 @@ from dagster import AssetKey
 from sklearn.metrics import roc_auc_score
 
 from baton_assets.defs.launch import launcher
+from baton_assets.home.withdrawals import bar
 from baton_assets.protocol.audit.findings import CHECKS, SUITES, TOO_FEW, read_findings
 from baton_assets.protocol.audit.probes import _aurocs
 from baton_assets.versions.building import AuditFailed, Stage, build
@@ -130,8 +131,7 @@ def test_a_forbidden_channel(frozen, draft, monkeypatch):
 
 
 def test_a_withdrawn_contributor(frozen, draft):
-    with frozen.home.ledger.transaction() as db:
-        db.execute("INSERT INTO barred VALUES (?)", (draft.routes()["contributor_id"][0],))
+    bar(frozen.home, [draft.routes()["contributor_id"][0]])
     assert failed_checks(frozen, "v2") == {"disjoint_withdrawn"}
 
 
