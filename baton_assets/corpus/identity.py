@@ -71,19 +71,22 @@ def _by_content(home: Home, source: Source, device: str | None, size: int | None
 
 
 def _is_untouched(known: StoredSource, source: Source) -> bool:
-    same_kind = (known.source.device_id, bool(known.source.fault)) == (source.device_id, bool(source.fault))
-    return same_kind and signal_file(known.source) == signal_file(source)
+    """Even if `source` has a fault: a wide CSV is listed as unreadable when it is found without its column map."""
+    old, new = (signal_file(one).model_dump(exclude={"role"}) for one in (known.source, source))
+    return old == new and (
+        bool(source.fault) or (known.source.device_id, known.source.fault) == (source.device_id, None)
+    )
 
 
 def _goes_on(home: Home, known: StoredSource, source: Source) -> bool:
     """Whether the file at the known route's place is still its own: as it was, or grown."""
-    if known.source.fault or source.fault or known.source.format != source.format:
+    if known.source.fault or not (source.fault or known.source.format == source.format):
         return False
     old, new = (next(f for f in one.copies if f.label == known.first_file) for one in (known.source, source))
     if known.content_bytes is None:
         # A ledger of format 1 has no digests, and a restore may have changed the time.
         return old.size == new.size and (old.mtime_ns == new.mtime_ns or known.identity is None)
-    alone = source.model_copy(update={"files": (new,)})
+    alone = known.source.model_copy(update={"files": (new,)})
     return _by_content(home, alone, known.source.device_id, known.content_bytes).identity == known.identity
 
 

@@ -1,7 +1,6 @@
 """The inbox: recordings dropped there are taken in on a schedule, unless they have been withdrawn."""
 
 import time
-from itertools import groupby
 
 from baton_assets.corpus.intake import Intake, register
 from baton_assets.home.folder import Home
@@ -18,8 +17,8 @@ def take_in(home: Home) -> Intake:
     # A file dated in the future comes from a wrong clock, not from a copy under way.
     quiet = [new for new in find(home.inbox) if all(abs(now - file.mtime_ns) > QUIET_S * 1e9 for file in new.copies)]
     # The home's own kind goes first and apart, so that a drive of the other kind is refused alone.
-    quiet.sort(key=lambda source, simulated=home.simulated: source.simulated != simulated)  # type: ignore[misc]
-    for sources in (list(group) for _, group in groupby(quiet, lambda source: source.simulated)):
+    for simulated in (home.simulated, not home.simulated):
+        sources = [source for source in quiet if source.simulated == simulated]
         try:
             intake = register(home, sources)
         except UsageError as error:

@@ -88,8 +88,12 @@ def _store(home: Home, new: Arrival, intake: Intake) -> None:
     if known := sources.stored_sources(home, [new.route_id]).get(new.route_id):
         old, route = known.source, routes.all_routes(home, [new.route_id])[0]
         evidence = {"device_id": source.device_id or old.device_id, "label": source.label, "delivery": source.delivery}
+        if source.fault and not old.fault:
+            return
         if _has_moved(home, old, source):
-            source = source.model_copy(update=evidence | {"car": source.car or old.car})
+            source = source.model_copy(
+                update=evidence | {"car": source.car or old.car, "columns": source.columns or old.columns}
+            )
         else:
             source = merge(old, source, route.vehicle_model)
             if signal_file(source).label == signal_file(new.source).label:
@@ -147,11 +151,11 @@ def _consent(home: Home, owner: Device, basis: str, intake: Intake) -> None:
 
 
 def _forget_mended(home: Home, found: Sequence[Source]) -> None:
-    """An archive that could not be listed stood as one failed route. Once it can be, its own routes replace that."""
+    """A file that could not be read or listed stands as one failed route, until it is gone or its routes are found."""
     listed = {file.path for source in found if not source.fault for file in source.files if file.member}
     listed -= {source.path for source in found if source.fault}
-    for stored in sources.unreadable(home) if listed else ():
-        if stored.source.path in listed:
+    for stored in sources.unreadable(home):
+        if stored.source.path in listed or not Path(stored.source.files[0].path).exists():
             _forget(home, stored)
 
 

@@ -36,24 +36,33 @@ def ingest(
     car: Annotated[
         str | None, typer.Option(metavar="NAME", help="opendbc's name for the car, where a recording has none.")
     ] = None,
+    columns: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, help="A TOML file that maps a wide CSV's columns to channels."),
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     opened = open_home(home, create=True)
-    readable = ingest_paths(opened, paths or [], consent, contributor, car)
+    readable = ingest_paths(opened, paths or [], consent, contributor, car, columns)
     settle_and_say(opened)
     if not readable:
         raise typer.Exit(1)
 
 
 def ingest_paths(
-    home: Home, paths: list[Path], consent: str | None, contributor: str | None = None, car: str | None = None
+    home: Home,
+    paths: list[Path],
+    consent: str | None,
+    contributor: str | None = None,
+    car: str | None = None,
+    columns: Path | None = None,
 ) -> bool:
     """Whether every route that was found could be read."""
 
-    sources = [] if paths else find(home.inbox, car)
+    sources = [] if paths else find(home.inbox, car, columns)
     for path in paths:
-        if not (found := find(path, car)):
-            raise UsageError(f"{path}: no recording found: no openpilot log, CSV bundle, comma2k19 segment or candump")
+        if not (found := find(path, car, columns)):
+            raise UsageError(f"{path}: no recording found; docs/recordings.md lists the formats that Baton reads")
         sources += found
     intake = register(home, sources, consent, contributor)
     for line in intake.told:
