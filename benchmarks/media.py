@@ -16,7 +16,8 @@ from baton_assets.features.extraction import Extractor, extract
 from baton_assets.support.pool import cores
 from baton_assets.video.sampling import picture
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
-from benchmarks.media_gpu import cabin_minute, repeated, road_minute
+from benchmarks.media_gpu import repeated
+from benchmarks.video_files import cabin_minute, road_minute
 
 Model = Callable[[np.ndarray], object]
 

@@ -5,8 +5,7 @@ ViT-L's weights are randomly initialised, since speed does not depend on trainin
 
 import importlib.util
 import os
-from collections.abc import Iterable, Iterator
-from fractions import Fraction
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,43 +15,17 @@ import numpy as np
 from baton_assets.features.extraction import extract
 from baton_assets.video.sampling import Segment
 from benchmarks.figures import Figure, Skipped, wall_seconds
-from tests.video.videos import moving_texture, write_video
+from benchmarks.video_files import FRAMES, cabin_minute, joined_mp4, road_minute
 
-_FRAMES = 1200
 _FIRST_S = 0.26
 """A route's clock is not in step with its key frames. This phase leaves a typical share of frames undecoded."""
 
 
 def repeated(file: Path, minutes: int) -> list[Segment]:
     return [
-        Segment(lambda: file.open("rb"), {k: _FIRST_S + (n * _FRAMES + k) / 20 for k in range(_FRAMES)})
+        Segment(lambda: file.open("rb"), {k: _FIRST_S + (n * FRAMES + k) / 20 for k in range(FRAMES)})
         for n in range(minutes)
     ]
-
-
-def road_minute(scratch: Path) -> Path:
-    """With the size, rate and key frames of a device's qcamera.ts."""
-    return write_video(scratch / "qcamera.ts", moving_texture(_FRAMES, (526, 330)), bit_rate=256_000, key_step=15)
-
-
-def cabin_minute(file: Path, frames: Iterable[np.ndarray] | None = None) -> Path:
-    """A device's full-size HEVC, from 60 frames, since encoding is slow and raw streams can be joined."""
-    write_video(file, frames or moving_texture(60, (1928, 1208)), bit_rate=10_000_000, key_step=30)
-    file.write_bytes(file.read_bytes() * (_FRAMES // 60))
-    return file
-
-
-def joined_mp4(minute: Path, minutes: int, out: Path) -> Path:
-    """A bundle's video: that minute's packets, again and again, in one MP4."""
-    with av.open(minute) as source, av.open(out, "w") as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux(video=0) if packet.size]
-        for number, (data, is_key) in enumerate(packets * minutes):
-            packet = av.Packet(data)
-            packet.stream, packet.is_keyframe, packet.time_base = stream, is_key, Fraction(1, 20)
-            packet.pts, packet.dts, packet.duration = number, number, 1
-            target.mux(packet)
-    return out
 
 
 def _blurring(road: Path, cabin: Path) -> Iterator[Figure]:

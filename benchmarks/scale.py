@@ -1,4 +1,7 @@
-"""A corpus's whole life, step by step: the paper's size with --large, else a tenth of it. Then ten times the routes."""
+"""A corpus's whole life, step by step: the paper's size with --large, else a tenth of it. Then ten times the routes.
+
+Each bundle has both cameras at their real size, as hard links to a few encoded files.
+"""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -8,12 +11,13 @@ from tempfile import TemporaryDirectory
 from baton_assets.recordings.simulator import PAPER, Fleet, plan_fleet, write_fleet
 from benchmarks.commands import Cost, baton, disk_gib
 from benchmarks.figures import Figure
+from benchmarks.video_files import link_videos
 
-CORPUS = replace(PAPER, seed=13, faults=False, features=False)
+CORPUS = replace(PAPER, seed=13, faults=False, features=False, videos=0)
 
 
 def _title(fleet: Fleet) -> str:
-    return f"{fleet.routes:,} routes, {fleet.hours:.0f} h"
+    return f"{fleet.routes:,} routes, {fleet.hours:.0f} h, linked real-size video"
 
 
 def life(fleet: Fleet, scratch: Path, whole: bool) -> Generator[Figure, None, tuple[float, float]]:
@@ -27,6 +31,7 @@ def life(fleet: Fleet, scratch: Path, whole: bool) -> Generator[Figure, None, tu
         return Figure(path, "s", cost.seconds)
 
     write_fleet(fleet, drives, only=range(fleet.routes - 1))
+    link_videos(fleet, drives, scratch / "videos")
     yield step("ingest", "ingest", drives, "--consent", "simulated")
     yield step("freeze", "freeze", "v1")
     first, peak = sum(cost.seconds for cost in costs.values()), max(cost.peak_mib for cost in costs.values())
@@ -40,6 +45,7 @@ def life(fleet: Fleet, scratch: Path, whole: bool) -> Generator[Figure, None, tu
     yield step("public release", "release", "v1", "--out", scratch / "release")
     before = _decoded(home)
     write_fleet(fleet, drives)
+    link_videos(fleet, drives, scratch / "videos")
     yield step("ingest one more", "ingest", drives, "--consent", "simulated")
     yield step("freeze again", "freeze", "v2")
     second = costs["ingest one more"].seconds + costs["freeze again"].seconds

@@ -3,8 +3,9 @@
 import polars as pl
 
 from baton_assets.corpus import feature_store
+from baton_assets.corpus.integrity import store_table
 from baton_assets.corpus.revision import Revision
-from baton_models.support.files import atomic, link, read_table, write_table
+from baton_models.support.files import atomic, link, read_table
 
 
 def carry_features(old: Revision, new: Revision) -> None:
@@ -15,7 +16,7 @@ def carry_features(old: Revision, new: Revision) -> None:
         if name in present or (shift_s and not record.method.startswith(feature_store.IMPORTED)):
             continue
         if shift_s:
-            write_table(target, read_table(source).with_columns(pl.col("time_s") + shift_s))
-        for suffix in (".json",) if shift_s else (".parquet", ".json"):
+            store_table(target, read_table(source).with_columns(pl.col("time_s") + shift_s))
+        for suffix in (".json",) if shift_s else (".parquet", ".sha256", ".json"):
             with atomic(target.with_suffix(suffix)) as scratch:
                 link(source.with_suffix(suffix), scratch)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from baton_assets.corpus.integrity import intact_checksum, record_table, store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import corpus
@@ -18,7 +19,8 @@ from baton_assets.home.versions import Pinned, members
 from baton_models.loader.features import latest_rows
 from baton_models.schema.kinematics import pose_channels
 from baton_models.store.feature_tables import to_frame
-from baton_models.support.files import read_table, write_table, write_text
+from baton_models.support.checksums import read_checksums
+from baton_models.support.files import read_table, sha256, write_text
 
 IMPORTED = "imported"
 MOVING_SPEED = 0.5
@@ -31,10 +33,12 @@ class Gone(Exception):
 
 
 class Record(BaseModel):
+    """What is known of one route's stored feature."""
+
     method: str
     """The model and its weights. A version's feature holds rows of one method only."""
     inputs: str
-    """Changes when the rows would."""
+    """A digest of all that the rows were made from."""
     rows: int
 
 
@@ -58,12 +62,37 @@ def cache_folder(route: Revision) -> Path:
 
 
 def records(route: Revision) -> dict[str, Record]:
-    files = sorted((route.path / "features").glob("*.json"))
-    return {
-        file.stem: Record.model_validate_json(file.read_bytes())
-        for file in files
-        if feature_file(route, file.stem).exists()
-    }
+    """The route's features, but for any whose file has been saved over. Those count as missing, and are made again."""
+    with route.home.writing():
+        return {
+            name: Record.model_validate_json(feature_file(route, name).with_suffix(".json").read_bytes())
+            for name in _stored(route)
+            if _is_intact(route, name)
+        }
+
+
+def saved_over(route: Revision) -> list[str]:
+    """The features whose files are no longer the ones that Baton wrote."""
+    with route.home.writing():
+        return [name for name in _stored(route) if not _is_intact(route, name)]
+
+
+def _stored(route: Revision) -> list[str]:
+    names = (file.stem for file in sorted((route.path / "features").glob("*.json")))
+    return [name for name in names if feature_file(route, name).exists()]
+
+
+def _is_intact(route: Revision, name: str) -> bool:
+    file = feature_file(route, name)
+    if file.with_suffix(".sha256").exists():
+        return intact_checksum(file) is not None
+    # Format 1 kept a feature's checksum only in the versions that share its file.
+    checksum = sha256(file)
+    for held in route.home.versions.glob(f"*/features/{name}/{route.route_id}.parquet"):
+        if held.samefile(file) and read_checksums(held.parent).get(held.name) != checksum:
+            return False
+    record_table(file, checksum)
+    return True
 
 
 @contextmanager
@@ -91,7 +120,7 @@ def with_kinematics(route: Revision, time_s: np.ndarray, keypoints: np.ndarray) 
 def save(route: Revision, name: str, time_s: np.ndarray, values: np.ndarray, method: str, inputs: str) -> None:
     with writing(route):
         kept, file = on_clock(route, time_s), feature_file(route, name)
-        # The record goes first and comes last, so that it never describes other rows.
+        # Without its record a feature counts as missing, so a crash between these writes can't mislabel any rows.
         file.with_suffix(".json").unlink(missing_ok=True)
-        write_table(file, to_frame(name, time_s[kept], values[kept]))
+        store_table(file, to_frame(name, time_s[kept], values[kept]))
         write_text(file.with_suffix(".json"), Record(method=method, inputs=inputs, rows=kept.sum()).model_dump_json())

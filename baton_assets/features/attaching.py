@@ -17,7 +17,7 @@ from baton_assets.protocol.audit.validation import validate
 from baton_assets.versions import auditor
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
-from baton_models.support.files import PARTIAL, link, read_table, sha256, write_text
+from baton_models.support.files import link, read_table, scratch_folder, sha256, write_text
 from baton_models.training.run_folder import drop_outdated_scores
 
 
@@ -52,11 +52,19 @@ def attach(home: Home, version: str) -> list[Attached]:
         folder, plan = VersionFolder(home.versions / version), read_plan(home, version)
         assert plan is not None
         offers: dict[str, Offers] = {}
+        changed: list[tuple[str, str]] = []
         for route in (Revision(home, member, plan.recipe) for member in plan.members):
             for name, record in feature_store.records(route).items():
                 if record.rows or folder.file(f"features/{name}", route.route_id).exists():
                     offers.setdefault(name, {})[route.route_id] = feature_store.feature_file(route, name), record
-        attached = [_attach(folder, name, offers[name]) for name in sorted(offers)]
+            changed += [(name, route.route_id) for name in feature_store.saved_over(route)]
+        attached = [_attach(folder, name, offers.get(name, {})) for name in sorted({*offers, *dict(changed)})]
+        for one in attached:
+            one.faults += [
+                f"{route_id}: its {name} file has been saved over; extract or import it again"
+                for name, route_id in changed
+                if name == one.name
+            ]
         drop_outdated_scores(folder.path)
         return attached
 
@@ -69,7 +77,7 @@ def _attach(version: VersionFolder, name: str, offers: Offers) -> Attached:
     kept = {route_id: file for route_id, file in held.items() if route_id not in stale}
     # The method can change only once no route has rows of the earlier one.
     methods = Counter(record.method for _, record in offers.values())
-    method = audit.method if audit and kept else methods.most_common(1)[0][0]
+    method = audit.method if audit and kept else max(methods, key=methods.__getitem__, default="")
     new, faults = _sound(version, name, {one: offer for one, offer in offers.items() if one not in kept}, method)
     if not new and not stale:
         return Attached(name, len(held), audit.findings[-1].status if audit else "failed", faults, 0, _checksum(target))
@@ -117,20 +125,18 @@ def _absence(version: VersionFolder, name: str, files: dict[str, Path]) -> Findi
 
 
 def _publish(target: Path, files: dict[str, Path], stale: set[str], audit: FeatureAudit) -> None:
-    scratch = target.with_name(f".{target.name}{PARTIAL}")
-    shutil.rmtree(scratch, ignore_errors=True)
-    write_text(scratch / "audit.json", audit.model_dump_json(indent=2) + "\n")
-    for route_id, file in files.items():
-        link(file, scratch / f"{route_id}.parquet")
-    earlier = read_checksums(target) if (target / CHECKSUMS).exists() else {}
-    for route_id in stale:
-        (target / f"{route_id}.parquet").unlink()
-    earlier = {name: checksum for name, checksum in earlier.items() if (target / name).exists()}
-    write_checksums(scratch, earlier | {file.name: sha256(file) for file in scratch.iterdir()})
-    if not target.exists():
-        scratch.rename(target)
-        return
-    # The records go first, so that no route's file is ever there without them.
-    for file in sorted(scratch.iterdir(), key=lambda file: file.suffix == ".parquet"):
-        file.replace(target / file.name)
-    scratch.rmdir()
+    with scratch_folder(target) as scratch:
+        write_text(scratch / "audit.json", audit.model_dump_json(indent=2) + "\n")
+        for route_id, file in files.items():
+            link(file, scratch / f"{route_id}.parquet")
+        earlier = read_checksums(target) if (target / CHECKSUMS).exists() else {}
+        for route_id in stale:
+            (target / f"{route_id}.parquet").unlink()
+        earlier = {name: checksum for name, checksum in earlier.items() if (target / name).exists()}
+        write_checksums(scratch, earlier | {file.name: sha256(file) for file in scratch.iterdir()})
+        if not target.exists():
+            scratch.rename(target)
+            return
+        # The audit and the checksums are moved first, so that no route's file is ever there without them.
+        for file in sorted(scratch.iterdir(), key=lambda file: file.suffix == ".parquet"):
+            file.replace(target / file.name)

@@ -13,7 +13,7 @@ from baton_assets.protocol.audit.profile import table_faults
 from baton_assets.protocol.audit.validation import Evidence
 from baton_models.loader.features import latest_rows
 from baton_models.schema.recipe import Recipe
-from baton_models.store.feature_tables import STEP_S, table
+from baton_models.store.feature_tables import STEP_S, feature_of, table
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table
 
@@ -39,8 +39,9 @@ def null_share(name: str, frame: pl.DataFrame, end_s: np.ndarray, recipe: Recipe
     if "values" in frame.columns:
         absent = np.isnan(frame["values"].to_numpy()).all(axis=1)
     else:
-        # With a map, absence means that no road is matched.
-        columns = pl.col("road_type") if name == "road" else pl.exclude("time_s")
+        # A variant may lack the needed column throughout, as road.gps has no map.
+        needed = None if "." in name else feature_of(name).needs
+        columns = pl.col(needed) if needed else pl.exclude("time_s")
         absent = frame.select(pl.all_horizontal(columns.is_null())).to_series().to_numpy()
     instants = end_s[:, None] - STEP_S * np.arange(round(recipe.windows.length_s / STEP_S))
     return np.append(absent, True)[latest_rows(frame["time_s"].to_numpy(), instants, recipe.signals.max_age_s)].mean(

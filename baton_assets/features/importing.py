@@ -29,7 +29,7 @@ READ_AFTER_STAMP = {"end": 0.0, "centre": 0.5, "start": 1.0}
 MAX_BYTES = 4 << 30
 MAX_WIDTH = 16_384
 _MIN_ON_CLOCK = 0.9
-_REVISION = 2
+_ROWS_VERSION = 2
 """Raised whenever the same file would give other rows."""
 
 
@@ -120,12 +120,14 @@ def _import_file(revisions: list[Revision], file: Path, name: str, delay_s: floa
     newest = revisions[0]
     # The file is on today's clock, which an older revision shares unless an earlier segment has arrived since.
     routes = [route for route in revisions if route.facts.decoded.origin_s == newest.facts.decoded.origin_s]
-    inputs = f"{_REVISION} {sha256(file)} {delay_s}"
+    inputs = f"{_ROWS_VERSION} {sha256(file)} {delay_s}"
     routes = [route for route in routes if getattr(feature_store.records(route).get(name), "inputs", None) != inputs]
     if not routes:
         return False
     time_s, values = read_npz(file)
-    time_s += delay_s
+    # The stamps may be on a bundle's own clock, from before ingesting moved its start to 0.
+    clocks = [time_s + delay_s, time_s + delay_s - newest.facts.decoded.shift_s]
+    time_s = max(clocks, key=lambda stamps: feature_store.on_clock(newest, stamps).sum())
     if feature_store.on_clock(newest, time_s).mean() < _MIN_ON_CLOCK:
         raise BatonError(f"{file}: its stamps, {time_s[0]:g} to {time_s[-1]:g}, are not seconds on its route's clock")
     for route in routes:

@@ -13,7 +13,7 @@ from baton_models.support.extras import needs_extra
 with needs_extra("media"):
     import shapely
 
-REVISION = 1
+ROWS_VERSION = 1
 RADIUS_M = 300
 MAX_OFF_ROAD_M = 30
 MAX_GAP_S = 2.5

@@ -13,10 +13,12 @@ from tqdm import tqdm
 from baton_assets.corpus import feature_store
 from baton_assets.corpus.cameras import ROLES, camera_files, camera_segments
 from baton_assets.corpus.revision import Revision
+from baton_assets.features.computing import computed_rows
 from baton_assets.features.extraction import ROWS_VERSION, Extractor, extract
 from baton_assets.features.settings import ENCODERS, PAPER_VIEW, Settings, encoder_name, pose_name
 from baton_assets.support.digests import digest
 from baton_assets.support.locks import file_lock
+from baton_models.store.feature_tables import Feature, feature_of
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, sha256
 
@@ -128,7 +130,7 @@ def _road(route: Revision, settings: Settings) -> Iterator[str]:
     with _loading():
         from baton_assets.features import road_context
 
-    method = f"road context {road_context.REVISION}"
+    method = f"road context {road_context.ROWS_VERSION}"
     for name, file in {"road.gps": None, **({"road": settings.map} if settings.map else {})}.items():
         source, record = _file_digest(file), feature_store.records(route).get(name)
         inputs = digest(source, sha256(route.file("gps")))
@@ -147,17 +149,26 @@ def _road(route: Revision, settings: Settings) -> Iterator[str]:
             yield name
 
 
+def _installed(route: Revision, _settings: Settings, feature: Feature) -> Iterator[str]:
+    method, record = f"{feature.name} {feature.code_version}", feature_store.records(route).get(feature.name)
+    files = [route.file(name) for name in feature.reads]
+    inputs = digest(*map(sha256, files))
+    if not record or (record.method, record.inputs) != (method, inputs):
+        feature_store.save(route, feature.name, *computed_rows(feature, list(map(read_table, files))), method, inputs)
+        yield feature.name
+
+
 _MAKERS = {"road": _road, "video": _video, "pose": _pose}
 
 
 def make_features(revisions: list[Revision], settings: Settings, kind: str) -> Outcome:
     """One kind of feature for each revision of a route, newest first. NoModel and UsageError concern all routes."""
-    newest = revisions[0]
+    newest, make = revisions[0], _MAKERS.get(kind) or partial(_installed, feature=feature_of(kind))
     outcome = Outcome(newest.route_id)
     for route in map(replace, revisions):
         try:
             with file_lock(newest.home.route(route.route_id) / f"{kind}.lock"):
-                for name in _MAKERS[kind](route, settings):
+                for name in make(route, settings):
                     outcome.made.append(name)
         except (NoModel, UsageError):
             raise

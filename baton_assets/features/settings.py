@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from baton_models.store.feature_tables import VIDEO_KINDS, Feature, feature_of, installed_features
 from baton_models.support.errors import UsageError
 
-KINDS = ("video", "pose", "road")
+KINDS = ("video", "pose", "road", *installed_features())
+"""What is made in one pass over the routes. `video` makes both cameras' features."""
 LIGHT = "dinov2-small"
 ENCODERS = {
     LIGHT: "facebook/dinov2-small",
@@ -18,6 +20,16 @@ PAPER_VIEW = "-paper"
 ENCODERS |= {name + PAPER_VIEW: model for name, model in ENCODERS.items() if name != LIGHT}
 POSE_HZ = 2
 MAX_POSE_HZ = 20
+
+
+def kind_of(name: str) -> str:
+    """Which of KINDS makes the feature of this name."""
+    own = name.partition(".")[0]
+    return "video" if own in VIDEO_KINDS else own
+
+
+def feature_of_kind(kind: str) -> Feature:
+    return feature_of(VIDEO_KINDS[0] if kind == "video" else kind)
 
 
 def slug(text: str) -> str:

@@ -12,8 +12,9 @@ import polars as pl
 import pytest
 
 from baton_assets.cli import main
-from baton_assets.cli.commands.features import print_feature_faults
+from baton_assets.cli.freezing import print_feature_faults
 from baton_assets.corpus import feature_store
+from baton_assets.corpus.integrity import store_table
 from baton_assets.defs import build_definitions
 from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
@@ -30,7 +31,7 @@ from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
 from baton_models.support.checksums import read_checksums
 from baton_models.support.errors import BatonError
-from baton_models.support.files import read_table, sha256, write_table
+from baton_models.support.files import read_table, sha256
 from tests.recordings import logs
 from tests.video.videos import write_video
 
@@ -178,7 +179,7 @@ def test_an_archive_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
 def test_a_faulty_route_is_left_out_of_the_version(home, frozen, monkeypatch, spoil, cause):
     import_files(home, files_of(frozen, "pose"), "pose", 0)
     route = revisions(home)[0]
-    write_table(feature_store.feature_file(route, "pose"), spoil(read_table(feature_store.feature_file(route, "pose"))))
+    store_table(feature_store.feature_file(route, "pose"), spoil(read_table(feature_store.feature_file(route, "pose"))))
     (attached,) = attach(home, "v1")
     assert attached.routes == 5 and cause in attached.faults[0]
     assert route.route_id not in Benchmark(home.versions / "v1").feature_routes("pose")
@@ -233,6 +234,26 @@ def test_rows_that_were_made_again_never_stay_in_a_version(home, capsys):
     assert f"{first.route_id} is left out of video_road.a: time_s" in capsys.readouterr().err
     assert held_after(second, [], "new") == {}
     assert Benchmark(home.versions / "v1").features() == []
+
+
+@pytest.mark.parametrize("format_1", [False, True])
+def test_a_feature_file_that_was_saved_over_is_never_used_again(home, format_1):
+    route, name = revisions(home)[0], "video_road.a"
+    feature_store.save(route, name, np.array([5.0]), np.ones((1, 2)), "a", "")
+    attach(home, "v1")
+    held, own = home.versions / f"v1/features/{name}/{route.route_id}.parquet", feature_store.feature_file(route, name)
+    if format_1:
+        own.with_suffix(".sha256").unlink()
+        assert name in feature_store.records(route)
+        own.with_suffix(".sha256").unlink()
+    held.chmod(0o644)
+    edited = io.BytesIO()
+    read_table(held).with_columns(time_s=6.0).write_parquet(edited)
+    held.write_bytes(edited.getvalue())
+    assert name not in feature_store.records(route)
+    assert "saved over" in attach(home, "v1")[0].faults[0]
+    feature_store.save(route, name, np.array([5.0]), np.ones((1, 2)), "a", "")
+    assert not attach(home, "v1")[0].faults and read_table(held)[0, "time_s"] == 5
 
 
 @pytest.fixture
@@ -295,7 +316,7 @@ def test_a_route_that_grows_encodes_only_what_is_new_and_versions_keep_their_rev
 
 
 def test_another_owners_model_of_the_same_name_is_not_taken_as_done(tmp_path, monkeypatch):
-    def load(encoder, _):
+    def load(encoder, *_):
         return Extractor(encoder, 1, 2, lambda *_: 0, lambda _: np.full((1, 1), len(encoder), np.float16))
 
     home = Home(tmp_path / "home")
