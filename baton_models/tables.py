@@ -63,8 +63,8 @@ def _seconds(name: str, meaning: str, nullable: bool = False) -> Column:
     return Column(name, pl.Float64, meaning, "s", nullable)
 
 
-_ROUTE = Column("route_id", pl.String, "the route's pseudonym")
-_TIME = _seconds("time_s", "time on the route's clock")
+ROUTE_ID = Column("route_id", pl.String, "the route's pseudonym")
+TIME = _seconds("time_s", "time on the route's clock")
 _WINDOW = Column("window_id", pl.String, "the same in every version that holds the window")
 _END = _seconds("end_s", "the window's end; its input holds nothing from this instant on")
 _SUBTYPE = Column("subtype", pl.String, "which flags changed at the event", nullable=True, values=SUBTYPES)
@@ -86,7 +86,7 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
     tasks = tuple(name for name, task in catalogue.tasks.items() if task.event)
     tables = (
         *(
-            Table(name, f"the {name} stream at its native rate", (_TIME, *map(_channel, channels)))
+            Table(name, f"the {name} stream at its native rate", (TIME, *map(_channel, channels)))
             for name, channels in streams.items()
         ),
         Table(
@@ -107,19 +107,19 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
         Table(
             "events",
             "handovers and takeovers",
-            (_ROUTE, _TIME, Column("kind", pl.String, "who gets control", values=KINDS), _SUBTYPE, _ONSET, _TRIGGER),
+            (ROUTE_ID, TIME, Column("kind", pl.String, "who gets control", values=KINDS), _SUBTYPE, _ONSET, _TRIGGER),
         ),
         Table(
             "actions",
             "the driving action of each second",
-            (_ROUTE, _TIME, Column("action", pl.String, "the first rule that holds", values=ACTIONS), *_RULES),
+            (ROUTE_ID, TIME, Column("action", pl.String, "the first rule that holds", values=ACTIONS), *_RULES),
         ),
         Table(
             "transition_windows",
             "the windows of the transition tasks",
             (
                 _WINDOW,
-                _ROUTE,
+                ROUTE_ID,
                 Column("task", pl.String, "what is predicted", values=tasks),
                 _seconds("horizon_s", "how far ahead an event counts"),
                 Column("sampling", pl.String, "how the windows were chosen", values=SAMPLINGS),
@@ -135,7 +135,7 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
             "the windows of the action task",
             (
                 _WINDOW,
-                _ROUTE,
+                ROUTE_ID,
                 _END,
                 Column("label", pl.String, "the window's commonest action", values=ACTIONS),
                 *_RULES,
@@ -157,7 +157,7 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
             "routes",
             "a version's routes, and what each one covers",
             (
-                _ROUTE,
+                ROUTE_ID,
                 Column("contributor_id", pl.String, "the contributor's pseudonym"),
                 Column("vehicle_model", pl.String, "opendbc's current name for the car", nullable=True),
                 _seconds("duration_s", "the time that its stretches cover"),
@@ -178,7 +178,7 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
             "the part of each route under each scheme; a route that a scheme leaves out has no row",
             (
                 Column("scheme", pl.String, "what is held out", values=SCHEMES),
-                _ROUTE,
+                ROUTE_ID,
                 Column("part", pl.String, "the route's part", values=PARTS),
             ),
         ),
@@ -186,7 +186,7 @@ def tables_of(catalogue: Catalogue) -> dict[str, Table]:
             "forecast",
             "openpilot's own forecast of a disengagement",
             (
-                _TIME,
+                TIME,
                 *(
                     Column(f"{name}_prob", pl.Float32, f"probability of {what} within 4 s", "", True, (0, 1))
                     for name, what in (("brake", "braking"), ("gas", "gas"), ("steer", "a steering override"))

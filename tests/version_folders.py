@@ -30,11 +30,11 @@ def route_tables(route_id, streams, recipe):
     return tables
 
 
-def build_version(path, contributors=8, routes_each=3, make_drive=drive, recipe=None):
-    """`make_drive(number)` gives a route's five streams. Route `number` is named f"r{number:015x}"."""
+def build_version(path, contributors=8, routes_each=3, make_drive=drive, recipe=None, digits=15):
+    """`make_drive(number)` gives a route's five streams. Route `number` is named by that many hex `digits`."""
     folder, recipe, rows = VersionFolder(path), recipe or Recipe(), []
     for number in range(contributors * routes_each):
-        route_id, streams, person = f"r{number:015x}", make_drive(number), number // routes_each
+        route_id, streams, person = f"r{number:0{digits}x}", make_drive(number), number // routes_each
         tables = route_tables(route_id, streams, recipe)
         for name, table in tables.items():
             write_table(folder.file(name, route_id), table)
@@ -44,7 +44,11 @@ def build_version(path, contributors=8, routes_each=3, make_drive=drive, recipe=
             | seen.model_dump(include={"duration_s", "stack", "assisted_share", "unknown_flag"})
             | {f"{name}_hz": rate for name, rate in seen.rates_hz.items()}
             | {f"{kind}s": len(tables["events"].filter(kind=kind)) for kind in ("handover", "takeover")}
-            | {"route_id": route_id, "contributor_id": f"c{person:015x}", "vehicle_model": CARS[person % len(CARS)]}
+            | {
+                "route_id": route_id,
+                "contributor_id": f"c{person:0{digits}x}",
+                "vehicle_model": CARS[person % len(CARS)],
+            }
         )
     write_table(path / "routes.parquet", pl.DataFrame(rows, schema=TABLES["routes"].schema))
     members = [Member(row["route_id"], row["contributor_id"], row["vehicle_model"], row["route_id"]) for row in rows]

@@ -12,7 +12,7 @@ from baton_assets.annotation.filming import clip_file, film, road_segments, shel
 from baton_assets.annotation.page import kit_page
 from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.home.guard import Guard, guard_of
-from baton_assets.release.destination import move_into_place, scratch_beside
+from baton_assets.release.destination import move_into_place
 from baton_assets.release.outputs import note_copy
 from baton_assets.release.review import Shown, review_page
 from baton_assets.support.digests import digest
@@ -20,7 +20,7 @@ from baton_assets.video.blur_boxes import Patch
 from baton_models.loader.benchmark import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import link, sha256, write_text
+from baton_models.support.files import link, scratch_folder, sha256, write_text
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def build_kit(
     with guard():
         files = [clip_file(folder, clip) for clip in sorted(drawn["clip"])] if video else []
         kit = Kit(folder, path, drawn, digest([*map(sha256, files)]) if video else None, guard)
-        with scratch_beside(path) as scratch:
+        with scratch_folder(path) as scratch:
             write_text(scratch / "index.html", kit_page(folder, drawn.select("clip", "route_id", "end_s"), video))
             for file in files:
                 (scratch / "clips").mkdir(exist_ok=True)
@@ -74,7 +74,7 @@ def send_kit(kit: Kit, out: Path, sign_off: str | None) -> bool:
         return False
     with kit.guard():
         note_copy(kit.folder, out, "annotation", kit.drawn["route_id"])
-        with scratch_beside(out) as scratch:
+        with scratch_folder(out) as scratch:
             shutil.copytree(kit.path, scratch, copy_function=shutil.copyfile, dirs_exist_ok=True)
             move_into_place(scratch, out)
     return True

@@ -19,14 +19,14 @@ from baton_assets.protocol import authors_layout
 from baton_assets.recordings.source import SIMULATED_MARKER
 from baton_assets.release.clocks import require_undated
 from baton_assets.release.contents import whole_name
-from baton_assets.release.destination import Entry, check_destination, leaving, move_into_place, scratch_beside
+from baton_assets.release.destination import Entry, check_destination, leaving, move_into_place
 from baton_assets.release.outputs import note_copy
 from baton_assets.support.verification import seal
 from baton_assets.versions.adopted import adopted_routes, is_adopted, published_rows, routes_of
 from baton_assets.versions.composition import undated
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import write_text
+from baton_models.support.files import scratch_folder, write_text
 from baton_models.tables import PARTS, SCHEMES
 
 _BATCH_S = 4 * 3600
@@ -109,7 +109,7 @@ def _written(
             ) as scratch:
                 yield scratch, info
         else:
-            with scratch_beside(out) as scratch:
+            with scratch_folder(out) as scratch:
                 yield scratch, info
                 note_copy(version, out, "export", route_ids)
                 move_into_place(scratch, out)

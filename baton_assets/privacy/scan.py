@@ -17,18 +17,19 @@ from baton_assets.privacy.table_scan import in_tables
 from baton_assets.recordings.source import CAMERA_OF_ROLE
 from baton_assets.support.pool import spread
 from baton_assets.support.verification import files_in
+from baton_models.schema.catalogue import Catalogue
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder
 from baton_models.support.checksums import CHECKSUMS
 from baton_models.support.errors import BatonError
 
 _ID = r"(?P<route>r[0-9a-f]{16})"
 _TEXT = re.compile(
-    r"(sample/)?(version\.json|CHANGELOG\.md|CHECKSUMS\.sha256|(features/[^/]+/)?audit\.json)|(README|DATASHEET|DICTIONARY)\.md"
-    r"|LICENSE|(release|daylight|croissant|\.zenodo)\.json|reproduce\.sh|constraints\.txt|results\.csv"
+    r"(sample/)?(version\.json|CHANGELOG\.md|CHECKSUMS\.sha256|audit\.json|audits/[^/]+\.json)|(README|DATASHEET|DICTIONARY)\.md"
+    r"|LICENSE|(release|daylight|expectations|croissant|\.zenodo)\.json|reproduce\.sh|constraints\.txt|results\.csv"
 )
+_FOLDERS = "|".join((*ROUTE_TABLES, r"tasks/\w+", r"features/(video_road|video_cabin|pose|road)(\.[^/]+)?"))
 _TABLE = re.compile(
-    rf"(sample/)?((?P<own>routes|splits)|(?P<table>{'|'.join(ROUTE_TABLES)}|features/(video_road|video_cabin|pose|road)(\.[^/]+)?)/{_ID})"
-    r"\.parquet"
+    rf"(sample/)?((?P<own>routes|splits)|(?P<table>{_FOLDERS})(/(train|validation|test))?/{_ID})\.parquet"
 )
 _VIDEO = re.compile(rf"video/{_ID}-((?P<role>{'|'.join(CAMERA_OF_ROLE)})-\d+\.mp4|frames\.parquet)")
 _MUXERS_OWN = {"major_brand", "minor_version", "compatible_brands", "encoder", "language", "handler_name", "vendor_id"}
@@ -50,6 +51,8 @@ class Blocked(BatonError):
 def scan(folder: Path, forbidden: Forbidden) -> list[str]:
     """Each thing that the tier forbids, as `FILE: what`."""
     members, findings = set(VersionFolder(folder).routes()["route_id"]), []
+    catalogue = VersionFolder(folder).stored_info().catalogue
+    findings += [f"version.json: the private channel {one.name}" for one in catalogue.channels if one.private]
     kinds: dict[str, dict[str, int]] = defaultdict(dict)
     for name in files_in(folder, passed_over=()):
         match, entry = _TABLE.fullmatch(name) or _VIDEO.fullmatch(name), (folder / name).lstat()
@@ -62,7 +65,7 @@ def scan(folder: Path, forbidden: Forbidden) -> list[str]:
         else:
             kinds[name][name] = entry.st_size
     batches = [(kind, batch) for kind, sizes in kinds.items() for batch in _batches(sizes)]
-    for found in spread(partial(_scan_batch, folder, forbidden), batches, "scan", on="here"):
+    for found in spread(partial(_scan_batch, folder, catalogue, forbidden), batches, "scan", on="here"):
         findings += found
     features = sorted(path.name for path in folder.glob("features/*"))
     named = [f"features/{name}: {what}" for name in features for what in forbidden.in_text(name, free=True)]
@@ -80,12 +83,12 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
     yield batch
 
 
-def _scan_batch(folder: Path, forbidden: Forbidden, batch: tuple[str, list[str]]) -> list[str]:
+def _scan_batch(folder: Path, catalogue: Catalogue, forbidden: Forbidden, batch: tuple[str, list[str]]) -> list[str]:
     """Files of one table, or one file of another kind. Whatever is found is then traced to its file."""
     kind, names = batch
     try:
         if names[0].endswith(".parquet"):
-            found = list(in_tables([folder / name for name in names], kind, forbidden))
+            found = list(in_tables([folder / name for name in names], kind, catalogue, forbidden))
         elif video := _VIDEO.fullmatch(kind):
             found = list(_in_video(folder / kind, video["role"], forbidden))
         else:
@@ -93,7 +96,7 @@ def _scan_batch(folder: Path, forbidden: Forbidden, batch: tuple[str, list[str]]
     except (OSError, ValueError, pa.ArrowException, pl.exceptions.PolarsError, av.FFmpegError) as error:
         found = [f"it can't be read as what its name says ({type(error).__name__})"]
     if found and len(names) > 1:
-        return [finding for name in names for finding in _scan_batch(folder, forbidden, (kind, [name]))]
+        return [finding for name in names for finding in _scan_batch(folder, catalogue, forbidden, (kind, [name]))]
     return [f"{names[0]}: {what}" for what in found]
 
 
@@ -102,13 +105,15 @@ def _in_document(folder: Path, name: str, forbidden: Forbidden) -> Iterator[str]
     if name.endswith("version.json"):
         info = json.loads(text)
         yield from forbidden.in_text(f"{info['name']} {info['parent'] or ''}", free=True)
+        for channel, own in info["recipe"]["channels"].items():
+            yield from forbidden.in_text(f"{channel}\n{own['meaning']}\n{own['unit']}\n{own['sql'] or ''}", free=True)
     elif name.endswith("CHANGELOG.md"):
         yield from forbidden.in_text("\n".join(re.findall("^Erratum: (.*)", text, re.MULTILINE)), free=True)
     elif name.endswith(CHECKSUMS):
         # Hashes and pseudonyms can hold nothing else, and are nearly all of this file.
         rest = re.sub(rf"(?m)^[0-9a-f]{{64}}  |{_ID}(?=[.-])", "", text)
         text = "\n".join(sorted(set(rest.splitlines())))
-    yield from forbidden.in_text(text, weights="features/" in name)
+    yield from forbidden.in_text(text, weights="audits/" in name)
 
 
 def _in_video(path: Path, role: str, forbidden: Forbidden) -> Iterator[str]:

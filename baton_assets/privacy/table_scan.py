@@ -11,10 +11,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from baton_assets.privacy.allowed import RELEASED_FRAME_TIMES, released_feature, released_tables
 from baton_assets.privacy.forbidden import MAP_PRINT, NEAR_DEG, WALL_CLOCK_S, Box, Forbidden
-from baton_assets.recordings.tables import FRAME_TIMES
-from baton_models.store import feature_tables
-from baton_models.tables import TABLES, Table
+from baton_models.schema.catalogue import Catalogue
+from baton_models.tables import Table
 
 MIN_POSITIONS = 10
 _GLANCES = 4
@@ -23,11 +23,11 @@ _ARROW_SCHEMA = b"ARROW:schema"
 _SHAPES = {
     "route_id": r"^r[0-9a-f]{16}$",
     "contributor_id": r"^c[0-9a-f]{16}$",
-    "window_id": r"^r[0-9a-f]{16}-(action|[HTA][0-9.]+[sc])--?[0-9]+$",
+    "window_id": r"^r[0-9a-f]{16}-(action|[A-Z]+[0-9.]+[sc])--?[0-9]+$",
 }
 
 
-def in_tables(files: Sequence[Path], table: str, forbidden: Forbidden) -> Iterator[str]:
+def in_tables(files: Sequence[Path], table: str, catalogue: Catalogue, forbidden: Forbidden) -> Iterator[str]:
     """What is forbidden in any of these files of one table. Files whose columns differ raise a PolarsError."""
     rows = []
     for file in files:
@@ -42,7 +42,7 @@ def in_tables(files: Sequence[Path], table: str, forbidden: Forbidden) -> Iterat
         if not _WRITERS.fullmatch(footer.created_by or ""):
             yield "Parquet metadata that names another writer"
     frame = pl.scan_parquet(list(files), glob=False, hive_partitioning=False).collect()
-    declared = _declared(table, frame)
+    declared = _declared(table, frame, catalogue)
     if frame.schema != declared.schema:
         odd = sorted({column for column, _ in set(frame.schema.items()) ^ set(declared.schema.items())})
         yield f"columns that are not the declared ones ({', '.join(odd[:5])})"
@@ -50,7 +50,7 @@ def in_tables(files: Sequence[Path], table: str, forbidden: Forbidden) -> Iterat
     yield from _in_strings(frame, declared, forbidden)
     if forbidden.tier == "public":
         yield from (f"{column} holds a date: its clock is a wall clock" for column in _dated(frame, declared))
-        if declared is feature_tables.ROAD:
+        if table.partition(".")[0] == "features/road":
             yield from (f"{column} tells the place on a map" for column in MAP_PRINT if frame[column].count())
     yield from _coordinates(frame, rows, [forbidden.boxes.get(file.name[:17]) for file in files])
 
@@ -61,10 +61,10 @@ def _is_annotated(arrow_schema: bytes) -> bool:
     return bool(schema.metadata) or any(field.metadata for field in schema)
 
 
-def _declared(table: str, frame: pl.DataFrame) -> Table:
+def _declared(table: str, frame: pl.DataFrame, catalogue: Catalogue) -> Table:
     if table.startswith("features/"):
-        return feature_tables.table(table.removeprefix("features/"), getattr(frame.schema.get("values"), "size", 1))
-    return FRAME_TIMES if table == "frames" else TABLES[table]
+        return released_feature(table.removeprefix("features/"), getattr(frame.schema.get("values"), "size", 1))
+    return RELEASED_FRAME_TIMES if table == "frames" else released_tables(catalogue).get(table, Table(table, "", ()))
 
 
 def _in_strings(frame: pl.DataFrame, declared: Table, forbidden: Forbidden) -> Iterator[str]:

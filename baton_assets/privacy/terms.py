@@ -19,6 +19,8 @@ class Terms(BaseModel):
     creators: list[str]
     recipient: str | None = None
     purpose: str | None = None
+    scheme: str | None = None
+    """The scheme that splits its task tables; None if it has no such tables."""
 
 
 def read_terms(folder: Path) -> Terms | None:

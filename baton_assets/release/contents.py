@@ -1,4 +1,4 @@
-"""The allow-list: which of a version's files go into a release. Nothing else is ever copied."""
+"""The allow-list: which of a version's files and columns go into a release. Nothing else is ever copied."""
 
 import re
 import shutil
@@ -7,61 +7,82 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.privacy.forbidden import MAP_PRINT, PSEUDONYM
-from baton_assets.privacy.terms import Tier
+from baton_assets.privacy.forbidden import PSEUDONYM
+from baton_assets.privacy.terms import SAMPLE, Tier
+from baton_assets.recordings import facts
+from baton_assets.release.tables import COARSE, RouteWriter
+from baton_assets.support.pool import spread
 from baton_assets.support.verification import checksum, each_file, recorded_checksums
 from baton_assets.versions.composition import DAYLIGHT, undated
 from baton_models.loader.features import feature_names
-from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
+from baton_models.store.folder import FORMAT, ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError
-from baton_models.support.files import read_table, write_table, write_text
+from baton_models.support.files import write_table, write_text
 from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
-MAPPED, COARSE = "road", "road.coarse"
-"""The map-matched road feature, and what the public tier gets in its place."""
-_REWRITTEN = ("version.json", "routes.parquet", "splits.parquet", "CHANGELOG.md")
+MAPPED = "road"
+"""The map-matched road feature. The public tier gets COARSE in its place."""
+_FREE_TEXT = {"vehicle_model": facts.known_car, "software": facts.software, "device_type": facts.device_type}
 
 
-def copy_version(
-    version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str, tier: Tier
-) -> dict[str, str]:
-    """Copy these routes as a version of their own. A part of a version gets the suffix, so its scores say so.
-
-    Gives the checksums of the files that went as they were.
-    """
+def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str, tier: Tier) -> None:
+    """Copy these routes as a version of their own. A part of a version gets the suffix, so its scores say so."""
     recorded, copy = recorded_checksums(version.path), VersionFolder(target)
-    names = ["audit.json", *([DAYLIGHT] if not suffix and DAYLIGHT in recorded else [])]
-    names += [f"{table}/{route_id}.parquet" for table in ROUTE_TABLES for route_id in route_ids]
-    for feature in feature_names(version):
-        files = [name for route_id in route_ids if (name := f"features/{feature}/{route_id}.parquet") in recorded]
-        names += [*files, f"features/{feature}/audit.json"] if files else []
-    for parent in {name.rpartition("/")[0] for name in names}:
-        (target / parent).mkdir(parents=True, exist_ok=True)
+    renamed = {name: COARSE if (name, tier) == (MAPPED, "public") else name for name in feature_names(version)}
+    features = {
+        route_id: [pair for pair in renamed.items() if f"features/{pair[0]}/{route_id}.parquet" in recorded]
+        for route_id in route_ids
+    }
+    as_they_are = {name: name for name in ("audit.json", "CHANGELOG.md")}
+    as_they_are |= {name: name for name in ("expectations.json", DAYLIGHT) if name in recorded and not suffix}
+    # Away from the Parquet files, so that a feature's folder reads as one table.
+    as_they_are |= {f"features/{old}/audit.json": f"audits/{new}.json" for own in features.values() for old, new in own}
+    names = ["version.json", "routes.parquet", "splits.parquet", *as_they_are]
+    for route_id, own in features.items():
+        names += [f"{table}/{route_id}.parquet" for table in (*ROUTE_TABLES, *(f"features/{old}" for old, _ in own))]
+    _require_audited(version, names, recorded)
 
-    def copied(name: str) -> str | None:
-        source = version.path / name
-        return checksum(shutil.copyfile(source, target / name)) if source.is_file() else None
+    kept = pl.col("route_id").is_in(list(route_ids))
+    write_table(target / "routes.parquet", _without_free_text(version.routes().filter(kept)))
+    write_table(target / "splits.parquet", version.splits().filter(kept))
+    info = _without_private_channels(version.info())
+    copy.write_info(info := _info_of_part(info, copy, suffix) if suffix else info)
+    for source, name in as_they_are.items():
+        (target / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(version.path / source, target / name)
+    blank_absent(copy)
+    placed = copy.splits().filter(pl.col("scheme").eq_missing(None if suffix == SAMPLE else usable_scheme(info)))
+    writer = RouteWriter(version, copy, info, features, dict(placed.select("route_id", "part").rows()))
+    list(spread(writer.write, sorted(route_ids), "tables", on="here"))
 
-    found = each_file(copied, names)
-    own = {name: checksum(version.path / name) for name in _REWRITTEN}
-    for name in (*own, *names):
-        if name not in recorded or (own.get(name) or found.get(name)) != recorded[name]:
+
+def _require_audited(version: VersionFolder, names: list[str], recorded: dict[str, str]) -> None:
+    found = each_file(lambda name: checksum(version.path / name), names)
+    for name in names:
+        if name not in recorded or found.get(name) != recorded[name]:
             raise BatonError(
                 f"{version.path / name} is missing or has changed since it was audited, so nothing is released; "
                 "`baton verify` on the version lists all such files"
             )
 
-    kept = pl.col("route_id").is_in(list(route_ids))
-    write_table(target / "routes.parquet", version.routes().filter(kept).with_columns(undated()))
-    write_table(target / "splits.parquet", version.splits().filter(kept))
-    copy.write_info(_info_of_part(version.info(), copy, suffix) if suffix else version.info())
-    shutil.copyfile(version.path / "CHANGELOG.md", target / "CHANGELOG.md")
-    blank_absent(copy)
-    if tier == "public" and (target / "features" / MAPPED).exists():
-        for file in (target / "features" / MAPPED).rename(target / "features" / COARSE).glob("*.parquet"):
-            write_table(file, read_table(file).with_columns(pl.lit(None, pl.Float32).alias(one) for one in MAP_PRINT))
-    return found
+
+def _without_free_text(routes: pl.DataFrame) -> pl.DataFrame:
+    """By today's rules, since an older Baton may have frozen a folder's or a person's name as a car."""
+    cleaned = (pl.Series(name, list(map(clean, routes[name])), pl.String) for name, clean in _FREE_TEXT.items())
+    year = routes.select(undated()).to_series().str.extract(r"^(\d{2,4})$")
+    return routes.with_columns(cleaned).with_columns(undated().fill_null(year))
+
+
+def private_channels(info: VersionInfo) -> list[str]:
+    return [channel.name for channel in info.catalogue.channels if channel.private]
+
+
+def _without_private_channels(info: VersionInfo) -> VersionInfo:
+    private = private_channels(info)
+    channels = {name: own for name, own in info.recipe.channels.items() if name not in private}
+    recipe = info.recipe.model_copy(update={"channels": channels})
+    return info.model_copy(update={"format": FORMAT, "recipe": recipe, "catalogue": info.catalogue.without(private)})
 
 
 def blank_absent(folder: VersionFolder) -> None:

@@ -1,7 +1,5 @@
 """How a folder leaves the home: it is built beside its place, logged, and appears there by one rename."""
 
-import shutil
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +10,10 @@ from baton_assets.home.folder import Home
 from baton_assets.home.guard import Withdrawn
 from baton_assets.home.releases import Release, log_release, unlog_releases
 from baton_assets.home.withdrawals import withdrawals_pending
+from baton_assets.privacy.terms import TERMS
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import UsageError
-from baton_models.support.files import PARTIAL
+from baton_models.support.files import scratch_folder
 
 _HOMES_OWN = ("versions", "routes", "drafts", "dagster", "dagster-postgres", "inbox", "withdrawals", "locks")
 
@@ -55,16 +54,6 @@ def require_unchanged(home: Home, info: VersionInfo) -> None:
         raise Withdrawn(f"a withdrawal came while {info.name} was being written out, so nothing was: run it again")
 
 
-@contextmanager
-def scratch_beside(out: Path) -> Iterator[Path]:
-    scratch = out.with_name(f".{out.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
 def move_into_place(scratch: Path, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -75,20 +64,25 @@ def move_into_place(scratch: Path, out: Path) -> None:
 
 
 @contextmanager
-def leaving(home: Home, out: Path, entry: Entry) -> Iterator[Path]:
+def leaving(home: Home, out: Path, entry: Entry, replace: bool = False) -> Iterator[Path]:
     """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins.
 
     What a killed command leaves is not lost track of: in the home it lies in drafts/, which a withdrawal deletes, and
-    outside it is in the log.
+    outside it is in the log. With `replace`, it takes the place of an earlier release at `out`, and keeps its runs.
     """
-    with home.writing(), scratch_beside(home.drafts / out.name if out.is_relative_to(home.path) else out) as scratch:
+    with home.writing(), scratch_folder(home.drafts / out.name if out.is_relative_to(home.path) else out) as scratch:
         rows = [log(home, scratch, entry)]
         try:
             require_unchanged(home, entry.info)
             yield scratch
             rows.append(log(home, out, entry))
             require_unchanged(home, entry.info)
-            move_into_place(scratch, out)
+            with scratch_folder(scratch) as replaced:
+                if replace and (out / TERMS).exists():
+                    if (out / "runs").exists():
+                        (out / "runs").rename(scratch / "runs")
+                    out.rename(replaced / "release")
+                move_into_place(scratch, out)
             rows.pop()
         finally:
             unlog_releases(home, rows)

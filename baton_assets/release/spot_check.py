@@ -82,7 +82,10 @@ def copy_video(clips: Sequence[Clip], release: Path) -> None:
     for route_id, own in by_route.items():
         roles = pl.col("role").is_in([clip.video.role for clip in own])
         frames = read_table(own[0].route.file("frame_times")).filter(roles)
-        write_table(release / "video" / f"{route_id}-frames.parquet", frames)
+        write_table(
+            release / "video" / f"{route_id}-frames.parquet",
+            frames.select(pl.lit(route_id).alias("route_id"), pl.all()),
+        )
 
 
 def _name(route: Revision, video: Video) -> str:

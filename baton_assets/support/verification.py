@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,11 +31,10 @@ def files_in(folder: Path, passed_over: Collection[str] = _HOLDERS_OWN, within: 
             yield from files_in(folder, passed_over, f"{name}/") if entry.is_dir(follow_symlinks=False) else [name]
 
 
-def seal(folder: Path, known: Mapping[str, str] | None = None) -> None:
-    """Write the checksums of everything in the folder. Those that are `known` were taken of these very files."""
-    names, known = [name for name in files_in(folder) if name != CHECKSUMS], known or {}
-    found = each_file(lambda name: sha256(folder / name), [name for name in names if name not in known])
-    write_checksums(folder, {name: known.get(name) or found[name] for name in names})
+def seal(folder: Path) -> None:
+    """Write the checksums of everything in the folder."""
+    names = [name for name in files_in(folder) if name != CHECKSUMS]
+    write_checksums(folder, each_file(lambda name: sha256(folder / name), names))
 
 
 def each_file(work: Callable[[str], str | None], names: Sequence[str]) -> dict[str, str]:

@@ -112,9 +112,18 @@ class WindowDataset(Dataset[Sample]):
         return values.unfold(0, self._points * len(self.channels), len(self.channels))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker is handed the open file, not its contents."""
+        """A spawned worker is handed the open file. Windows can't do that, so there it gets a copy of the contents."""
         state = {name: value for name, value in vars(self).items() if name not in ("_windows", "_spare")}
-        return state | {"_file": reduction.DupFd(self._file.fileno())}
+        if hasattr(reduction, "DupFd"):
+            return state | {"_file": reduction.DupFd(self._file.fileno())}
+        self._file.seek(0)
+        return state | {"_file": self._file.read()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _file=os.fdopen(state["_file"].detach(), "r+b"))
+        vars(self).update(state)
+        if isinstance(state["_file"], bytes):
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
+            self._file.write(state["_file"])
+            self._file.flush()
+        else:
+            self._file = os.fdopen(state["_file"].detach(), "r+b")

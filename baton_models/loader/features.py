@@ -3,6 +3,7 @@
 `windows` is any frame with `route_id` and `end_s`. Results come in its order.
 """
 
+import glob
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ _BLOCK = 2048
 
 def feature_names(folder: VersionFolder) -> list[str]:
     """The features that at least one of the version's routes has."""
-    return sorted({file.parent.name for file in folder.path.glob("features/[!.]*/*.parquet")})
+    return sorted({file.parent.name for file in folder.files("features/[!.]*/*.parquet")})
 
 
 def feature_name(folder: VersionFolder, name: str) -> str:
@@ -38,12 +39,12 @@ def feature_name(folder: VersionFolder, name: str) -> str:
 
 def feature_routes(folder: VersionFolder, name: str) -> list[str]:
     """The routes that have the feature."""
-    return sorted(file.stem for file in (folder.path / "features" / feature_name(folder, name)).glob("*.parquet"))
+    return sorted(file.stem for file in folder.files(f"features/{glob.escape(feature_name(folder, name))}/*.parquet"))
 
 
 def read_feature(folder: VersionFolder, name: str, route_id: str) -> pl.DataFrame:
     """One route's stored rows."""
-    return read_table(folder.file(f"features/{feature_name(folder, name)}", route_id))
+    return read_table(folder.file(f"features/{feature_name(folder, name)}", route_id)).drop("route_id", strict=False)
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ def sequences(
     index = np.zeros((len(windows), len(back_s)), np.int32)
     start = 1
     wanted = windows.select("route_id", "end_s").with_row_index().filter(pl.col("route_id").is_in(having))
+    folder.fetch(f"features/{name}", wanted["route_id"].unique())
     for (route_id,), own in wanted.group_by("route_id", maintain_order=True):
         frame = read_table(folder.file(f"features/{name}", route_id))
         instants = own["end_s"].to_numpy()[:, None] - back_s

@@ -81,6 +81,11 @@ def route_grid(
     return np.insert(grid, np.repeat(firsts, padding), np.nan, axis=0), ends + np.cumsum(padding)[stretch]
 
 
+def _fetch_grids(folder: VersionFolder, windows: pl.DataFrame) -> None:
+    for table in ("stretches", "grid"):
+        folder.fetch(table, windows["route_id"].unique())
+
+
 def signals(
     folder: VersionFolder,
     recipe: Recipe,
@@ -90,6 +95,7 @@ def signals(
 ) -> np.ndarray:
     points = context_points(recipe, context_s)
     result = np.empty((len(windows), points, len(channels)), np.float32)
+    _fetch_grids(folder, windows)
     for route_id, places, end_s in by_route(windows):
         grid, ends = route_grid(folder, recipe, route_id, end_s, channels, points=points)
         for place, end in zip(places.tolist(), ends.tolist(), strict=True):
@@ -111,7 +117,7 @@ def statistics(
     def fill(route: tuple[str, np.ndarray, np.ndarray]) -> None:
         route_id, places, end_s = route
         known = np.zeros(len(places), bool)
-        if points == recipe.window_points and (path := folder.file("statistics", route_id)).is_file():
+        if points == recipe.window_points and _stores(path := folder.file("statistics", route_id), names):
             stored = read_table(path, ["end_s", *names]).sort("end_s")
             stored_s = np.append(stored["end_s"].to_numpy(), np.inf)
             rows = np.searchsorted(stored_s, end_s - TOLERANCE_S)
@@ -126,6 +132,13 @@ def statistics(
     return result
 
 
+def _stores(path: Path, names: Sequence[str]) -> bool:
+    """A release stores only the statistics that every task allows."""
+    if not path.is_file():
+        return False
+    return set(names) <= set(pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema())
+
+
 def dataset(
     folder: VersionFolder,
     recipe: Recipe,
@@ -136,6 +149,7 @@ def dataset(
     with needs_extra("neural"):
         from baton_models.loader.dataset import WindowDataset
     points = context_points(recipe, context_s)
+    _fetch_grids(folder, windows)
     routes = (
         (places, *route_grid(folder, recipe, route_id, end_s, channels, points=points))
         for route_id, places, end_s in by_route(windows)

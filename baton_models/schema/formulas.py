@@ -32,8 +32,8 @@ def parse(sql: str, channels: Collection[str]) -> tuple[pl.Expr, list[str]]:
     for token in _TOKEN.finditer(sql):
         word = token[0].lower()
         depth += (word in ("(", "case")) - (word in (")", "end"))
-        if depth > MAX_DEPTH:
-            raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+        if not 0 <= depth <= MAX_DEPTH:
+            raise ValueError(f"its brackets don't pair up, or are nested more than {MAX_DEPTH} deep")
         if word in spelt:
             read.append(spelt[word])
             word = f'"{spelt[word]}"'
@@ -43,13 +43,15 @@ def parse(sql: str, channels: Collection[str]) -> tuple[pl.Expr, list[str]]:
             )
         elif not token.lastgroup:
             raise ValueError(f"{token[0]!r} has no place in a formula, which holds channels, numbers and operators")
+        elif word == "*" and not (words and (words[-1][0] in '")' or words[-1][0].isdigit() or words[-1] == "end")):
+            raise ValueError("it is not a valid expression: * must follow a value")  # else it means all columns
         elif token["number"] and not word.isdigit():
             word = f"{float(word):.17e}"  # SQL would take 0.1 as a decimal, and round its quotients
         words.append(word)
     if not read:
         raise ValueError("it reads no channel")
     try:
-        value = pl.sql_expr(" ".join(words)).cast(pl.Float32)
+        value = pl.sql_expr(f"({' '.join(words)})").cast(pl.Float32)
         pl.DataFrame(dict.fromkeys(read, 1.0)).select(value)
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"it is not a valid expression: {str(error).splitlines()[0]}") from None

@@ -16,7 +16,7 @@ _RESERVED = {"time_s", "end_s", "route_id", "window_id", *formulas.KEYWORDS, *fo
 _PRIVATE_WORDS = re.compile(
     r"\b(?:\w*gps\w*|gnss|pps|psng|latitude|longitude|location|geo\w*|altitude|compass|cmps|heading|nav|navi\w*|street|map"
     r"|vin|ident|serial|odo|odom\w*|mileage|kilomet\w*|km stand"
-    r"|clock|clk|utc|date|year|month|day|hours?|hrs|minutes?|uhr\w*|uh|jahr|monat|datum|time$|^time)\b"
+    r"|clock|clk|utc|date|year|month|day|hours?|hrs|minutes?|uhr\w*|uh|jahr|monat|datum|time$)\b"
 )
 """Words of a DBC's names that tell the place, the car's identity or the date."""
 

@@ -169,7 +169,10 @@ class Recipe(Section):
         return [(name, was, now) for name, was, now in changes if was != now]
 
     def _settings(self) -> dict[str, dict[str, object]]:
-        own = {name: channel.model_dump(exclude_defaults=True) for name, channel in self.channels.items()}
+        """A private channel is given by its digest, since changelogs are published."""
+        own = {name: channel.model_dump_json(exclude_defaults=True) for name, channel in self.channels.items()}
+        for name in (channel.name for channel in own_channels.declared(self.channels) if channel.private):
+            own[name] = f"private ({hashlib.sha256(own[name].encode()).hexdigest()[:6]})"
         return self.model_dump() | {"channels": own}
 
     @property

@@ -169,4 +169,8 @@ def to_frame(name: str, time_s: np.ndarray, values: np.ndarray) -> pl.DataFrame:
 
 def to_values(frame: pl.DataFrame) -> np.ndarray:
     """The inverse: float16 for video and float32 otherwise, NaN where missing."""
-    return frame["values"].to_numpy() if "values" in frame.columns else frame.drop("time_s").to_numpy(order="c")
+    return (
+        frame["values"].to_numpy()
+        if "values" in frame.columns
+        else frame.select(pl.exclude("route_id", "time_s")).to_numpy(order="c")
+    )

@@ -54,6 +54,10 @@ class VersionInfo(BaseModel):
     """The schemes that can't be used, each with the reason."""
     left_out: dict[str, list[str]] = {}
     """Per scheme, the routes that would have tied two parts together."""
+    leaking_schemes: dict[str, str] = {}
+    """Adopted schemes that have a contributor or a car on two sides, each with its leak. Scores on them are marked."""
+    known_as: str | None = None
+    """`benchmark_v2` if it was adopted from the very tables of the paper, so that the paper's figures apply."""
     withdrawal_pending: bool = False
     catalogue: Catalogue = Field(default_factory=_usual_catalogue)
 
@@ -99,6 +103,13 @@ class VersionFolder:
     def file(self, table: str, route_id: str) -> Path:
         """A route's file of one of ROUTE_TABLES, or of `features/NAME`."""
         return self.path / table / f"{route_id}.parquet"
+
+    def files(self, pattern: str) -> list[Path]:
+        """The files that match a pattern such as `features/*/*.parquet`."""
+        return sorted(self.path.glob(pattern))
+
+    def fetch(self, table: str, route_ids: Iterable[str]) -> None:
+        """Get these routes' files ready all at once. A folder on disk has nothing to do."""
 
     def scan(self, table: str, route_ids: Iterable[str]) -> pl.LazyFrame:
         files = [self.file(table, route_id) for route_id in route_ids]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from baton_models.support.errors import BatonError
 
-Extra = Literal["neural", "media", "cluster", "viewer"]
+Extra = Literal["neural", "media", "cluster", "viewer", "mf4"]
 
 
 @contextmanager
@@ -15,8 +15,9 @@ def needs_extra(extra: Extra) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        from importlib.metadata import version
+        from importlib.metadata import packages_distributions, version
 
         # Pinned, so that pip adds to this Baton and never looks for another package of that name.
-        line = f'pip install "baton[{extra}]=={version("baton")}"'
+        name = min(packages_distributions().get("baton_models", ["baton"]))
+        line = f'pip install "{name}[{extra}]=={version(name)}"'
         raise BatonError(f"{error.name} is missing; in Baton's environment run: {line}") from None

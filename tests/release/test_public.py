@@ -59,7 +59,7 @@ def test_it_stands_alone_and_gives_the_same_numbers(_corpus, public, monkeypatch
     assert pl.read_csv("results.csv").filter(metric="auprc", sampling="sampled")["value"].item() == round(scored, 6)
     without_home("evaluate", ".", theirs.parent / "seed-42" / "sampled.parquet", "--task", "handover")
 
-    code = Path("README.md").read_text().partition("```python")[2].partition("```")[0]
+    code = Path("README.md").read_text().rpartition("```python")[2].partition("```")[0]
     exec(code, made := {})
     assert np.array_equal(made["signals"], Benchmark(version).signals(made["windows"]), equal_nan=True)
     assert made["bench"].features() == ["video_road.tiny"]
@@ -88,7 +88,9 @@ def test_the_sample_is_a_smaller_version_that_says_so(public):
 def test_the_card_and_the_deposit_describe_what_is_there(public):
     front = yaml.safe_load((public / "README.md").read_text().split("---\n")[1])
     assert front["license"] == "cc-by-nc-4.0"
-    named = {file for config in front["configs"] for file in public.glob(config["data_files"][0]["path"])}
+    named = {
+        file for config in front["configs"] for split in config["data_files"] for file in public.glob(split["path"])
+    }
     assert named == set(public.rglob("*.parquet")) - set(public.glob("sample/**/*.parquet"))
     deposit = json.loads((public / ".zenodo.json").read_text())
     assert (deposit["upload_type"], deposit["version"]) == ("dataset", "v1, revision 1")

@@ -31,7 +31,7 @@ def forbidden(_corpus):
 def small(_corpus, _public, tmp_path):
     """A release of one route that has GPS, and a way to change that route's tables."""
     (route_id,) = _corpus.route_ids(device(0))[:1]
-    copy_version(VersionFolder(_public), tmp_path / "small", [route_id], "subset", "public")
+    copy_version(VersionFolder(_corpus.home.versions / "v1"), tmp_path / "small", [route_id], "subset", "public")
     return tmp_path / "small", route_id
 
 
@@ -143,7 +143,7 @@ def test_what_places_a_route_on_a_map_stays_out_of_the_public_tier(corpus, forbi
     public = release(corpus.home, "v1", Request(out=tmp_path / "public")).path
     assert not verify(public).faults and not (public / "features/road").exists()
     coarse = pl.read_parquet(public / f"features/road.coarse/{route_id}.parquet")
-    assert coarse.drop(MAP_PRINT).equals(road.drop(MAP_PRINT)) and coarse["road_density"].count() == 0
+    assert coarse.drop("route_id", *MAP_PRINT).equals(road.drop(MAP_PRINT)) and coarse["road_density"].count() == 0
 
     copy_version(version, tmp_path / "derived", [route_id], "subset", "derived")
     assert scan(tmp_path / "derived", replace(forbidden, tier="derived")) == []

@@ -69,3 +69,5 @@ def release(
         raise typer.Exit(1)
     print(f"The {tier} tier of {version}, revision {done.revision}, passed its scan and is in {done.path}")
     print(f"  routes: {done.routes:,}; videos: {done.videos:,}; files: {done.files:,}; {done.size / 1e6:,.1f} MB")
+    if done.private_channels:
+        print(f"  left out as private: the channels {', '.join(done.private_channels)}")
