@@ -104,7 +104,6 @@ class Cleaner:
 def _not_given(car: str | None, version: tuple[int, ...]) -> set[str]:
     """The channels that openpilot doesn't fill for this car, or in this version. A fork may fill them all the same."""
     is_lacking = {
-        "cc_latActive": facts.is_before_lat_active(version),
         "gas": version >= (0, 9, 8),
         "brake": version >= (0, 11) or (car or "").partition("_")[0] in MAKES_WITHOUT_BRAKE,
     }

@@ -135,7 +135,7 @@ def test_the_newest_driver_model_gives_both_eyes_at_once(tmp_path, outputs, expe
     assert rows.select("leftEyeProb", "rightEyeProb", "leftBlinkProb", "rightBlinkProb").rows() == [expected]
 
 
-@pytest.mark.parametrize(("version", "steers"), [("0.8.13-somefork", [None] * 3), ("0.8.14", [0, 1, 0])])
+@pytest.mark.parametrize(("version", "steers"), [("0.8.13-somefork", [0, 0, 0]), ("0.8.14", [0, 1, 0])])
 def test_a_field_that_its_version_did_not_have_is_not_read(tmp_path, version, steers):
     messages = opening(version=version)
     for time, is_set in zip(TIMES, STEERING, strict=True):

@@ -59,7 +59,9 @@ def write_streams(
         tables = {name: _before(columns, source.until_s) for name, columns in tables.items()}
     tables[_VEHICLE] = _without_dropouts(tables[_VEHICLE], notes)
 
-    cleaner = Cleaner(car, software)
+    cleaner, version = Cleaner(car, software), facts.version_numbers(software)
+    if facts.is_before_lat_active(version):
+        cleaner.doubted.add("cc_latActive")
     for name, columns in tables.items():
         table = writing.to_table(name, columns["time_s"], cleaner.clean(name, columns))
         pl.DataFrame(table).write_parquet(folder / f"{name}.parquet", compression="uncompressed", statistics=False)
@@ -70,7 +72,7 @@ def write_streams(
         device_type=facts.device_type(metadata.get("initData.deviceType")),
         started_at=facts.started_at(gps["time_s"], gps["unix_s"]) if "unix_s" in gps else None,
         shift_s=shift_s,
-        right_hand_drive=_sits_on_the_right(tables["driver_state"], facts.version_numbers(software)),
+        right_hand_drive=_sits_on_the_right(tables["driver_state"], version),
         rows={"can_signals" if name == CAN.name else name: len(rows["time_s"]) for name, rows in tables.items()},
         videos=source.videos,
         marks=(whole, *landmarks),
