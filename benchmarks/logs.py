@@ -100,7 +100,7 @@ def _log_speed(route: Path, scratch: Path) -> list[Figure]:
     )
     path = "assembled full-rate rlog to signals and CAN in Parquet"
     return [
-        Figure(path, "CPU s per added minute", cpu, stock, "pycapnp and CANParser, writing nothing", "10x"),
+        Figure(path, "CPU s per added minute", cpu, stock, "pycapnp and CANParser, writing nothing", "20x"),
         Figure(f"the same on {cores} threads", "s per added minute", together, alone, "Baton on one thread"),
     ]
 
@@ -131,4 +131,4 @@ def _bundle_speed(scratch: Path) -> Figure:
         _per_added(cpu_seconds, work, small, large, _REPEATS) / 2
         for work in (partial(_baton, scratch=scratch), _read_csv)
     )
-    return Figure("simulated CSV bundles to Parquet", "CPU s per added hour", baton, stock, "polars.read_csv", "1x")
+    return Figure("simulated CSV bundles to Parquet", "CPU s per added hour", baton, stock, "polars.read_csv")

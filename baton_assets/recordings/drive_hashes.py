@@ -54,7 +54,7 @@ def bundle_mark(tables: Mapping[str, Columns]) -> str:
     rows = np.linspace(0, len(vehicle["time_s"]) - 1, _SAMPLED_ROWS).astype(int)
     # The offset keeps round numbers away from the edges at which rounding could tip either way.
     motion = [
-        np.rint(np.nan_to_num(vehicle[name][rows]).astype(float) * 100 + 0.137) + 0.0
+        np.rint(np.nan_to_num(vehicle[name][rows], posinf=0, neginf=0).astype(float) * 100 + 0.137) + 0.0
         for name in _MOTION
         if name in vehicle
     ]

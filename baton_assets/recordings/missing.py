@@ -79,8 +79,10 @@ class Cleaner:
         is_bad = (values < low) | (values > high)
         if column.dtype.is_integer():
             is_bad |= values > np.floor(values)
-        self.bad_values += Counter({column.name: int(np.count_nonzero(is_bad))})
-        return _nulled(values, is_bad)
+        if not is_bad.any():
+            return values
+        self.bad_values[column.name] += int(is_bad.sum())
+        return np.where(is_bad, np.nan, values)
 
     def _since_filled(self, name: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         values, sign = columns[name], _SHOWN_BY.get(name)

@@ -104,7 +104,7 @@ def test_a_bundle(tmp_path, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("device", ["c0ffee00c0ffee01", "c0ffee00c0ffee03"])
 def test_a_real_log(real_data, tmp_path, device):
-    (source,) = (source for source in find(real_data / "routes") if source.device == device)
+    (source,) = (source for source in find(real_data / "routes") if source.device_id == device)
     whole = decode_source(source, tmp_path)
     with next(open(file.path, "rb") for file in source.files if file.role == "qlog") as file:  # noqa: PTH123
         data = unpacked(file).read()

@@ -25,7 +25,7 @@ from baton_models.support.sheets import (
 
 Columns = dict[str, np.ndarray]
 Words = Mapping[str, float]
-"""The lower-case words that a column may hold in place of numbers."""
+"""The words that a column may hold in place of numbers, in any letter case."""
 
 _MOST_TORN_ROWS = 0.1
 """If more of the rows have too many cells, that is no damage but the way in which the file was saved."""
@@ -53,50 +53,51 @@ def parse_columns(
         raise RecordingError(f"{file.label}: refused: it has over the limit of {limits.TABLE_ROWS:,} rows")
     types = {name: pl.Float64() if name in precise else pl.Float32() for name in wanted}
     try:
-        frame = _read_plain(data, wanted, types)
+        columns = _read_plain(data, wanted, types)
     except (pl.exceptions.PolarsError, csv.Error, ValueError):
-        frame = _read_saved(_without_torn_rows(data, next(iter(wanted)), file, notes), wanted, file.label)
-    return {column.name: column.cast(types[column.name]).to_numpy() for column in frame}
+        columns = _read_saved(_without_torn_rows(data, next(iter(wanted)), file, notes), wanted, file.label)
+    return {column.name: column.cast(types[column.name]).to_numpy() for column in columns}
 
 
-def _read_plain(data: bytes, wanted: Mapping[str, Words], types: Mapping[str, pl.DataType]) -> pl.DataFrame:
+def _read_plain(data: bytes, wanted: Mapping[str, Words], types: Mapping[str, pl.DataType]) -> list[pl.Series]:
     """Commas, a header in the first line, and nothing but numbers and known words. Anything else raises an error."""
-    first_line, second_line, *_ = data[: 2**16].decode(errors="replace").lower().split("\n", 2)
-    header, first_row = first_line.split(","), next(csv.reader([second_line.strip().partition("\r")[0]]))
+    lines = data[: 2**16].decode("utf-8-sig", "replace").split("\n", 20)[:-1]
+    header, *rows = csv.reader(line.lower() for line in lines)
     keys = [column_key(cell) for cell in header]
     places = {name: keys.index(key) for name in wanted if (key := column_key(name)) in keys}
     if next(iter(wanted)) not in places or any(keys.count(keys[place]) > 1 for place in places.values()):
         raise ValueError("the header is not in the first line, or names a column twice")
-    if "\r" in first_line.strip():
-        raise ValueError("its lines end in a carriage return alone")
     schema: dict[str, pl.DataType] = {str(place): pl.String() for place in range(len(header))}
     for name, place in places.items():
-        first = "".join(first_row[place : place + 1])
-        if first in ("true", "false") and first in wanted[name]:
-            schema[str(place)] = pl.Boolean()
-        elif not wanted[name] or first[:1].isdigit():
-            schema[str(place)] = types[name]
+        first = next((row[place] for row in rows if place < len(row) and row[place]), "0")
+        schema[str(place)] = _type_of(first, wanted[name]) or types[name]
     # All columns are read, since Polars looks for a row with too many cells only then.
     frame = pl.read_csv(data, has_header=False, skip_lines=1, schema=schema)
-    columns = (_words_as_numbers(frame[:, place].alias(name), wanted[name]) for name, place in places.items())
-    return pl.DataFrame(list(columns))
+    columns = {name: frame.to_series(place) for name, place in places.items()}
+    return [_meanings(column, wanted[name]).alias(name) for name, column in columns.items()]
 
 
-def _words_as_numbers(column: pl.Series, words: Words) -> pl.Series:
-    if column.dtype != pl.String:
+def _type_of(cell: str, words: Words) -> pl.DataType | None:
+    """Of a column whose first cell is a word; None if it is a number."""
+    if cell in ("true", "false") and cell in words:
+        return pl.Boolean()
+    return pl.Enum(list(words)) if cell in map(str.lower, words) and not cell[-1].isdigit() else None
+
+
+def _meanings(column: pl.Series, words: Words) -> pl.Series:
+    if column.dtype != pl.Enum:
         return column
-    meanings = {cell: float(words.get(cell.lower(), cell)) for cell in column.unique().drop_nulls()}
-    return column.replace_strict(meanings, default=None, return_dtype=pl.Float64)
+    return pl.Series(list(words.values()), dtype=pl.Float64).gather(column.to_physical())
 
 
-def _read_saved(data: bytes, wanted: Mapping[str, Words], label: str) -> pl.DataFrame:
+def _read_saved(data: bytes, wanted: Mapping[str, Words], label: str) -> list[pl.Series]:
     time, *others = wanted
     try:
         sheet = read_sheet(io.BytesIO(data), [time], others, label)
         has_comma, columns = shows_decimal_comma(sheet), []
         for column in sheet:
             if words := wanted[column.name]:
-                column = column.str.to_lowercase().replace({word: str(value) for word, value in words.items()})
+                column = column.str.to_lowercase().replace({word.lower(): str(value) for word, value in words.items()})
             is_bad = is_unreadable(column)
             # A clock that can't be read at all is no damage, and `numbers` says what is wrong with it.
             if column.name != time or not is_bad.all():
@@ -104,7 +105,7 @@ def _read_saved(data: bytes, wanted: Mapping[str, Words], label: str) -> pl.Data
             columns.append(numbers(column, label, has_comma))
     except SheetError as error:
         raise RecordingError(str(error)) from error
-    return pl.DataFrame(columns)
+    return columns
 
 
 def _count(data: bytes, byte: bytes) -> int:

@@ -78,7 +78,7 @@ def words_of(name: str) -> Words:
     """The words that a CSV file may hold for this column's numbers."""
     channel = CHANNELS.get(name)
     if channel and channel.states:
-        return {state.lower(): ordinal for ordinal, state in enumerate(channel.states)}
+        return {state: ordinal for ordinal, state in enumerate(channel.states)}
     return TRUTH if channel and channel.discrete else {}
 
 
