@@ -34,8 +34,9 @@ from baton_models.training.examples import Examples, Restricted, run_benchmark, 
 from baton_models.training.feature_digest import feature_digest, features_read
 from baton_models.training.model_code import fitted_code, identity, loaded_code
 from baton_models.training.predicting import predictions, require_independent
-from baton_models.training.registry import Fitted, Job, find_model
+from baton_models.training.registry import Fitted, Job
 from baton_models.training.run_folder import RunFolder, samplings, stored_specs
+from baton_models.training.tuning import run_model
 
 __all__ = ["RunSpec", "StoredModel", "load_model", "score", "scored_seeds", "stored_specs", "train"]
 
@@ -97,7 +98,7 @@ def _basis(folder: Path, spec: RunSpec) -> tuple[Benchmark, dict[str, Any]]:
 
 
 def _fit(bench: Benchmark, basis: dict[str, Any], spec: RunSpec, seeds: Sequence[int], guard: Guard) -> None:
-    run, model, digest = RunFolder(bench.folder.path, spec), find_model(spec.model), basis["stamp"]
+    run, model, digest = RunFolder(bench.folder.path, spec), run_model(spec), basis["stamp"]
     if not (missing := [seed for seed in seeds if run.fit_record(seed).get("stamp") != digest]):
         return
     if not os.access(run.version, os.W_OK):

@@ -1,7 +1,9 @@
 """What names a run: a model, a task, and every choice that changes its result."""
 
 import hashlib
+import itertools
 import json
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -14,6 +16,7 @@ from baton_models.support.errors import UsageError
 from baton_models.tables import SAMPLINGS, SCHEMES
 
 SEEDS = (42, 123, 7)
+MAX_CANDIDATES = 1000
 
 
 class _Choices(BaseModel):
@@ -37,6 +40,8 @@ class _Choices(BaseModel):
     """Narrows the input set to these streams. Routes that have none of them are left out."""
     options: dict[str, JsonValue] = {}
     """Values for the options that the model declares."""
+    tuned: dict[str, list[JsonValue]] = {}
+    """Several values for some options. Each fit tries every combination, and keeps the best on its val part."""
     folds: int | None = Field(None, ge=2, le=1000)
     """Cross-validates over the scheme's groups, in this many folds."""
     fold: int | None = Field(None, ge=0)
@@ -76,8 +81,12 @@ class RunSpec(_Choices):
         model = find_declaration(self.model)
         if ("multilabel" if self.multilabel else self.task) not in model.tasks:
             raise UsageError(f"{self.model} is a model for {', '.join(model.tasks)} only")
-        if unknown := sorted(self.options.keys() - model.options.keys()):
+        if unknown := sorted({*self.options, *self.tuned} - model.options.keys()):
             raise UsageError(f"{self.model} has no option {unknown[0]!r}; it has {', '.join(model.options) or 'none'}")
+        if odd := [name for name, values in self.tuned.items() if not values or name in self.options]:
+            raise UsageError(f"give the option {odd[0]} one value in options, or its candidates in tuned")
+        if math.prod(map(len, self.tuned.values())) > MAX_CANDIDATES:
+            raise UsageError(f"a run tries at most {MAX_CANDIDATES} combinations of options")
         vars(self)["options"] = {name: value for name, value in self.options.items() if value != model.options[name]}
         if model.inputs:
             if choices.get("inputs") not in (None, model.inputs):
@@ -108,7 +117,17 @@ class RunSpec(_Choices):
     @property
     def needs(self) -> tuple[str, ...]:
         """What the run reads besides signals."""
-        return find_declaration(self.model).needs(self)
+        needs = find_declaration(self.model).needs
+        return tuple(dict.fromkeys(need for candidate in self.candidates for need in needs(candidate)))
+
+    @property
+    def candidates(self) -> list["RunSpec"]:
+        """The run with each combination of its tuned options. Without any, it is the only one."""
+        combinations = itertools.product(*self.tuned.values())
+        return [self.with_options(dict(zip(self.tuned, values, strict=True))) for values in combinations]
+
+    def with_options(self, options: dict[str, Any]) -> "RunSpec":
+        return self.model_copy(update={"options": self.options | options, "tuned": {}})
 
     @property
     def pieces(self) -> list["RunSpec"]:
@@ -138,6 +157,7 @@ class RunSpec(_Choices):
             *([] if self.streams is None else [f"streams {'+'.join(self.streams) or 'none'}"]),
             *([] if self.seeds == self._usual_seeds else [f"seeds {'+'.join(map(str, self.seeds))}"]),
             *(f"{name}={value}" for name, value in sorted(self.options.items())),
+            *(f"{name}={' or '.join(map(str, values))}" for name, values in sorted(self.tuned.items())),
         ]
         return ", ".join(words) or None
 
@@ -150,7 +170,8 @@ class RunSpec(_Choices):
         windows = [] if self.task == "action" else [f"h{self.horizon_s:g}", self.sampling]
         words = [name, self.task, str(self.inputs), self.scheme, *windows, *(["quick"] if self.quick else [])]
         if self.variant or name != self.model:
-            choices = self.model_dump(exclude={"fold"} if self.folds else {"fold", "folds"})
+            # Without the unused choices that Baton 0.2.0 lacked, so that its runs keep their keys.
+            choices = self.model_dump(exclude={name for name in ("tuned", "folds", "fold") if not getattr(self, name)})
             words.append(hashlib.sha256(json.dumps(choices, sort_keys=True).encode()).hexdigest()[:8])
         return "-".join(words)
 

@@ -1,57 +1,101 @@
 """Scores as people read them: the table that training ends in, and the list of one model's metrics."""
 
+import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from tabulate import tabulate
 
+from baton_assets.cli.options import Format
+from baton_assets.cli.output import print_rows
+from baton_models.metrics import presentation
+from baton_models.metrics.presentation import HEADLINES, NULL, TITLES, interval_text, value_text
 from baton_models.schema.tasks import TASKS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder, VersionInfo
-from baton_models.support.files import read_table
 from baton_models.support.wording import counted
-from baton_models.training.naming import run_name, version_stamp
-from baton_models.training.run_folder import RunFolder
+from baton_models.training.naming import run_name, scope_notes, version_notes, version_stamp, windows_name
+from baton_models.training.run_folder import RunFolder, samplings
+
+if TYPE_CHECKING:
+    from baton_models.analysis.sides import Side
+    from baton_models.loader.benchmark import Benchmark
 
 WIDTH = 80
-FEW_CONTRIBUTORS = 10
-NULL = "null"
-
 _LABEL = 18
-_HEADLINES = {
-    "auprc": {"auprc": "AUPRC", "event_auprc": "event AUPRC", "auroc": "AUROC", "base_rate": "base rate"},
-    "macro_f1": {"macro_f1": "macro F1", "accuracy": "accuracy", "contributor_macro_f1_worst": "worst contributor"},
-    "macro_ap": {"macro_ap": "macro AP", "contributor_macro_ap_worst": "worst contributor"},
-}
 
 
 def print_results(folder: Path, specs: Iterable[RunSpec]) -> None:
-    """The test scores of those of the runs that have been scored, a table for each task."""
-
-    info, groups = VersionFolder(folder).info(), dict[str, list[tuple["RunSpec", pl.DataFrame]]]()
+    """The scores of those of the runs that have been scored, a table for each task."""
+    info, groups = VersionFolder(folder).info(), dict[str, list[RunFolder]]()
     for spec in sorted(dict.fromkeys(specs), key=lambda spec: list(TASKS).index(spec.task)):
         if (run := RunFolder(folder, spec)).metrics.is_file() and not run.outdated():
-            scores = read_table(run.metrics).filter(pl.col("seed").is_null(), part="test")
-            groups.setdefault(f"{describe(spec.window_choice)}, inputs {spec.inputs}", []).append((spec, scores))
+            groups.setdefault(f"{windows_name(spec.window_choice)}, inputs {spec.inputs}", []).append(run)
     if not groups:
         return
     print(f"{version_stamp(info)}: scores on the test part")
     cautions = [_print_group(title, runs, info) for title, runs in groups.items()]
-    shown = [spec for runs in groups.values() for spec, _ in runs]
+    shown = [run for runs in groups.values() for run in runs]
+    folded = any(run.spec.folds for run in shown)
+    notes = {
+        "Choose between models by the val column, never by test.": not folded,
+        "Over all folds, val and test hold the same drivers. To choose an option, repeat --option.": folded,
+        presentation.OVER_SEEDS: any(len(run.spec.seeds) > 1 for run in shown),
+        "sampled is the paper's choice of windows; continuous is all of the driving.": any(
+            run.spec.task != "action" for run in shown
+        ),
+        presentation.QUICK: any(run.spec.quick for run in shown),
+        presentation.OLDER_CODE: any(run.code_changed() for run in shown),
+    }
     print()
-    if any(len(spec.seeds) > 1 for spec in shown):
-        say("± is the deviation over seeds.")
-    if any(spec.task != "action" for spec in shown):
-        say("sampled is the paper's choice of windows; continuous is all of the driving.")
-    if any(spec.quick for spec in shown):
-        say("quick: one seed, no grid and a small model; not the protocol's result.")
-    for line in dict.fromkeys(filter(None, cautions)):
+    for line in dict.fromkeys(filter(None, [*filter(notes.get, notes), *cautions, *version_notes(info)])):
         say(line)
-    if info.simulated:
-        say("The drives are simulated: these scores say nothing about real driving.")
+
+
+def print_scores(
+    table: pl.DataFrame,
+    columns: Sequence[str],
+    bench: "Benchmark",
+    choice: Mapping[str, Any],
+    sides: Mapping[str, "Side"],
+    form: Format,
+) -> None:
+    """Every metric, with what it was measured on. CSV holds figures alone, and the rest goes to standard error."""
+    info, values, test_windows = (
+        bench.info,
+        dict(table.select("metric", columns[0]).rows()),
+        len(bench.windows(**choice)),
+    )
+    with redirect_stdout(sys.stdout if form == "table" else sys.stderr):
+        say(f"{version_stamp(info)}: scores on the test part")
+        say(windows_name(choice))
+        for name, side in sides.items():
+            say(f"{name}: {side.name}, from {side.source}")
+        if form == "table":
+            print()
+            print_metrics(table, columns)
+        elif form == "csv":
+            for (reason,), rows in table.drop_nulls("reason").group_by("reason", maintain_order=True):
+                say(f"{rows['metric'][0]}{f' and {len(rows) - 1} more' if len(rows) > 1 else ''}: {reason}")
+        notes = [note for side in sides.values() for note in side.notes]
+        for note in dict.fromkeys([*notes, *scope_notes(info, values, test_windows)]):
+            say(note)
+    if form == "csv":
+        print_rows(table.columns[:-1], table.drop("reason").rows(), form)
+    elif form == "json":
+        about = {"version": info.name, "revision": info.revision, "simulated": info.simulated}
+        about |= {name: value for name, value in choice.items() if name != "fold"}
+        about |= {"subset": values["windows"] < test_windows, "own_recipe": info.recipe.own_choices}
+        about |= {"unchecked": not all(side.checked for side in sides.values())}
+        about |= {"shortcut": any(side.signs for side in sides.values())}
+        if choice["task"] == "action":
+            about |= {"horizon": None, "sampling": None}
+        print_rows([*table.columns, *about], ([*row, *about.values()] for row in table.rows()), form)
 
 
 def print_metrics(table: pl.DataFrame, columns: Sequence[str]) -> None:
@@ -61,7 +105,7 @@ def print_metrics(table: pl.DataFrame, columns: Sequence[str]) -> None:
         [
             row["metric"],
             *(_number(row[column], row["metric"]) for column in columns),
-            _interval(row),
+            "" if row["low"] is None else interval_text(row["low"], row["high"]),
             f"({notes.index(row['reason']) + 1})" if row["reason"] else "",
         ]
         for row in table.iter_rows(named=True)
@@ -71,75 +115,59 @@ def print_metrics(table: pl.DataFrame, columns: Sequence[str]) -> None:
         say(f"({number}) {note}")
 
 
-def describe(choice: Mapping[str, Any]) -> str:
-    """Windows that are named as `Benchmark.windows` takes them, in words."""
-    if choice["task"] == "action":
-        return f"{'multi-label ' if choice['multilabel'] else ''}action, {choice['scheme']}"
-    buffer = None if choice["buffer"] is None else f"buffer {choice['buffer']:g} s"
-    words = (choice["task"], f"horizon {choice['horizon']:g} s", buffer, choice["scheme"], choice.get("sampling"))
-    return ", ".join(filter(None, words))
+def say(text: str, to_stderr: bool = False) -> None:
+    wrapped = textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+    print(wrapped, file=sys.stderr if to_stderr else sys.stdout)
 
 
-def caution(values: Mapping[str, float | None], info: VersionInfo) -> str:
-    """A sentence for scores that rest on too little, or nothing."""
-    contributors, events = values["contributors"] or 0, values.get("events")
-    if events is not None and events < info.recipe.audit.min_events:
-        held = f"{counted(contributors, 'contributor')} and {counted(events, 'event')}"
-        return f"With {held} in test, the scores mean little."
-    if contributors < FEW_CONTRIBUTORS:
-        return f"With {counted(contributors, 'contributor')} in test, the scores mean little for other drivers."
-    return ""
-
-
-def say(text: str) -> None:
-    print(textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False))
-
-
-def _print_group(title: str, runs: list[tuple[RunSpec, pl.DataFrame]], info: VersionInfo) -> str:
+def _print_group(title: str, runs: list[RunFolder], info: VersionInfo) -> str:
     """Print the runs on one kind of windows, and return the caution that they call for."""
-    headline = next(name for name in _HEADLINES if name in runs[0][1]["metric"])
-    columns, notes, sizes = _HEADLINES[headline], [], []
-    first, *others = columns.values()
+    task = runs[0].spec.task
+    first = presentation.headline(task, runs[0].spec.multilabel)
+    others = [name for name in HEADLINES[first][1:] if name != "base_rate"]
+    others += [f"contributor_{first}_worst"] if task == "action" else []
+    header = ["model", TITLES[first], "95% interval", *(TITLES.get(name, "worst driver") for name in others)]
+    notes, tests = [], []
     print()
     say(title)
-    for sampling in runs[0][1]["sampling"].unique(maintain_order=True):
-        rows = []
-        for spec, scores in runs:
-            found = {row["metric"]: row for row in scores.iter_rows(named=True) if row["sampling"] == sampling}
-            deviating = (headline, "event_auprc") if len(spec.seeds) > 1 else ()
-            means = [_mean(found[name], name in deviating) for name in columns]
-            rows.append([_label(spec), means[0], _interval(found[headline]) or NULL, *means[1:]])
-            notes += [_note(found[name]) for name in columns if found[name]["reason"]]
-            sizes.append({name: row["value"] for name, row in found.items()})
-        if len({size["windows"] for size in sizes[-len(runs) :]}) > 1:
+    for sampling in samplings(runs[0].spec):
+        rows, own = [], [run.means(sampling, "test") for run in runs]
+        for run, test in zip(runs, own, strict=True):
+            deviating = (first, "event_auprc") if len(run.spec.seeds) > 1 else ()
+            score, *more = (value_text(test[name], name in deviating) for name in (first, *others))
+            interval, val = interval_text(test[first]["low"], test[first]["high"]), run.means(sampling, "val")[first]
+            rows.append([_label(run), score, interval, *more, value_text(val)])
+            notes += [_note(test[name]) for name in (first, *others) if test[name]["reason"]]
+        if len({test["windows"]["value"] for test in own}) > 1:
             notes.append("These runs could score different windows; `baton compare` takes those that two share.")
+        tests += [{name: row["value"] for name, row in test.items()} for test in own]
         print()
-        _print_table([f"{sampling} windows" if sampling else "model", first, "95% interval", *others], rows, _LABEL)
-    for note in dict.fromkeys(notes):
+        if task != "action":
+            rates = dict.fromkeys(value_text(test["base_rate"]) for test in own)
+            say(f"{sampling} windows, base rate {' or '.join(rates)}")
+        _print_table([*header, f"val {TITLES[first]}"], rows, _LABEL)
+    for note in dict.fromkeys([*notes, *(_tuning(run) for run in runs if run.spec.tuned)]):
         say(note)
-    warning = caution(min(sizes, key=lambda size: (size.get("events", 0), size["contributors"])), info)
-    # Tasks share their contributors, but not their events.
-    return warning.replace(" event", f" {runs[0][0].task} event")
+    least = min(tests, key=lambda test: (test.get("events", 0), test["contributors"]))
+    return presentation.caution(least["contributors"], least.get("events"), info.recipe.audit.min_events, task)
 
 
-def _label(spec: RunSpec) -> str:
-    return run_name(spec.model_copy(update={"multilabel": False, "buffer_s": None}))  # the title has those two
+def _label(run: RunFolder) -> str:
+    in_title = {"multilabel": False, "buffer_s": None, "folds": None}
+    return run_name(run.spec.model_copy(update=in_title), run.code_changed())
+
+
+def _tuning(run: RunFolder) -> str:
+    fits = [RunFolder(run.version, piece).fit_record(seed) for piece in run.spec.pieces for seed in run.spec.seeds]
+    chosen = Counter(", ".join(f"{name}={value}" for name, value in fit["chosen"]["tuned"].items()) for fit in fits)
+    counts = (f"{values} in {count} of {counted(len(fits), 'fit')}" for values, count in chosen.most_common())
+    return f"{run.spec.model} chose on val: {'; '.join(counts)}."
 
 
 def _note(row: Mapping[str, Any]) -> str:
     if row["value"] is not None:
         return row["reason"]
     return f"{NULL}: {row['reason']}" + (" in test" if row["reason"].endswith("window") else "")
-
-
-def _mean(row: Mapping[str, Any], with_deviation: bool) -> str:
-    if row["value"] is None:
-        return NULL
-    return f"{row['value']:.3f}" + (f" ±{row['std']:.3f}" if with_deviation else "")
-
-
-def _interval(row: Mapping[str, Any]) -> str:
-    return "" if row["low"] is None else f"{row['low']:.3f} to {row['high']:.3f}"
 
 
 def _number(value: float | None, metric: str) -> str:

@@ -52,7 +52,7 @@ def _reads_the_map(version: VersionFolder, spec: RunSpec) -> bool:
 
 
 def command(spec: RunSpec) -> list[str]:
-    if spec.variant is not None and (spec.streams is not None or spec.options or "seeds" in spec.variant):
+    if spec.variant is not None and (spec.streams is not None or spec.options or spec.tuned or "seeds" in spec.variant):
         choices = spec.model_dump_json(exclude_none=True)
         run = "import json, pathlib, sys; from baton_models import runs, spec; "
         run += "run = (pathlib.Path('.'), spec.RunSpec(**json.loads(sys.argv[1]))); "
@@ -61,6 +61,7 @@ def command(spec: RunSpec) -> list[str]:
     words = ["baton", "train", ".", "--model", spec.model, "--task", spec.task, "--inputs", str(spec.inputs)]
     words += ["--scheme", spec.scheme, "--horizon", f"{spec.horizon_s:g}", "--sampling", spec.sampling]
     words += [] if spec.buffer_s is None else ["--buffer", f"{spec.buffer_s:g}"]
+    words += ["--folds", str(spec.folds)] if spec.folds else []
     return words + [flag for flag, given in (("--multilabel", spec.multilabel), ("--quick", spec.quick)) if given]
 
 

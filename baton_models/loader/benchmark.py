@@ -16,6 +16,7 @@ from baton_models.loader.anticipation import anticipation_windows
 from baton_models.loader.deviations import deviations
 from baton_models.loader.features import Sequences
 from baton_models.loader.folds import fold_splits
+from baton_models.loader.shortcuts import shortcut_signs
 from baton_models.loader.statistics import statistic_names
 from baton_models.metrics.evaluation import Scores, evaluate
 from baton_models.schema.recipe import TOLERANCE_S
@@ -157,6 +158,8 @@ class Benchmark:
         """
         result = evaluate(self.info, self.routes, windows, scores)
         result.about |= deviations(self.folder, self.info, self.routes, self.windows, windows, result.about)
+        if signs := shortcut_signs(self.folder, self.info.recipe.windows, result.scored):
+            result.about["shortcut"] = " ".join(signs)
         if own := self.info.recipe.own_choices:
             result.about["own_recipe"] = " + ".join(own)
         return result

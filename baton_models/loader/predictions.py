@@ -21,20 +21,25 @@ def read_predictions(path: Path, form: Form) -> pl.DataFrame:
     if not path.is_file():
         raise UsageError(f"{path}: no such file")
     scores = SCORE_COLUMNS[form]
-    optional = (*scores, *(_NAMES_AN_ACTION if form == "action" else ()))
+    optional = ("fold", *scores, *(_NAMES_AN_ACTION if form == "action" else ()))
     with path.open("rb") as file:
         is_parquet = file.read(4) == b"PAR1"
-    table = _read_parquet(path, ("window_id", *optional)) if is_parquet else read_sheet(path, ["window_id"], optional)
+    # The other columns show whether `label` is a prediction, or was saved with the windows.
+    if is_parquet:
+        table = _read_parquet(path, ("window_id", *optional))
+    else:
+        table = read_sheet(path, ["window_id"], optional, others=form == "action")
+    keys = ["window_id", *(["fold"] if "fold" in table else [])]
     if form == "action" and not set(scores) & set(table.columns):
         named = [name for name in _NAMES_AN_ACTION if name in table]
         if len(named) != 1:
             raise PredictionError(
                 f"{path}: give either one column `label` of predicted actions, or {', '.join(scores)}"
             )
-        return table.select("window_id", label=named[0])
+        return table.rename({named[0]: "label"}) if named[0] == "label" else table.select(*keys, label=named[0])
     if lacking := [name for name in scores if name not in table]:
         raise PredictionError(f"{path}: no column {', '.join(lacking)}")
-    return table.select("window_id", *(_numbers(table[name], path) for name in scores))
+    return table.select(*keys, *(_numbers(table[name], path) for name in scores))
 
 
 def scored_file(
@@ -47,15 +52,22 @@ def scored_file(
     """
     test, val = (bench.windows(part=part, **choice) for part in ("test", "val"))
     predictions = read_predictions(path, label_form(test))
-    given = pl.col("window_id").is_in(predictions["window_id"].implode())
+    keys = ["window_id", "fold"] if "fold" in test and "fold" in predictions else ["window_id"]
+    if len(keys) > 1:
+        predictions = predictions.with_columns(
+            pl.col("fold").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
+        )
+    elif "fold" in test:
+        val = val.clear()
+    predictions = _without_other_sampling(bench, choice, predictions, pl.concat([test, val]))
     if routes:
         of_test = bench.folder.splits().filter(scheme=choice["scheme"], part="test")["route_id"]
-        if strangers := sorted(set(routes) - set(of_test)):
+        if strangers := sorted(set(routes) - set(test["route_id"] if "fold" in test else of_test)):
             raise UsageError(f"not a test route of {bench.info.name} under {choice['scheme']}: {', '.join(strangers)}")
         others = test.filter(~pl.col("route_id").is_in(list(routes)))
-        test, predictions = (frame.join(others, on="window_id", how="anti") for frame in (test, predictions))
-    windows = pl.concat([test, val]) if len(val.filter(given)) else test
-    windows = windows.filter(given) if subset else windows
+        test, predictions = (frame.join(others, on=keys, how="anti") for frame in (test, predictions))
+    windows = pl.concat([test, val]) if len(val.join(predictions, on=keys, how="semi")) else test
+    windows = windows.join(predictions, on=keys, how="semi", maintain_order="left") if subset else windows
     try:
         scored = attach(windows, predictions)
     except PredictionError as error:
@@ -65,6 +77,17 @@ def scored_file(
     return scored
 
 
+def _without_other_sampling(
+    bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame, windows: pl.DataFrame
+) -> pl.DataFrame:
+    """One file may hold the windows of both samplings."""
+    wanted = predictions["window_id"].is_in(windows["window_id"].implode())
+    if wanted.all() or not wanted.any() or choice["task"] == "action":
+        return predictions
+    other: dict[str, Any] = choice | {"sampling": next(name for name in SAMPLINGS if name != choice["sampling"])}
+    return predictions.join(bench.windows(part=None, **other), on="window_id", how="anti", maintain_order="left")
+
+
 def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame, windows: pl.DataFrame) -> str:
     """The likely cause of missing or extra rows."""
     extra = predictions["window_id"].filter(~predictions["window_id"].is_in(windows["window_id"].implode()))
@@ -72,7 +95,10 @@ def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame,
         missing = ~windows["window_id"].is_in(predictions["window_id"].implode())
         return "To score only the windows that the file has, say --subset." if missing.any() else ""
     if extra.is_in(bench.windows(part="train", **choice)["window_id"].implode()).any():
-        return f"The file holds windows of the train part under {choice['scheme']}; only val and test are scored."
+        return (
+            f"The file holds windows of the train part under {choice['scheme']}; only val and test are scored. "
+            "For out-of-fold scores, say --folds."
+        )
     for sampling in SAMPLINGS:
         other: dict[str, Any] = choice | {"sampling": sampling}
         if other != choice and extra.is_in(bench.windows(part=None, **other)["window_id"].implode()).any():
@@ -87,8 +113,8 @@ def _read_parquet(path: Path, names: Sequence[str]) -> pl.DataFrame:
         found = {column: name for name in names for column in columns if column_key(column) == column_key(name)}
         if "window_id" not in found.values():
             raise PredictionError(f"{path}: no column window_id")
-        table = pl.read_parquet(path, columns=list(found), glob=False).rename(found)
-        if nested := [name for name, dtype in table.schema.items() if dtype.is_nested()]:
+        table = pl.read_parquet(path, glob=False).rename(found)
+        if nested := [name for name in found.values() if table.schema[name].is_nested()]:
             raise PredictionError(f"{path}: the column {nested[0]} holds lists, not one value a row")
         return table.cast({"window_id": pl.String})
     except pl.exceptions.PolarsError as error:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from baton_models.metrics.bootstrap import paired
+from baton_models.metrics.bootstrap import Measures, paired
 from baton_models.metrics.evaluation import measure_part
 from baton_models.support.errors import BatonError
 
@@ -14,8 +14,17 @@ def compare(a: Sequence[pl.DataFrame], b: Sequence[pl.DataFrame]) -> pl.DataFram
 
     Each side's thresholds are fixed on its own val windows.
     """
-    common = a[0].filter(part="test").join(b[0].filter(part="test"), on="window_id", how="semi")["window_id"]
+    return paired(*on_common_windows(a, b))
+
+
+def on_common_windows(a: Sequence[pl.DataFrame], b: Sequence[pl.DataFrame]) -> tuple[list[Measures], list[Measures]]:
+    """Each side's measures, seed by seed."""
+    tests = (side[0].filter(part="test").select("window_id", "contributor_id", "label") for side in (a, b))
+    common = next(tests).join(next(tests), on="window_id")
     if common.is_empty():
         raise BatonError("the two have no test window in common")
-    kept = (pl.col("part") == "val") | pl.col("window_id").is_in(common.implode())
-    return paired(*([measure_part(scored.filter(kept), "test") for scored in side] for side in (a, b)))
+    if unlike := [name for name in ("label", "contributor_id") if not common[name].equals(common[f"{name}_right"])]:
+        raise BatonError(f"the two can't be paired: a window has another {unlike[0]} on each side")
+    kept = (pl.col("part") == "val") | pl.col("window_id").is_in(common["window_id"].implode())
+    first, second = ([measure_part(scored.filter(kept), "test") for scored in side] for side in (a, b))
+    return first, second

@@ -30,6 +30,8 @@ class Scores(dict[str, float | None]):
     """metric, value, low, high, reason: with the 95% interval, and why a value or an interval is null."""
     about: dict[str, Any]
     """The version, revision and windows that were scored."""
+    scored: pl.DataFrame
+    """The windows of the part that was scored, with their scores."""
 
     def __post_init__(self) -> None:
         self.update(self.table.select("metric", "value").rows())
@@ -64,7 +66,8 @@ def evaluate(
     scored = scored.join(routes.select("route_id", "contributor_id"), on="route_id")
     part = "test" if "test" in parts else "val" if "val" in parts else next(iter(parts), None)
     table = summarise([measure_part(scored, part)]).drop("std")
-    return Scores(table, about | {"part": part} | ({"folds": windows["fold"].n_unique()} if "fold" in windows else {}))
+    about |= {"part": part} | ({"folds": windows["fold"].n_unique()} if "fold" in windows else {})
+    return Scores(table, about, scored.filter(part=part) if part else scored)
 
 
 def measure_part(scored: pl.DataFrame, part: str | None) -> Measures:

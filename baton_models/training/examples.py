@@ -80,11 +80,15 @@ class Examples:
         """float32 (windows, 7 × channels), NaN where missing."""
         return inputs.statistics(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
 
-    def signals(self) -> np.ndarray:
-        return inputs.signals(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
+    def statistics_over(self, context_s: float) -> np.ndarray:
+        """As `statistics`, over this many seconds before each window's end."""
+        return inputs.statistics(self.bench.folder, self.bench.info.recipe, self.windows, self.channels, context_s)
 
-    def dataset(self) -> "WindowDataset":
-        return inputs.dataset(self.bench.folder, self.bench.info.recipe, self.windows, self.channels)
+    def signals(self, context_s: float | None = None) -> np.ndarray:
+        return inputs.signals(self.bench.folder, self.bench.info.recipe, self.windows, self.channels, context_s)
+
+    def dataset(self, context_s: float | None = None) -> "WindowDataset":
+        return inputs.dataset(self.bench.folder, self.bench.info.recipe, self.windows, self.channels, context_s)
 
     def class_weights(self) -> np.ndarray:
         """Per class of a single label: how much rarer it is than the commonest, capped."""

@@ -12,7 +12,8 @@ import polars as pl
 from baton_models.metrics.evaluation import PredictionError, as_predictions
 from baton_models.support.errors import BatonError
 from baton_models.training.examples import Examples
-from baton_models.training.registry import Fitted, find_model
+from baton_models.training.registry import Fitted
+from baton_models.training.tuning import run_model
 
 PROBED_ROUTES, PROBED_PER_CLASS = 12, 200
 ROUNDING = 0.05
@@ -23,7 +24,7 @@ MAX_AUROC_GAIN = 0.02
 
 def predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
     """`window_id` and the score columns, in the windows' order. The model sees no label."""
-    model = find_model(examples.spec.model)
+    model = run_model(examples.spec)
     scores = model.predict(fitted, examples.blind()) if len(examples) else np.empty((0, examples.outputs))
     try:
         table = as_predictions(examples.windows, scores)

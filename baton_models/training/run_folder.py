@@ -106,6 +106,12 @@ class RunFolder:
             return f"{key} was fitted before {info.name}'s {' or '.join(changed)} changed: train it again"
         return None
 
+    def means(self, sampling: str, part: str) -> dict[str, dict[str, Any]]:
+        """Of a scored run: each metric's row for the mean over seeds, by the metric's name."""
+        own = pl.col("sampling").fill_null(sampling) == sampling
+        rows = read_table(self.metrics).filter(own, pl.col("seed").is_null(), part=part)
+        return {row["metric"]: row for row in rows.iter_rows(named=True)}
+
     def write_record(self, record: dict[str, Any]) -> None:
         _write_json(self._record, record)
 

@@ -5,14 +5,16 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.cli.results import print_results
+from baton_assets.cli.window_options import Folds
 from baton_assets.defs.launch import launcher
 from baton_assets.training.running import DEFAULT_MODELS, default_tasks, train_each
+from baton_models.loader.folds import fold_splits
 from baton_models.runs import score
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
@@ -41,17 +43,29 @@ def train(
     multilabel: Annotated[bool, typer.Option("--multilabel", help="The multi-label form of the action task.")] = False,
     option: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="One of the model's own, such as features=video_road,pose."),
+        typer.Option(
+            metavar="NAME=VALUE", help="One of the model's own. Give it several times, and val chooses the value."
+        ),
+    ] = None,
+    folds: Folds = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Repeat for several. Default: 42, 123, 7.")
     ] = None,
     home: HomeOption = None,
 ) -> None:
 
     folder = version_folder(version, home)
-    shared = {"quick": quick, "horizon_s": horizon, "scheme": scheme, "sampling": sampling, "inputs": inputs}
-    options = dict(map(_option, option or ()))
+    shared: dict[str, Any] = {
+        "quick": quick,
+        "horizon_s": horizon,
+        "scheme": scheme,
+        "sampling": sampling,
+        "inputs": inputs,
+    }
+    shared |= {"folds": folds, "seeds": seed or (), **_options(option or ())}
     implied = ["action"] if multilabel else [] if buffer is None else ["anticipation"]
     specs = [
-        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, options=options, **shared)
+        RunSpec(model=name, task=one, buffer_s=buffer, multilabel=multilabel, **shared)
         for name in model or DEFAULT_MODELS
         for one in task or implied or default_tasks(name)
     ]
@@ -59,10 +73,24 @@ def train(
     if horizon not in info.recipe.windows.horizons_s and any(spec.task != "action" for spec in specs):
         known = ", ".join(f"{seconds:g}" for seconds in info.recipe.windows.horizons_s)
         raise UsageError(f"{info.name} has no horizon of {horizon:g} s: give --horizon with one of {known}")
-    if scheme in info.unusable_schemes:
+    if folds:
+        fold_splits(VersionFolder(folder).routes(), scheme, folds, info.recipe.splits)
+    elif scheme in info.unusable_schemes:
         raise BatonError(f"{scheme} can't be used in {info.name}: {info.unusable_schemes[scheme]}")
     if not train_specs(folder, specs):
         raise typer.Exit(1)
+
+
+def _options(texts: Sequence[str]) -> dict[str, dict[str, object]]:
+    """As RunSpec takes them: an option with several values is tuned."""
+    given: dict[str, list[object]] = {}
+    for name, value in map(_option, texts):
+        if value not in given.setdefault(name, []):
+            given[name].append(value)
+    return {
+        "options": {name: values[0] for name, values in given.items() if len(values) == 1},
+        "tuned": {name: values for name, values in given.items() if len(values) > 1},
+    }
 
 
 def _option(text: str) -> tuple[str, object]:
