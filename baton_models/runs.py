@@ -165,9 +165,11 @@ def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
             ]
             table = pl.concat([summarise(measures), *each], how="diagonal_relaxed")
             tables.append(table.with_columns(sampling=pl.lit(sampling if transition else None), part=pl.lit(part)))
+    own_recipe = Recipe.model_validate(record["recipe"]).own_choices
     about = {name: record[name] for name in ("version", "revision", "simulated")} | {
-        **{name: getattr(spec, name) for name in ("quick", "model", "variant", "task", "inputs", "scheme")},
+        **{name: getattr(spec, name) for name in ("quick", "model", "task", "inputs", "scheme")},
         "run": spec.key,
+        "variant": ", ".join(filter(None, (spec.variant, "own recipe" * bool(own_recipe)))) or None,
         "horizon_s": spec.horizon_s if transition else None,
         "trained_on": spec.sampling if transition else None,
     }

@@ -6,8 +6,6 @@ A `row` is one metric's row of a table of scores, with `value`, `low` and `high`
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from tabulate import tabulate
-
 from baton_models.support.wording import counted
 
 Row = Mapping[str, Any]
@@ -81,10 +79,7 @@ def latex_text(text: str) -> str:
 
 def latex_table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A float for the booktabs package. The first column is the rows' labels."""
-    cells = [[latex_text(cell) for cell in row] for row in (header, *rows)]
-    sides = ["left", *["right"] * (len(header) - 1)]
-    top, *lines, bottom = tabulate(cells, "firstrow", "latex_raw", disable_numparse=True, colalign=sides).splitlines()
-    body = [top, r"\toprule", lines[1], r"\midrule", *lines[3:-1], r"\bottomrule", bottom]
-    return "\n".join(
-        [r"\begin{table}", r"\centering\small", rf"\caption{{{latex_text(caption)}}}", *body, r"\end{table}"]
-    )
+    titles, *lines = (" & ".join(map(latex_text, row)) + r" \\" for row in (header, *rows))
+    opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{latex_text(caption)}}}"]
+    table = [rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", titles, r"\midrule", *lines]
+    return "\n".join([*opening, *table, r"\bottomrule", r"\end{tabular}", r"\end{table}"])

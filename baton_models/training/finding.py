@@ -28,6 +28,8 @@ def window_choice(given: Mapping[str, Any], *sides: Sequence[RunSpec]) -> dict[s
             choice[name] = given[name]
         elif len(common) == 1:
             choice[name] = next(iter(common))
+        elif name == "task" and sides and not common:
+            raise UsageError("the runs have no task in common")
         elif name == "task":
             raise UsageError(f"say with --task which task is meant: {', '.join(sorted(common) or TASKS)}")
         else:

@@ -4,14 +4,17 @@ import json
 import re
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
 from baton_assets.cli import main
 from baton_assets.cli.results import print_results
-from baton_models.runs import RunSpec, score, stored_specs, train
+from baton_models.runs import RunSpec, score, scored_seeds, stored_specs, train
 from baton_models.tables import RULES
+from baton_models.training import model_code
+from tests.models import outside
 
 
 @pytest.fixture
@@ -167,7 +170,7 @@ def test_compare_takes_names_keys_and_files(baton, trained, rows, tmp_path):
                 "lr-takeover-leak_safe-cross_driver-h3-sampled-quick",
                 "base_rate-handover-leak_safe-cross_driver-h3-sampled-quick",
             ],
-            "nor a run on these windows",
+            "no task in common",
         ),
     ],
 )
@@ -190,3 +193,49 @@ def test_the_results_table_says_what_it_shows_and_cuts_no_number(trained, capsys
 def test_any_buffer_implies_anticipation(baton, version):
     code, out, _ = baton("train", version, "--model", "base_rate", "--quick", "--buffer", 0)
     assert code == 0 and "anticipation, horizon 3 s, buffer 0 s" in out
+
+
+def test_a_file_is_marked_and_wins_on_continuous_windows_only(baton, trained, bench, tmp_path):
+    both = pl.concat(bench.windows("takeover", sampling=sampling) for sampling in ("sampled", "continuous"))
+    noise = np.random.default_rng(0).normal(0, 0.7, len(both))
+    both.select("window_id", score=pl.col("label") + noise).write_csv(file := tmp_path / "mine.csv")
+    out = " ".join(baton("compare", trained, file, "base_rate", "--task", "takeover")[1].split())
+    assert "mine.csv (unchecked)" in out and "no winner is named" in out and "is better" not in out
+    assert (
+        "a is better"
+        in baton("compare", trained, file, "base_rate", "--task", "takeover", "--sampling", "continuous")[1]
+    )
+    ended = both.filter(sampling="continuous")
+    ended.select("window_id", score=pl.col("label") / 2 + (outside.gap_s(ended, -1) > 1)).write_csv(file)
+    out = baton("compare", trained, file, "base_rate", "--task", "takeover", "--sampling", "continuous")[1]
+    assert "Sign of a shortcut" in out and "is better" not in out
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_parquet"])
+def test_windows_saved_with_a_column_of_predictions_are_ambiguous(baton, frozen, bench, tmp_path, write):
+    getattr(bench.windows("action").with_columns(prediction=pl.lit("Cruising")), write)(tmp_path / "p")
+    code, out, err = baton("evaluate", frozen, tmp_path / "p", "--task", "action")
+    assert (code, out) == (1, "") and "ambiguous" in err
+
+
+@pytest.mark.slow
+def test_folds_from_training_to_a_file_and_to_latex(baton, version, bench, tmp_path, monkeypatch):
+    call = ("train", version, "--task", "takeover", "--quick", "--folds", 3, "--model")
+    out = baton(*call, "tests.models.outside:YAW", "--option", "noise=9", "--option", "noise=0")[1]
+    assert "in 3 folds" in out and "val AUPRC" in out and "noise=0 in 3 of 3 fits" in out
+    assert baton(*call, "base_rate")[0] == 0 and baton(*call, "base_rate", "--scheme", "within_driver")[0] == 2
+    sides = ("compare", version, "tests.models.outside:YAW", f"base_rate@{version}")
+    found = table(baton(*sides, "--format", "csv")[1])
+    assert found["contributors"]["a"] == "20.0" and float(found["auprc"]["low"]) > 0
+    monkeypatch.setitem(model_code.BASELINE_VERSIONS, "base_rate", 99)
+    latex = baton(*sides, "--format", "latex")[1]
+    assert r"base\_rate (quick, 3 folds, older code) &" in latex and "simulated" in latex
+    assert f"{float(found['auprc']['difference']):+.3f} ({float(found['auprc']['low']):+.3f} to" in latex
+    (scored,) = scored_seeds(version, next(spec for spec in stored_specs(version) if spec.tuned), "sampled")
+    for rows, f1 in ((scored, found["f1"]["a"]), (scored.filter(part="test").drop("fold"), "")):
+        rows.write_csv(tmp_path / "p.csv")
+        again = table(
+            baton("evaluate", version, tmp_path / "p.csv", "--task", "takeover", "--folds", 3, "--format", "csv")[1]
+        )
+        assert (again["auprc"]["value"], again["f1"]["value"]) == (found["auprc"]["a"], f1)
+    assert "say --folds" in baton("evaluate", version, tmp_path / "p.csv", "--task", "takeover")[2]

@@ -1,7 +1,7 @@
 """Compare two models on identical test windows: A less B, with a paired 95% interval.
 
-A side is a trained model's name, a run's key, or a file of predictions. `NAME@VERSION` is a run of another version, such
-as the one before your recipe. Options that are left out follow from the runs.
+A side is a trained model's name, a run's key, or a file of predictions. `NAME@VERSION` is a run of another version,
+such as the one before your recipe. Options that are left out follow from the runs.
 """
 
 from pathlib import Path
