@@ -1,0 +1,72 @@
+"""A format is one record: another package adds one, and the manual lists Baton's own."""
+
+import json
+import os
+
+import pytest
+
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.formats import formats
+from baton_assets.recordings.source import RecordingError
+from tests.recordings.logs import decode_source, write
+
+READER = """
+import json, os
+import numpy as np
+from baton_assets.recordings.bundles.route import write_streams
+from baton_assets.recordings.formats import Format, one_file
+from baton_assets.recordings.storage import open_file
+
+TRIPS = Format("trip", "our logger", "`.trip`", one_file(".trip"), "our_logger:read")
+
+def read(source, folder, threads):
+    with open_file(source.files[0]) as file:
+        columns = {name: np.array(values, float) for name, values in json.load(file).items()}
+    return write_streams(source, {"vehicle_dynamics": columns}, {}, [f"read by {os.getpid()}"], folder)
+"""
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Installed, as pip would leave it."""
+    site = tmp_path / "site"
+    write(site / "our_logger.py", READER.encode())
+    write(site / "our_logger-1.dist-info" / "METADATA", b"Name: our-logger\nVersion: 1\n")
+    points = write(site / "our_logger-1.dist-info" / "entry_points.txt", b"[baton.formats]\ntrip = our_logger:TRIPS\n")
+    monkeypatch.syspath_prepend(site)
+    formats.cache_clear()
+    yield points
+    formats.cache_clear()
+
+
+def trip(speed):
+    time_s = [row / 10 for row in range(600)]
+    columns = {"time_s": time_s, "vEgo": [speed] * 600, "cruiseState_enabled": [time >= 30 for time in time_s]}
+    return json.dumps(columns).encode()
+
+
+@pytest.mark.slow
+def test_another_packages_format_is_ingested_in_worker_processes(baton, package, tmp_path, monkeypatch):
+    monkeypatch.setattr("baton_assets.support.pool._WORTH_PROCESSES", 1)
+    monkeypatch.setenv("BATON_WORKERS", "2")
+    for speed in (10, 20):
+        write(tmp_path / "drives" / f"{speed}.trip", trip(speed))
+    assert "2 accepted" in baton("ingest", tmp_path / "drives", "--contributor", "Ann", "--consent", "form").out
+    for (notes,) in baton.sql("SELECT notes FROM routes"):
+        assert "read by" in str(notes) and f"read by {os.getpid()}" not in str(notes)
+    baton("freeze", "v1")
+    assert baton.sql("SELECT time_s, kind FROM events") == [(30, "handover")] * 2
+
+
+def test_a_route_whose_format_is_no_longer_installed_says_so(package, tmp_path):
+    (source,) = find(write(tmp_path / "a.trip", trip(10)))
+    package.unlink()
+    formats.cache_clear()
+    with pytest.raises(RecordingError, match="the package that reads the format 'trip' is not installed"):
+        decode_source(source, tmp_path)
+
+
+def test_an_entry_that_is_no_format_is_refused(package):
+    package.write_text("[baton.formats]\ntrip = our_logger:read\n")
+    with pytest.raises(RecordingError, match=r"our_logger:read: .* must be a Format"):
+        formats()
