@@ -28,12 +28,12 @@ def is_lfs_pointer(file: SourceFile) -> bool:
 @lru_cache(maxsize=1)  # Several formats ask for one file's in a row.
 def first_text(file: SourceFile) -> str:
     start = first_bytes(file, 2**16)
-    return start.decode(json.detect_encoding(start), "replace")
+    return start.decode(json.detect_encoding(start), "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def first_lines(text: str) -> list[str]:
     """Those that may be a table's header, which can stand below a title."""
-    return re.split(r"\r\n?|\n", text[: 2**16], maxsplit=100)[:100]
+    return [line for line in text[: 2**16].split("\n", 200)[:200] if line][:100]
 
 
 def column_key(name: str) -> str:

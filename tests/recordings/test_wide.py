@@ -101,6 +101,8 @@ def test_an_unknown_word_is_null_and_counted(tmp_path):
 def test_a_coarse_clock_is_refused_and_a_step_leaves_a_gap(tmp_path):
     with pytest.raises(RecordingError, match=r"trip\.csv: its clock is too coarse .* steps of 1 s"):
         mapped(tmp_path, table(lambda row: row // 10 * 1000))
+    with pytest.raises(RecordingError, match="is the unit of time right"):
+        mapped(tmp_path, table(lambda row: row / 10))
     result = mapped(tmp_path, table(lambda row: 100 * row - 3050 * (row >= 60)))
     assert result.vehicle["vEgo"].is_sorted()
     assert (result.vehicle["time_s"].diff().max(), result.vehicle["aEgo"][60]) == (pytest.approx(10), None)

@@ -20,13 +20,13 @@ def read_savvycan(file: SourceFile) -> Iterator[Batch]:
         # A CAN FD frame's bytes run on past the header's D8.
         data = sorted((name for name in cells.columns if re.fullmatch(r"d\d+", name)), key=lambda name: int(name[1:]))
         # Some versions fill the cells beyond a frame's length, and a spreadsheet drops leading zeros.
-        size = pl.col("len").cast(pl.UInt8, strict=False).cast(pl.Int64)
+        size = _whole("len")
         filled = (
             pl.when(size > at, pl.col(name) != "").then(pl.col(name).str.zfill(2)) for at, name in enumerate(data)
         )
         frames = cells.select(
-            time=_time(cells["timestamp"], 1e-6),
-            channel=pl.col("bus").cast(pl.Int64, strict=False) if "bus" in cells else 0,
+            time=_whole("timestamp") * pl.when(_whole("timestamp").is_between(0, 4 * 10**15)).then(1000),
+            channel=_whole("bus") if "bus" in cells else 0,
             address=pl.col("id").str.strip_prefix("0x").str.to_integer(base=16, strict=False),
             size=size,
             digits=pl.concat_str(filled, ignore_nulls=True),
@@ -37,19 +37,19 @@ def read_savvycan(file: SourceFile) -> Iterator[Batch]:
 @can_reader
 def read_libpanda(file: SourceFile) -> Iterator[Batch]:
     for cells in _cells(file, LIBPANDA_COLUMNS):
+        seconds = cells["time"].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         frames = cells.select(
-            time=_time(cells["time"], 1),
-            channel=pl.col("bus").cast(pl.Int64, strict=False),
-            address=pl.col("messageid").cast(pl.Int64, strict=False),
-            size=pl.col("messagelength").cast(pl.Int64, strict=False),
+            time=pl.Series(clocks.nanoseconds(seconds.to_numpy())),
+            channel=_whole("bus"),
+            address=_whole("messageid"),
+            size=_whole("messagelength"),
             digits=pl.col("message").str.strip_prefix("0x"),
         )
         yield from_hex(frames, cells.height)
 
 
-def _time(cells: pl.Series, unit_s: float) -> pl.Series:
-    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return pl.Series(clocks.nanoseconds(numbers.to_numpy() * unit_s))
+def _whole(name: str) -> pl.Expr:
+    return pl.col(name).str.strip_suffix(".0").cast(pl.Int64, strict=False)
 
 
 def _cells(file: SourceFile, wanted: tuple[str, ...]) -> Iterator[pl.DataFrame]:

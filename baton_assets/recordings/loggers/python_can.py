@@ -33,7 +33,7 @@ _BLF_EMPTY_OBJECT = re.compile(rb"LOBJ....\0\0\0\0", re.DOTALL)
 @can_reader
 def read_asc(file: SourceFile) -> Iterator[Batch]:
     header, elapsed_s = [], 0.0
-    for text in text_blocks(file, needs_line_end=True):
+    for text in text_blocks(file):
         if not header:
             base = re.search(r"(?im)^\s*base\s+(hex|dec)(?:\s+timestamps\s+(\w+))?", text[: 2**16])
             header = [f"base {base[1].lower() if base else 'hex'}", "internal events logged"]
@@ -51,7 +51,7 @@ def read_asc(file: SourceFile) -> Iterator[Batch]:
 @can_reader
 def read_trc(file: SourceFile) -> Iterator[Batch]:
     header = None
-    for text in text_blocks(file, needs_line_end=True):
+    for text in text_blocks(file):
         if header is None:
             header = re.findall(r";\$(?:FILEVERSION|COLUMNS)=[\w.,]+", text[: 2**16])
             try:

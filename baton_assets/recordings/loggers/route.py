@@ -56,10 +56,10 @@ class _Minutes:
         self.fault: str | None = None
 
     def fill(self, batches: Iterator[Batch]) -> None:
-        steps, origin = clocks.Steps(self.file), None
+        steps, origin, frames, skipped = clocks.Steps(self.file), None, 0, 0
         try:
             for batch in batches:
-                self.counts["lines that are no data frame were skipped"] += batch.skipped
+                frames, skipped = frames + len(batch.time), skipped + batch.skipped
                 if not len(batch.time):
                     continue
                 if origin is None:
@@ -68,7 +68,10 @@ class _Minutes:
                 self._put(batch._replace(time=steps.mended(batch.time, batch.channel) - origin + _MINUTE_NS))
         except CutOff:
             self.fault = "is cut off or damaged; the whole frames before that were kept"
-        self.counts[clocks.STEPS_NOTE] = steps.count
+        self.counts.update({"lines that are no data frame were skipped": skipped, clocks.STEPS_NOTE: steps.count})
+        if skipped > frames:
+            cause = f"only {frames:,} of its {frames + skipped:,} lines are CAN data frames; use the logger's own file"
+            raise RecordingError(f"{self.file.label}: {cause}")
         if not self.positions:
             cause = "it is damaged before its first CAN frame" if self.fault else "it holds no CAN data frame"
             raise RecordingError(f"{self.file.label}: {cause}")

@@ -23,6 +23,8 @@ from baton_models.support.sheets import SheetError, read_sheet
 _FIRST_CODE = 1e15
 """Words are read as numbers from here on, so that one column can feed channels that understand it differently."""
 _DAY_S = 86_400
+_SECOND_TIME = re.compile(rb'(?im)^(\W{0,5}time\W.*?[,;\t|][ "]*)time(?=[ "]*[,;\t|\r\n])')
+_FINEST_STEP_NS = 200_000
 _SPAN_S = 0.5
 _DERIVED = "it has no acceleration, so aEgo is the change in speed over the last half second"
 
@@ -51,7 +53,7 @@ def _decode(source: Source, columns: ColumnMap, folder: Path, is_openlka: bool =
     for file in source.files:
         data = _content(file)
         if is_openlka:  # Its second `Time` starts anew in each clip.
-            data = re.sub(rb'(?i)(?<=[,;\t|])"?time"?(?=[,;\t|]"?LKA_error)', b"clip_time", data, count=1)
+            data = _SECOND_TIME.sub(rb"\1clip_time", data[: 2**16], count=1) + data[2**16 :]
         clip = _channels(data, file, columns, notes)
         time_s = clip.pop("time_s")
         if np.isfinite(time_s).any():
@@ -70,7 +72,7 @@ def _decode(source: Source, columns: ColumnMap, folder: Path, is_openlka: bool =
     origin = streams["vehicle_dynamics"]["time"][0]
     tables = {
         stream: {"time_s": (own["time"].to_numpy() - origin) / NANOSECONDS}
-        | {column.name: column.to_numpy() for column in own.drop("time")}
+        | {column.name: column.cast(pl.Float32).to_numpy() for column in own.drop("time")}
         for stream, own in streams.items()
     }
     vehicle = tables["vehicle_dynamics"]
@@ -172,6 +174,8 @@ def _on_clock(time: np.ndarray, channels: Columns, file: SourceFile, notes: list
     is_coarse = clocks.in_coarse_ticks(rows["time"].to_numpy(), np.zeros(len(rows), np.int64), repeats=2)
     if 2 * is_coarse.sum() > len(rows) or (len(rows) > 1 and rows["time"].n_unique() == 1):
         raise clocks.too_coarse(file, rows["time"].to_numpy())
+    if len(rows) > 10 and np.ptp(mended) < _FINEST_STEP_NS * len(rows):
+        raise RecordingError(f"{file.label}: by its times it has over 5,000 rows a second; is the unit of time right?")
     counts = {
         "rows without a time were left out": len(untimed),
         clocks.STEPS_NOTE: steps.count,

@@ -144,6 +144,16 @@ def test_a_damaged_line_costs_only_its_frame(tmp_path, name):
     assert read(path) == [frame for at, frame in enumerate(drive(0.3), -120) if at not in (-20, -10)]
 
 
+def test_a_file_of_which_most_lines_are_unreadable_is_refused(tmp_path):
+    header, *lines = TEXTS["savvycan.csv"](drive()).splitlines(keepends=True)
+    with_points = (
+        f"{int(time):,}".replace(",", ".").encode() + b"," + rest
+        for time, rest in (line.split(b",", 1) for line in lines)
+    )
+    with pytest.raises(RecordingError, match="only 4 of its 400 lines are CAN data frames"):
+        decoded(write(tmp_path / "a.csv", header + b"".join(with_points)), car=CAR)
+
+
 def test_a_blf_file_keeps_what_comes_before_its_damage(tmp_path, clean):
     whole = write_frames(tmp_path / "drive.blf", drive()).read_bytes()
     for content in (b"LOBJ\x20\0\1\0\0\0\0\0" + bytes(40), bytes(2**24)):  # An object of no size, and a bomb.
