@@ -26,6 +26,8 @@ Feed = tuple[Any, int]
 """One of the interface's parsers, by its key, and the address of a message that it reads."""
 Script = list[dict[Feed, dict[str, float]]]
 
+_FEEDS: dict[str, dict[str, set[Feed]]] = {}
+"""By the car's parameters. Finding them takes as long as replaying ten seconds."""
 _DRAWS = 48
 _HELD_STEPS = 12
 """Some flags are set only once their cause has lasted."""
@@ -59,6 +61,12 @@ def given_channels(car: Car) -> tuple[str, ...]:
 
 def channel_feeds(car: Car) -> dict[str, set[Feed]]:
     """A channel's feeds are the messages whose absence changes it. With none, the car doesn't give it."""
+    if (variant := str(car.params)) not in _FEEDS:
+        _FEEDS[variant] = _find_feeds(car)
+    return _FEEDS[variant]
+
+
+def _find_feeds(car: Car) -> dict[str, set[Feed]]:
     feeds: dict[str, set[Feed]] = {name: set() for name in CHANNELS}
     with quiet():
         parsers = listening(car).can_parsers
