@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -129,17 +129,23 @@ def _fit(bench: Benchmark, basis: dict[str, Any], spec: RunSpec, seeds: Sequence
         Job(spec, seed, fitting, tuning, run.checkpoint(seed, digest), partial(save_checkpoint, seed), once)
         for seed in (missing if model.seeded else missing[:1])
     ]
-    fits = iter(model.fit_seeds(jobs) if model.fit_seeds else map(model.fit, jobs))
-    for seed in missing:
-        if model.seeded or seed == missing[0]:
-            windows = f"{'at most ' * spec.quick}{len(fitting):,} windows{f', fold {spec.fold}' if spec.folds else ''}"
-            tqdm.write(f"Fitting {spec.model} for {spec.task} on {windows}, seed {seed}", sys.stderr)
-            fitted = next(fits)
-            scores = {name: predictions(fitted, examples) for name, examples in held_out.items()}
-            for name in () if spec.model in baseline_names() else scores:
-                require_independent(fitted, held_out[name], scores[name])
-        with guard():
-            run.write_seed(seed, digest, fitted, {name: table.drop_nans() for name, table in scores.items()})
+
+    def fit_all() -> Generator[Fitted, None, None]:
+        yield from model.fit_seeds(jobs) if model.fit_seeds else map(model.fit, jobs)
+
+    # Closing stops the later seeds' fits, which may be under way in other threads.
+    with contextlib.closing(fit_all()) as fits:
+        for seed in missing:
+            if model.seeded or seed == missing[0]:
+                windows = f"{'at most ' * spec.quick}{len(fitting):,} windows"
+                fold = f", fold {spec.fold}" if spec.folds else ""
+                tqdm.write(f"Fitting {spec.model} for {spec.task} on {windows}{fold}, seed {seed}", sys.stderr)
+                fitted = next(fits)
+                scores = {name: predictions(fitted, examples) for name, examples in held_out.items()}
+                for name in () if spec.model in baseline_names() else scores:
+                    require_independent(fitted, held_out[name], scores[name])
+            with guard():
+                run.write_seed(seed, digest, fitted, {name: table.drop_nans() for name, table in scores.items()})
 
 
 def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) -> pl.DataFrame:

@@ -10,8 +10,8 @@ import loky
 from tqdm import tqdm
 
 from baton_assets.support.garbage_collector import collect_seldom
+from baton_models.support.cluster import cluster_client
 from baton_models.support.errors import BatonError
-from baton_models.support.extras import needs_extra
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -58,10 +58,8 @@ def result_of(future: Future[Result]) -> Result:
 
 @contextmanager
 def _executor(on: Where, jobs: int) -> Iterator[Executor]:
-    if on != "here" and (address := os.environ.get("BATON_DASK_ADDRESS")):
-        with needs_extra("cluster"):
-            from distributed import Client
-        with Client(address, set_as_default=False) as client:
+    if on != "here" and os.environ.get("BATON_DASK_ADDRESS"):
+        with cluster_client() as client:
             yield client.get_executor(pure=False)
     elif on == "processes" and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
         # With the time-out, the workers of a command that was killed end by themselves.

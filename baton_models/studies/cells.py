@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from baton_models.loader.benchmark import Benchmark
+from baton_models.schema.recipe import Recipe
 from baton_models.spec import RunSpec
 from baton_models.store.feature_tables import kind
 from baton_models.studies.catalogue import Line, Study
@@ -16,17 +17,18 @@ class Cell:
     row: Line
     column: Line
 
-    def spec(self, bench: Benchmark, quick: bool, variants: tuple[str, ...] = ()) -> RunSpec:
+    def spec(self, bench: Benchmark | None, quick: bool, variants: tuple[str, ...] = ()) -> RunSpec:
         """The recipe's own buffer goes unnamed, so that the run is shared with `baton train`.
 
-        `variants` are full names of features, for a version that has several of a kind.
+        `variants` are full names of features, for a version that has several of a kind. Without a version, the
+        recipe is the protocol's.
         """
         choices = self.row.choices | self.column.choices
         defaults, options = find_model(choices["model"]).options, dict(choices.get("options", {}))
         if variants and (names := options.get("features", defaults.get("features"))):
             chosen = {kind(name): name for name in variants}
             options["features"] = ",".join(chosen.get(name, name) for name in names.split(","))
-        if choices.get("buffer_s") == bench.info.recipe.windows.anticipation_buffer_s:
+        if choices.get("buffer_s") == (bench.info.recipe if bench else Recipe()).windows.anticipation_buffer_s:
             del choices["buffer_s"]
         return RunSpec(**choices | {"options": options} | ({"quick": True, "seeds": ()} if quick else {}))
 

@@ -1,14 +1,13 @@
-"""Running a study: train what is missing, score every cell, and write the tables."""
+"""Running studies: train the runs that any of them lacks, and write each one's tables as soon as it has them all."""
 
 import contextlib
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from tqdm import tqdm
 
 from baton_models import runs
 from baton_models.loader.benchmark import Benchmark
@@ -17,13 +16,16 @@ from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.evaluation import as_predictions, attach, measure_part
 from baton_models.spec import RunSpec
 from baton_models.studies import text
-from baton_models.studies.ahead import fit_ahead
 from baton_models.studies.catalogue import Study, find_study
 from baton_models.studies.cells import Cell, cells, lacking
 from baton_models.studies.table import STUDY
-from baton_models.support.errors import BatonError
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import write_table, write_text
 from baton_models.training.run_folder import samplings
+from baton_models.work.planning import Plan
+from baton_models.work.scheduling import plan_ahead, plan_runs, train_runs
+
+HEADLINE_MODELS = ("base_rate", "xgboost", "baton_wm")
 
 
 @dataclass
@@ -35,30 +37,96 @@ class Outcome:
     """The cells that failed. Those that the version merely lacks something for are not among them."""
 
 
+@dataclass(frozen=True)
+class _Entry:
+    """A cell with its run, or else with the reason why it has none."""
+
+    cell: Cell
+    spec: RunSpec | None
+    reason: str | None = None
+    failed: bool = False
+
+
 def run_study(
     folder: Path, name: str, quick: bool, guard: runs.Guard = contextlib.nullcontext, variants: tuple[str, ...] = ()
 ) -> Outcome:
-    """A cell that fails stops no other. The tables name every cell that they leave out, with the reason."""
-    bench, study = Benchmark(folder), find_study(name)
+    [outcome] = run_studies(folder, [name], quick, guard, variants)
+    return outcome
+
+
+def run_studies(
+    folder: Path,
+    names: Sequence[str],
+    quick: bool,
+    guard: runs.Guard = contextlib.nullcontext,
+    variants: tuple[str, ...] = (),
+) -> Iterator[Outcome]:
+    """Each study's outcome, in the order given. A run that several need is trained once.
+
+    A cell that fails stops no other. The tables name every cell that they leave out, with the reason.
+    """
+    bench = Benchmark(folder)
+    entries = _entries(bench, names, quick, variants)
+    ended: dict[RunSpec, str | None] = {}
+    with contextlib.closing(train_runs(folder, _in_order(entries), guard)) as training:
+        for name, own in entries.items():
+            while any(entry.spec and entry.spec not in ended for entry in own):
+                ended.update([next(training)])
+            yield _tabulate(bench, name, quick, own, ended, guard)
+
+
+def plan_studies(folder: Path, names: Sequence[str], quick: bool, variants: tuple[str, ...] = ()) -> Plan:
+    """What `run_studies` would train, and how long that would take."""
+    return plan_runs(folder, _in_order(_entries(Benchmark(folder), names, quick, variants)))
+
+
+def plan_studies_ahead(names: Sequence[str], quick: bool, hours: float, features: bool = True) -> Plan:
+    """As `plan_studies`, for so many hours of driving that are in no version yet: with video and pose, or without."""
+    specs = []
+    for cell in (cell for name in names for cell in cells(find_study(name))):
+        # A model whose extra is not installed will be left out.
+        with contextlib.suppress(UsageError):
+            specs.append(cell.spec(None, quick))
+    return plan_ahead([spec for spec in specs if features or not spec.needs], hours)
+
+
+def _entries(bench: Benchmark, names: Sequence[str], quick: bool, variants: tuple[str, ...]) -> dict[str, list[_Entry]]:
     for variant in variants:
         bench.feature_routes(variant)
-    fit_ahead(bench.folder.path, _possible(bench, study, quick, variants), guard)
+    lacks = cache(partial(lacking, bench))
+
+    def entry(cell: Cell) -> _Entry:
+        try:
+            reason = lacks(spec := cell.spec(bench, quick, variants))
+        except BatonError as error:
+            return _Entry(cell, None, str(error), failed=True)
+        return _Entry(cell, None if reason else spec, reason)
+
+    return {name: [entry(cell) for cell in cells(find_study(name))] for name in names}
+
+
+def _in_order(entries: dict[str, list[_Entry]]) -> list[RunSpec]:
+    """Study by study. In each, the rows that the paper's headline compares come first, and the slow actions last."""
+    of_each = ([entry.spec for entry in own if entry.spec] for own in entries.values())
+    return [
+        spec
+        for specs in of_each
+        for spec in sorted(specs, key=lambda spec: (spec.task == "action", spec.model not in HEADLINE_MODELS))
+    ]
+
+
+def _tabulate(
+    bench: Benchmark, name: str, quick: bool, entries: list[_Entry], ended: dict[RunSpec, str | None], guard: runs.Guard
+) -> Outcome:
+    study = find_study(name)
     trained: list[tuple[Cell, RunSpec]] = []
     parts, faults = [STUDY.empty()], []
-    for number, cell in enumerate(every := cells(study), 1):
-        tqdm.write(f"{name} {number}/{len(every)}: {cell.row.label}, {cell.column.label}", sys.stderr)
-        try:
-            spec = cell.spec(bench, quick, variants)
-            if not (reason := lacking(bench, spec)):
-                runs.train(folder, spec, guard)
-                runs.score(folder, spec, guard)
-                trained.append((cell, spec))
-        except BatonError as error:
-            # If a withdrawal is the cause, the guard says so and ends the study.
-            with guard():
-                faults.append(reason := str(error))
-        if reason:
-            parts.append(_left_out(cell, reason))
+    for entry in entries:
+        if reason := ended[entry.spec] if entry.spec else entry.reason:
+            parts.append(_left_out(entry.cell, reason))
+            faults += [reason] if entry.spec or entry.failed else []
+        elif entry.spec:
+            trained.append((entry.cell, entry.spec))
     for column in study.columns:
         parts += _column(bench, study, [(cell, spec) for cell, spec in trained if cell.column is column])
 
@@ -75,13 +143,6 @@ def run_study(
         write_text(files[1], text.markdown(study, table))
         write_text(files[2], text.latex(study, table))
     return Outcome(name, table, files, list(dict.fromkeys(faults)))
-
-
-def _possible(bench: Benchmark, study: Study, quick: bool, variants: tuple[str, ...]) -> Iterator[RunSpec]:
-    for cell in cells(study):
-        with contextlib.suppress(BatonError):
-            if not lacking(bench, spec := cell.spec(bench, quick, variants)):
-                yield spec
 
 
 def _column(bench: Benchmark, study: Study, trained: list[tuple[Cell, RunSpec]]) -> list[pl.DataFrame]:

@@ -6,21 +6,16 @@ from typing import Any
 
 import polars as pl
 
+from baton_models.metrics import presentation
+from baton_models.metrics.presentation import HEADLINES, NULL, TITLES
 from baton_models.studies.catalogue import Study
-from baton_models.support.wording import counted
+from baton_models.support.markdown import markdown_table
 from baton_models.tables import SAMPLINGS
 
 Scores = dict[str, dict[str, Any]]
 """One cell's rows of the table, by metric."""
 
-HEADLINES = {"auprc": "AUPRC", "macro_f1": "macro F1", "macro_ap": "macro AP"}
-LEFT_OUT, NULL = "left out", "null"
-FEW_CONTRIBUTORS = 10
-
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-)
+LEFT_OUT = "left out"
 
 
 @dataclass(frozen=True)
@@ -48,7 +43,7 @@ def grids(study: Study, table: pl.DataFrame) -> Iterator[Grid]:
         )
         if own["metric"].is_null().all():
             continue
-        names = [name for metric, name in HEADLINES.items() if metric in own["metric"]]
+        names = [TITLES[metric] for metric in HEADLINES if metric in own["metric"]]
         what, where = " or ".join(names), f" on {sampling} windows" if sampling else ""
         shown = "; for actions, ".join("AUPRC / event AUPRC" if name == "AUPRC" else name for name in names)
         yield Grid(f"Test scores{where}: {shown}", _rows(study, own, table, _score))
@@ -70,22 +65,21 @@ def notes(table: pl.DataFrame) -> list[str]:
         lines.append(f"Scored on fewer routes, those that have what they read: {_named(fewer, table)}.")
     lines += _inputs(table.drop_nulls("inputs"))
     if (table["seeds"] > 1).any():
-        lines.append("± is the deviation over seeds.")
-    if len(few := table.filter(pl.col("value") < FEW_CONTRIBUTORS, metric="contributors")):
-        lines.append(f"With {counted(few['value'].sort()[0], 'contributor')} in test, the scores mean little.")
+        lines.append(presentation.OVER_SEEDS)
+    contributors = table.filter(metric="contributors")["value"].drop_nulls().sort()
+    if len(contributors) and (caution := presentation.caution(contributors[0])):
+        lines.append(caution)
     if table["quick"][0]:
-        lines.append("quick: one seed, no grid and small models; not the protocol's result.")
+        lines.append(presentation.QUICK)
     if table["simulated"][0]:
-        lines.append("The drives are simulated: these scores say nothing about real driving.")
+        lines.append(presentation.SIMULATED)
     return lines
 
 
 def markdown(study: Study, table: pl.DataFrame) -> str:
     parts = [f"# {heading(study, table)}"]
     for grid in grids(study, table):
-        header, *rows = grid.rows
-        lines = ("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
-        parts += [grid.caption, "\n".join(lines)]
+        parts += [grid.caption, markdown_table(grid.rows[0], grid.rows[1:])]
     return "\n\n".join([*parts, "\n".join(f"- {note}" for note in notes(table))]) + "\n"
 
 
@@ -94,11 +88,8 @@ def latex(study: Study, table: pl.DataFrame) -> str:
     said = " ".join(notes(table))
     parts = [f"% {heading(study, table)}. {' '.join(said.split())}"]
     for grid in grids(study, table):
-        header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in grid.rows)
-        caption = f"{heading(study, table)}. {grid.caption}. {said}".translate(_LATEX)
-        parts += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
-        parts += [rf"\begin{{tabular}}{{l{'r' * (len(grid.rows[0]) - 1)}}}", r"\toprule", header, r"\midrule", *rows]
-        parts += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+        caption = f"{heading(study, table)}. {grid.caption}. {said}"
+        parts.append(presentation.latex_table(caption, grid.rows[0], grid.rows[1:]))
     return "\n".join(parts) + "\n"
 
 
@@ -119,17 +110,17 @@ def _score(scores: Scores) -> str:
     shown = [_headline(scores), *([scores["event_auprc"]] if "event_auprc" in scores else [])]
     if shown[0]["value"] is None:
         return NULL
-    return " / ".join(f"{row['value']:.3f}" + (f" ±{row['std']:.3f}" if row["seeds"] > 1 else "") for row in shown)
+    return " / ".join(presentation.value_text(row, deviation=row["seeds"] > 1) for row in shown)
 
 
 def _interval(scores: Scores) -> str:
     row = _headline(scores)
-    return NULL if row["low"] is None else f"{row['low']:.3f} to {row['high']:.3f}"
+    return presentation.interval_text(row["low"], row["high"])
 
 
 def _difference(scores: Scores) -> str:
     value, low, high = (_headline(scores)[f"difference{end}"] for end in ("", "_low", "_high"))
-    return "" if value is None else f"{value:+.3f} ({NULL if low is None else f'{low:+.3f} to {high:+.3f}'})"
+    return "" if value is None else presentation.difference_text(value, low, high)
 
 
 def _inputs(scored: pl.DataFrame) -> list[str]:

@@ -13,6 +13,7 @@ from baton_models.metrics.evaluation import PredictionError, as_predictions
 from baton_models.support.errors import BatonError
 from baton_models.training.examples import Examples
 from baton_models.training.registry import Fitted
+from baton_models.training.shared import remembered
 from baton_models.training.tuning import run_model
 
 PROBED_ROUTES, PROBED_PER_CLASS = 12, 200
@@ -25,7 +26,8 @@ MAX_AUROC_GAIN = 0.02
 def predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
     """`window_id` and the score columns, in the windows' order. The model sees no label."""
     model = run_model(examples.spec)
-    scores = model.predict(fitted, examples.blind()) if len(examples) else np.empty((0, examples.outputs))
+    blind = remembered(examples, "blind", examples.blind)  # one object, so that all seeds share its inputs
+    scores = model.predict(fitted, blind) if len(examples) else np.empty((0, examples.outputs))
     try:
         table = as_predictions(examples.windows, scores)
         values = table.drop("window_id").to_numpy()

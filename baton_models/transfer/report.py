@@ -4,10 +4,10 @@ import textwrap
 
 import polars as pl
 
+from baton_models.metrics.presentation import FEW_CONTRIBUTORS
 from baton_models.transfer.outputs import Outputs
 from baton_models.transfer.plan import BIN, BINS, CONTEXT, HZ, SCHEME, SIGNALS
 
-FEW_CONTRIBUTORS = 10
 _METRICS = {"pr_auc": "PR-AUC", "hazard_nll": "Hazard NLL"}
 _RIVALS = {"scratch": "the same recipe from scratch", "heuristic": "the current-state heuristic"}
 

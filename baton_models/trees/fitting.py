@@ -108,7 +108,7 @@ def fit_tables(jobs: Sequence[Job], plan: Plan, fixed: Parameters, train: Table,
         if others and val:
             inputs = input_digest(sorted(fixed.items()), plan.max_trees, plan.patience, *train, *val)
             best = search.SEARCHES[plan.search](plan.grid, losses)
-        about = {"search": plan.search if tried else None, "tried": tried, "training_windows": len(train.labels)}
+        about = {"search": plan.search if tried else None, "searched": tried, "training_windows": len(train.labels)}
         about |= {name: fixed[name] for name in ("max_bin", "device")}
         seeds = [job.seed + 1000 * number for job in jobs for number in range(plan.refits)]
         progress.total = progress.n + len(seeds) - (SEARCH_SEED in seeds and best in [point for point, _ in searched])

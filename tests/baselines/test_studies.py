@@ -1,16 +1,14 @@
-import os
 import shutil
-from contextlib import nullcontext
 
 import polars as pl
 import pytest
 
 from baton_models import Benchmark, RunSpec, runs
 from baton_models.model_lookup import baseline_names
-from baton_models.studies import ahead, text
+from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES, Line, Study
 from baton_models.studies.cells import cells
-from baton_models.studies.running import run_study
+from baton_models.studies.running import plan_studies, run_studies, run_study
 from baton_models.studies.table import STUDY
 from baton_models.support.errors import BatonError
 from tests.drives import device
@@ -73,20 +71,19 @@ def test_a_study_shows_its_runs_scores_and_trains_nothing_twice(version, declare
     assert [file.read_bytes() for file in again.files] == written
 
 
-def test_workers_fit_the_same_runs_and_leave_a_failing_one_to_be_named(version, declare, monkeypatch, capsys):
-    declare(PRIOR, TREES, Line("bad", {"model": "xgboost", "options": {"max_bin": 1}}))
-    alone = run_study(shutil.copytree(version, version.with_name("alone")), "tiny", quick=True)
-    capsys.readouterr()
-    monkeypatch.setattr(ahead, "MIN_RUNS", 2)
-    monkeypatch.setattr(pl, "thread_pool_size", lambda: 2)
-
-    def guard():
-        (version / f"{os.getpid()}.guarded").touch()
-        return nullcontext()
-
-    shared = run_study(version, "tiny", True, guard)
-    assert "Fitting base_rate" not in capsys.readouterr().err and len(list(version.glob("*.guarded"))) > 1
-    assert shared.table.equals(alone.table) and "max_bin" in shared.faults[0]
+def test_studies_share_their_runs_and_the_headline_rows_come_first(version, declare, monkeypatch, capsys):
+    declare(Line("lr", {"model": "lr"}), PRIOR)
+    monkeypatch.setitem(STUDIES, "next", Study("Next", (TREES, PRIOR), TAKEOVER))
+    assert [task.spec.model for task in plan_studies(version, ["tiny", "next"], True).tasks] == [
+        "base_rate",
+        "lr",
+        "xgboost",
+    ]
+    assert not (version / "runs").exists()
+    outcomes = run_studies(version, ["tiny", "next"], quick=True)
+    assert next(outcomes).files[0].exists() and capsys.readouterr().err.count("Fitting") == 2
+    assert next(outcomes).name == "next" and capsys.readouterr().err.count("Fitting") == 1
+    assert not plan_studies(version, ["tiny", "next"], True).tasks
 
 
 def test_it_says_which_rows_it_left_out_and_why(version, declare):

@@ -1,0 +1,95 @@
+"""How the trees' settings are chosen, and what is shared between seeds and runs."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from baton_models import RunSpec, runs
+from baton_models.support.errors import UsageError
+from baton_models.trees import boosting, fitting, search
+
+GRID = fitting.FULL.grid
+
+
+def searched(how, loss):
+    tried = []
+
+    def losses(points):
+        tried.extend(points)
+        return [loss(point) for point in points]
+
+    return how(GRID, losses), tried
+
+
+@pytest.mark.parametrize("best", search.points(GRID))
+def test_a_few_steps_reach_the_bottom_of_any_bowl(best):
+    def loss(point):
+        return 1 + 0.02 * sum(
+            abs(values.index(point[name]) - values.index(best[name])) for name, values in GRID.items()
+        )
+
+    (found, tried), (exact, every) = searched(search.stepwise, loss), searched(search.exhaustive, loss)
+    assert found == exact == best
+    assert len({str(point) for point in tried}) == len(tried) <= 9 and len(every) == 36
+
+
+def test_a_slower_point_must_win_by_more_than_luck():
+    assert searched(search.stepwise, lambda point: 1 - 1e-4 * point["max_depth"])[0] == search.points(GRID)[0]
+
+
+@pytest.fixture
+def grown(monkeypatch):
+    """The seed of each fit that is grown, on a small budget of trees."""
+    seeds, grow = [], boosting.Grower.grow
+    monkeypatch.setattr(fitting, "FULL", replace(fitting.FULL, max_trees=4, refits=2))
+    monkeypatch.setattr(
+        boosting.Grower, "grow", lambda self, point, seed: seeds.append(seed) or grow(self, point, seed)
+    )
+    return seeds
+
+
+def trained(version, **choices):
+    spec = RunSpec(model="xgboost", task="takeover", streams=["imu"], **choices)
+    runs.train(version, spec)
+    return {seed: runs.load_model(version, spec, seed).fitted for seed in spec.seeds}
+
+
+def test_seeds_and_runs_share_one_search_which_is_recorded(version, grown):
+    together = trained(version)
+    tried = together[7].chosen["searched"]
+    assert together[7].chosen["search"] == "stepwise" and together[42].chosen["searched"] == tried
+    assert sorted(grown) == sorted([42] * len(tried) + [1042, 123, 1123, 7, 1007])
+    assert together[7].files != together[123].files
+    grown.clear()
+    assert trained(version, seeds=[7])[7] == together[7] and sorted(grown) == [7, 1007]
+    assert trained(version, seeds=[42])[42] == together[42]
+
+
+def test_an_option_fixes_a_setting_and_the_rest_are_searched(version, grown):
+    chosen = trained(version, seeds=[1], options={"max_depth": 2, "learning_rate": 0.5, "search": "grid"})[1].chosen
+    assert (chosen["search"], chosen["max_depth"], chosen["learning_rate"], len(chosen["searched"])) == (
+        "grid",
+        2,
+        0.5,
+        6,
+    )
+    assert chosen["val_loss"] and json.dumps(chosen)
+
+
+@pytest.mark.parametrize(
+    "options", [{"search": "all"}, {"max_depth": 2.5}, {"learning_rate": "fast"}, {"context_s": 0}]
+)
+def test_a_wrong_option_is_named(version, options):
+    with pytest.raises(UsageError, match=f"^{next(iter(options))} is "):
+        trained(version, quick=True, options=options)
+
+
+def test_trees_from_any_device_predict_on_the_cpu():
+    features = np.random.default_rng(0).normal(size=(200, 3))
+    table, fixed = boosting.Table(features, features[:, 0] > 0), {"objective": "binary:logistic", "max_bin": 16}
+    with boosting.Grower(fixed | {"device": boosting.device()}, table, table, 10, 10) as grower:
+        content = boosting.to_bytes(grower.grow({}, 0))
+    assert b"cuda" not in content
+    assert ((boosting.predict(content, features) > 0.5) == table.labels).mean() > 0.95

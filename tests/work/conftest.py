@@ -1,0 +1,1 @@
+from tests.baselines.conftest import planted, version  # noqa: F401
