@@ -17,8 +17,6 @@ NEAR_DEG = 0.002
 """About 200 m."""
 WALL_CLOCK_S = 1e9
 """No device stays on for thirty years, so a larger time is a date."""
-MAP_PRINT = ("intersection_distance", "intersections_300m", "ramps_300m", "road_density", "bearing_offset")
-"""Columns of the road feature that anyone can work out for each point of the same map, and so look a route up by."""
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY, _NUMBERED_MONTH, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])", r"20[1-9]\d"

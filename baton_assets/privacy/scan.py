@@ -27,7 +27,7 @@ _TEXT = re.compile(
     r"(sample/)?(version\.json|CHANGELOG\.md|CHECKSUMS\.sha256|audit\.json|audits/[^/]+\.json)|(README|DATASHEET|DICTIONARY)\.md"
     r"|LICENSE|(release|daylight|expectations|croissant|\.zenodo)\.json|reproduce\.sh|constraints\.txt|results\.csv"
 )
-_FOLDERS = "|".join((*ROUTE_TABLES, r"tasks/\w+", r"features/(video_road|video_cabin|pose|road)(\.[^/]+)?"))
+_FOLDERS = "|".join((*ROUTE_TABLES, r"tasks/\w+", r"features/[^/]+"))
 _TABLE = re.compile(
     rf"(sample/)?((?P<own>routes|splits)|(?P<table>{_FOLDERS})(/(train|validation|test))?/{_ID})\.parquet"
 )

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from baton_assets.privacy.allowed import RELEASED_FRAME_TIMES, released_feature, released_tables
-from baton_assets.privacy.forbidden import MAP_PRINT, NEAR_DEG, WALL_CLOCK_S, Box, Forbidden
+from baton_assets.privacy.forbidden import NEAR_DEG, WALL_CLOCK_S, Box, Forbidden
 from baton_models.schema.catalogue import Catalogue
+from baton_models.store.feature_tables import feature_of
 from baton_models.tables import Table
 
 MIN_POSITIONS = 10
@@ -50,8 +51,8 @@ def in_tables(files: Sequence[Path], table: str, catalogue: Catalogue, forbidden
     yield from _in_strings(frame, declared, forbidden)
     if forbidden.tier == "public":
         yield from (f"{column} holds a date: its clock is a wall clock" for column in _dated(frame, declared))
-        if table.partition(".")[0] == "features/road":
-            yield from (f"{column} tells the place on a map" for column in MAP_PRINT if frame[column].count())
+        identifying = feature_of(declared.name).identifying if table.startswith("features/") else ()
+        yield from (f"{column} could tell who or where" for column in identifying if frame[column].count())
     yield from _coordinates(frame, rows, [forbidden.boxes.get(file.name[:17]) for file in files])
 
 

@@ -10,11 +10,12 @@ import polars as pl
 from baton_assets.privacy.forbidden import PSEUDONYM
 from baton_assets.privacy.terms import SAMPLE, Tier
 from baton_assets.recordings import facts
-from baton_assets.release.tables import COARSE, RouteWriter
+from baton_assets.release.tables import RouteWriter
 from baton_assets.support.pool import spread
 from baton_assets.support.verification import checksum, each_file, recorded_checksums
 from baton_assets.versions.composition import DAYLIGHT, undated
 from baton_models.loader.features import feature_names
+from baton_models.store.feature_tables import public_name
 from baton_models.store.folder import FORMAT, ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError
 from baton_models.support.files import write_table, write_text
@@ -22,14 +23,14 @@ from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
 MAPPED = "road"
-"""The map-matched road feature. The public tier gets COARSE in its place."""
+"""The map-matched road feature. The public tier gets `road.coarse` in its place."""
 _FREE_TEXT = {"vehicle_model": facts.known_car, "software": facts.software, "device_type": facts.device_type}
 
 
 def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str, tier: Tier) -> None:
     """Copy these routes as a version of their own. A part of a version gets the suffix, so its scores say so."""
     recorded, copy = recorded_checksums(version.path), VersionFolder(target)
-    renamed = {name: COARSE if (name, tier) == (MAPPED, "public") else name for name in feature_names(version)}
+    renamed = {name: public_name(name) if tier == "public" else name for name in feature_names(version)}
     features = {
         route_id: [pair for pair in renamed.items() if f"features/{pair[0]}/{route_id}.parquet" in recorded]
         for route_id in route_ids

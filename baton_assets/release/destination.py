@@ -9,11 +9,13 @@ from pathlib import Path
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Withdrawn
 from baton_assets.home.releases import Release, log_release, unlog_releases
+from baton_assets.home.routes import all_routes
 from baton_assets.home.withdrawals import withdrawals_pending
 from baton_assets.privacy.terms import TERMS
 from baton_models.store.folder import VersionFolder, VersionInfo
-from baton_models.support.errors import UsageError
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import scratch_folder
+from baton_models.support.wording import counted
 
 _HOMES_OWN = ("versions", "routes", "drafts", "dagster", "dagster-postgres", "inbox", "withdrawals", "locks")
 
@@ -63,6 +65,15 @@ def move_into_place(scratch: Path, out: Path) -> None:
         raise
 
 
+def require_consent(home: Home, route_ids: Sequence[str]) -> None:
+    """A published version keeps a route whose contributor has since said no, until they are withdrawn."""
+    if lacking := sorted(route.route_id for route in all_routes(home, route_ids) if not route.consented):
+        raise BatonError(
+            f"there is no consent any more for {counted(len(lacking), 'route')} ({', '.join(lacking[:3])}), so nothing "
+            "leaves the home. `baton status` says whose they are: run `baton withdraw` or `baton consent add` for them"
+        )
+
+
 @contextmanager
 def leaving(home: Home, out: Path, entry: Entry, replace: bool = False) -> Iterator[Path]:
     """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins.
@@ -77,6 +88,7 @@ def leaving(home: Home, out: Path, entry: Entry, replace: bool = False) -> Itera
             yield scratch
             rows.append(log(home, out, entry))
             require_unchanged(home, entry.info)
+            require_consent(home, entry.route_ids)
             with scratch_folder(scratch) as replaced:
                 if replace and (out / TERMS).exists():
                     if (out / "runs").exists():

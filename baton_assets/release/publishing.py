@@ -13,7 +13,7 @@ from baton_assets.privacy.terms import SAMPLE, TERMS, Terms
 from baton_assets.release import spot_check
 from baton_assets.release.clocks import require_undated
 from baton_assets.release.contents import copy_version, private_channels, sample_routes, usable_scheme
-from baton_assets.release.destination import Entry, check_destination, leaving
+from baton_assets.release.destination import Entry, check_destination, leaving, require_consent
 from baton_assets.release.documents import write_documents
 from baton_assets.release.reproduction import RESULTS, write_reproduction
 from baton_assets.release.request import Request
@@ -46,6 +46,7 @@ def release(home: Home, name: str, request: Request) -> Released | spot_check.Sp
         if request.tier == "public":
             require_undated(home, version)
     route_ids = [route.route_id for route in routes]
+    require_consent(home, route_ids)
     if request.out:
         check_destination(home, request.out)
     check = spot_check.prepare(home, info, routes, request) if request.needs_sign_off else None

@@ -7,17 +7,14 @@ import numpy as np
 import polars as pl
 
 from baton_assets.privacy.allowed import SPLITS, released_feature, released_tables
-from baton_assets.privacy.forbidden import MAP_PRINT
 from baton_assets.protocol.resampling import grid_times
 from baton_models.loader.statistics import statistic_names, window_statistics
 from baton_models.schema.recipe import Recipe
+from baton_models.store.feature_tables import feature_of
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.store.grid import as_array, end_rows
 from baton_models.support.files import read_table, write_table
 from baton_models.tables import Table
-
-COARSE = "road.coarse"
-"""The road feature without the columns that would place a route on a map."""
 
 
 def task_horizon(recipe: Recipe) -> float:
@@ -32,7 +29,7 @@ class RouteWriter:
     info: VersionInfo
     """The release's own."""
     features: Mapping[str, Sequence[tuple[str, str]]]
-    """Per route, each feature's name in the version and in the release."""
+    """Per route, each feature's name in the version and in the release. A renamed one loses its identifying columns."""
     parts: Mapping[str, str]
     """Each route's part in the task tables. A route without one is not in them."""
 
@@ -44,7 +41,8 @@ class RouteWriter:
             self._write(name, route_id, released[name], table)
         for stored, name in self.features[route_id]:
             table = read_table(self.version.file(f"features/{stored}", route_id))
-            table = table.with_columns(pl.lit(None).alias(column) for column in MAP_PRINT if name == COARSE)
+            if name != stored:
+                table = table.with_columns(pl.lit(None).alias(column) for column in feature_of(name).identifying)
             declared = released_feature(name, getattr(table.schema.get("values"), "size", 1))
             self._write(f"features/{name}", route_id, declared, table)
         if route_id in self.parts:

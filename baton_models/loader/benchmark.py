@@ -22,6 +22,7 @@ from baton_models.metrics.evaluation import Scores, evaluate
 from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.schema.tasks import input_set
 from baton_models.store.folder import VersionFolder
+from baton_models.store.hub import open_hub
 from baton_models.store.labels import label_array
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.tables import PARTS, RULES, SAMPLINGS, SCHEMES
@@ -31,10 +32,14 @@ if TYPE_CHECKING:
 
 
 class Benchmark:
-    """A version's folder or a public release, or just the given `routes` of it. Nothing is read until asked for."""
+    """A version's folder or a release, or just the given `routes` of it. Nothing is read until it is asked for.
+
+    A release on Hugging Face is named `hf://datasets/OWNER/NAME`.
+    """
 
     def __init__(self, path: str | os.PathLike[str], routes: Iterable[str] | None = None) -> None:
-        self.folder = VersionFolder(Path(path).expanduser().absolute())
+        on_hub = isinstance(path, str) and path.startswith("hf://")
+        self.folder = open_hub(str(path)) if on_hub else VersionFolder(Path(path).expanduser().absolute())
         self.info = self.folder.info()
         self._subset = None if routes is None else {routes} if isinstance(routes, str) else set(routes)
         if self._subset and (unknown := self._subset - set(self.folder.routes()["route_id"])):
@@ -193,6 +198,7 @@ class Benchmark:
 
     def _scan(self, table: str, routes: pl.DataFrame) -> pl.LazyFrame:
         route_ids = routes["route_id"].unique(maintain_order=True)
+        self.folder.fetch(table, route_ids)
         for route_id in route_ids:
             reading.route_file(self.folder, table, route_id)
         return self.folder.scan(table, route_ids)

@@ -97,11 +97,12 @@ def sequences(
         raise UsageError(f"a context of {context_s} s holds no step of {step_s} s")
     back_s = step_s * np.arange(round(context_s / step_s))[::-1]
     having = feature_routes(folder, name)
-    blank = to_values(pl.read_parquet(folder.file(f"features/{name}", having[0]), n_rows=0, glob=False))
+    wanted = windows.select("route_id", "end_s").with_row_index().filter(pl.col("route_id").is_in(having))
+    any_route = wanted["route_id"][0] if len(wanted) else having[0]
+    blank = to_values(pl.read_parquet(folder.file(f"features/{name}", any_route), n_rows=0, glob=False))
     parts = [np.full((1, blank.shape[1]), np.nan, blank.dtype)]
     index = np.zeros((len(windows), len(back_s)), np.int32)
     start = 1
-    wanted = windows.select("route_id", "end_s").with_row_index().filter(pl.col("route_id").is_in(having))
     folder.fetch(f"features/{name}", wanted["route_id"].unique())
     for (route_id,), own in wanted.group_by("route_id", maintain_order=True):
         frame = read_table(folder.file(f"features/{name}", route_id))

@@ -55,3 +55,9 @@ def test_action_labels_suit_torchs_losses(bench):
     multi = next(iter(data.DataLoader(bench.dataset(bench.windows("action", multilabel=True)), 4)))
     assert (single[0].shape, single[1].shape, single[1].dtype) == ((4, 250, 55), (4,), torch.int64)
     assert (multi[1].shape, multi[1].dtype) == ((4, 6), torch.float32)
+
+
+def test_a_longer_context_also_reaches_a_worker_that_cannot_be_handed_a_file(bench, windows, monkeypatch):
+    monkeypatch.delattr("multiprocessing.reduction.DupFd")
+    dataset = pickle.loads(pickle.dumps(bench.dataset(windows[:8], context_s=20)))
+    np.testing.assert_array_equal(next(iter(data.DataLoader(dataset, 8)))[0], bench.signals(windows[:8], context_s=20))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -7,15 +8,16 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from baton_assets.privacy.forbidden import MAP_PRINT, Forbidden
+from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.privacy.scan import Blocked, scan
 from baton_assets.release.contents import copy_version
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from baton_assets.support.verification import seal, verify
-from baton_models.store.feature_tables import to_frame
+from baton_models.store.feature_tables import feature_of, to_frame
 from baton_models.store.folder import VersionFolder
-from baton_models.support.files import write_table
+from baton_models.support.errors import BatonError
+from baton_models.support.files import write_table, write_text
 from tests.drives import device, route_name
 from tests.homes import files_holding
 from tests.release.planted import LATITUDE, LONGITUDE, NOON_UNIX_S, VIN
@@ -143,11 +145,12 @@ def test_what_places_a_route_on_a_map_stays_out_of_the_public_tier(corpus, forbi
     public = release(corpus.home, "v1", Request(out=tmp_path / "public")).path
     assert not verify(public).faults and not (public / "features/road").exists()
     coarse = pl.read_parquet(public / f"features/road.coarse/{route_id}.parquet")
-    assert coarse.drop("route_id", *MAP_PRINT).equals(road.drop(MAP_PRINT)) and coarse["road_density"].count() == 0
+    placing = feature_of("road").identifying
+    assert coarse.drop("route_id", *placing).equals(road.drop(placing)) and coarse["road_density"].count() == 0
 
     copy_version(version, tmp_path / "derived", [route_id], "subset", "derived")
     assert scan(tmp_path / "derived", replace(forbidden, tier="derived")) == []
-    assert "road_density tells the place on a map" in " ".join(scan(tmp_path / "derived", forbidden))
+    assert "road_density could tell who or where" in " ".join(scan(tmp_path / "derived", forbidden))
 
 
 def test_a_version_on_unix_time_is_told_what_to_do(corpus, tmp_path):
@@ -158,6 +161,25 @@ def test_a_version_on_unix_time_is_told_what_to_do(corpus, tmp_path):
         said = corpus(command, "v1", "--out", tmp_path / "out", code=1).err
         assert route_id in said and "baton freeze NEW --parent v1" in said
     assert not (tmp_path / "out").exists()
+
+
+def test_a_bundle_that_an_old_decoder_left_on_the_time_of_day_is_not_released(corpus):
+    route_id = corpus.route_ids(device(0))[0]
+    file = VersionFolder(corpus.home.versions / "v1").file("stretches", route_id)
+    write_table(file, pl.read_parquet(file).with_columns(pl.col("start_s", "end_s") + 8 * 3600))
+    (facts,) = corpus.home.route(route_id).glob("*/facts.json")
+    write_text(facts, re.sub(r',"decoder":"[^"]*"', "", facts.read_text()))
+    with pytest.raises(BatonError, match=f"time of day.*{route_id}"):
+        release(corpus.home, "v1", Request())
+
+
+def test_a_route_whose_consent_is_gone_is_not_released(corpus, tmp_path):
+    (tmp_path / "sheet.csv").write_text(f"device,basis,consent\n{device(0)},a form,no\n")
+    corpus("consent", "import", tmp_path / "sheet.csv", code=None)
+    with pytest.raises(BatonError, match=f"no consent.*{min(corpus.route_ids(device(0)))}"):
+        release(corpus.home, "v1", Request())
+    assert "no consent" in corpus("export", "v1", "--out", tmp_path / "out", code=1).err
+    assert not list(corpus.path.glob("releases/*")) and not (tmp_path / "out").exists()
 
 
 def test_metadata_and_strange_files_are_found(forbidden, small):
