@@ -1,41 +1,85 @@
-"""XGBoost's grid and refits, beside a loop over XGBClassifier.fit."""
+"""A full `xgboost` run of three seeds: its CPU time and quality beside the whole grid's, and its time on a GPU.
 
+Both references search for the first seed only, and count that search three times. The fleets are simulated, and the
+stepwise search was not tuned on them.
+"""
+
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+from sklearn.metrics import average_precision_score, f1_score
+from xgboost import XGBClassifier
 
-from baton_assets.recordings.simulator import Fleet, plan_fleet, simulate_drive
-from baton_models import Benchmark, Examples, RunSpec
-from baton_models.trees import fitting
-from benchmarks.figures import Figure, wall_seconds
-from tests.models.literal import looped_search
-from tests.version_folders import build_version
+from baton_assets.recordings.simulator import PAPER
+from baton_models import Benchmark, Examples, Job, RunSpec
+from baton_models.baselines import xgboost
+from baton_models.support.machine import Share, limited_to, share
+from baton_models.training.registry import Fitted
+from baton_models.trees import boosting, fitting, search
+from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
+from tests.baselines.fleets import simulated_version
 
 
-def measure(scratch: Path, large: bool) -> list[Figure]:
-    """The small run takes a part of the grid. With as many bins, both sides must give the same choice and scores."""
-    routes = plan_fleet(Fleet(seed=0, routes=32, hours=8.0, drivers=16))
-    bench = Benchmark(build_version(scratch / "v", 16, 2, lambda number: simulate_drive(routes[number]).streams))
-    spec = RunSpec(model="xgboost", task="takeover")
-    train, val = (Examples(bench, spec, bench.windows("takeover", part)) for part in ("train", "val"))
-    plan = fitting.FULL if large else replace(fitting.FULL, grid=fitting.FULL.grid[::-11], refits=3)
-    fixed, arrays = (
-        fitting.objective(train) | fitting.OPTIONS,
-        ((train.statistics, train.labels), (val.statistics, val.labels)),
-    )
-    fits, same, stock, cores = [], [], [], pl.thread_pool_size()
-    baton = wall_seconds(lambda: fits.extend(fitting.search(plan, fixed, (*arrays[0], None), arrays[1], 42)))
-    reference = wall_seconds(lambda: same.extend(looped_search(plan, fixed, *arrays, 42, cores)))
-    for fit, classifier in zip(fits, same, strict=True):
-        assert fit.parameters.items() <= classifier.get_params().items()
-        np.testing.assert_allclose(
-            fit.booster.inplace_predict(val.statistics), classifier.predict_proba(val.statistics)[:, 1], 1e-5
-        )
-    default = wall_seconds(lambda: stock.extend(looped_search(plan, fitting.objective(train), *arrays, 42, cores)))
-    path = f"{len(plan.grid)} grid points and {plan.refits} refits, {len(train):,} simulated windows, {cores} cores"
-    return [
-        Figure(path, "s", baton, reference, "a loop over XGBClassifier.fit: the same choice and scores", "2×"),
-        Figure(path, "s", baton, default, "that loop with its default of 256 bins, not Baton's 64: other trees"),
-    ]
+def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
+    for seed, task in ((101, "takeover"), (102, "handover")):
+        fleet = replace(PAPER if large else PAPER.resized(40), seed=seed, thinned_share=1)
+        bench = Benchmark(simulated_version(scratch / str(seed), fleet))
+        yield from on_the_cpu(bench, task)
+    yield from on_a_gpu(bench, task) if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]
+
+
+def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
+    def run(seeds: tuple[int, ...] = (), **options: object) -> tuple[float, list[Fitted]]:
+        jobs, fits = _jobs(bench, RunSpec(model="xgboost", task=task, seeds=seeds, options=options)), list[Fitted]()
+        with limited_to(Share(share().cores, gpu=False)):
+            return cpu_seconds(lambda: fits.extend(xgboost.fit_seeds(jobs))), fits
+
+    def scores(fits: list[Fitted]) -> list[float]:
+        test = Examples(bench, RunSpec(model="xgboost", task=task), bench.windows(task, "test"))
+        each = (xgboost.predict(fit, test) for fit in fits)
+        if task == "action":
+            return [f1_score(test.labels, one.argmax(axis=1), average="macro") for one in each]
+        return [average_precision_score(test.labels, one) for one in each]
+
+    (seconds, stepwise), (grid_s, [first]) = run(), run((42,), search="grid")
+    whole = [first, *run((123, 7), **{name: first.chosen[name] for name in fitting.FULL.grid})[1]]
+    path = f"xgboost, {task}, {first.chosen['training_windows']:,} simulated windows"
+    reference = "the whole grid for each seed"
+    yield Figure(path, "CPU s", seconds, 3 * grid_s, reference, "5×")
+    losses = (np.mean([fit.chosen["val_loss"] for fit in fits]) for fits in (stepwise, whole))
+    yield Figure(path, "val loss", *losses, reference, "within 1.5%")
+    ours, theirs = scores(stepwise), scores(whole)
+    spread = f"within the seeds' {min(theirs):.4f} to {max(theirs):.4f}"
+    yield Figure(path, "test score", np.mean(ours), np.mean(theirs), reference, spread, lower_is_better=False)
+
+
+def on_a_gpu(bench: Benchmark, task: str) -> Iterator[Figure]:
+    jobs, plan = _jobs(bench, RunSpec(model="xgboost", task=task)), fitting.FULL
+    train, val = jobs[0].train, jobs[0].val
+    fixed = fitting.objective(train) | {"max_bin": fitting.MAX_BIN, "device": "cuda", "n_estimators": plan.max_trees}
+
+    def stock(point: search.Point, seed: int) -> float:
+        classifier = XGBClassifier(**fixed, **point, early_stopping_rounds=plan.patience, random_state=seed)
+        classifier.fit(train.statistics, train.labels, eval_set=[(val.statistics, val.labels)], verbose=False)
+        return classifier.best_score
+
+    start = time.perf_counter()
+    best = min(search.points(plan.grid), key=lambda point: stock(point, 42))
+    for number in range(plan.refits):
+        stock(best, 42 + 1000 * number)
+    looped_s = 3 * (time.perf_counter() - start)
+    for name in search.SEARCHES:
+        own = _jobs(bench, RunSpec(model="xgboost", task=task, options={"search": name}))
+        seconds = wall_seconds(lambda: list(xgboost.fit_seeds(own)))  # noqa: B023
+        path = f"xgboost on a GPU, search={name}, {task}, {len(train):,} simulated windows"
+        yield Figure(path, "s", seconds, looped_s, 'a loop over XGBClassifier(device="cuda") for each seed', "5×")
+
+
+def _jobs(bench: Benchmark, spec: RunSpec) -> list[Job]:
+    """With the statistics read already, so that no side pays for that."""
+    train, val = (Examples(bench, spec, bench.windows(spec.task, part)) for part in ("train", "val"))
+    assert len(train.statistics) and len(val.statistics)
+    return [Job(spec, seed, train, val) for seed in spec.seeds]
