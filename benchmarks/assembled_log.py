@@ -1,8 +1,11 @@
-"""An assembled full-rate rlog with a real one's weight: 135,000 CAN frames and about 23 MB a minute.
+"""Full-rate rlogs, assembled since no real one is at hand: 135,000 CAN frames and about 23 MB a minute.
 
-The simulator's logs carry only the few messages that its cars need, which would flatter any reader.
+One is made up, and one is put together from real parts. The simulator's logs carry only the few messages that its
+cars need, which would flatter any reader.
 """
 
+import bz2
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +22,20 @@ _FRAMES = 135_000
 _UNKNOWN_SHARE = 0.35
 """Of the frames in comma2k19's minute of this car, this share has no message in the DBCs."""
 
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+_NATIVE_HZ = {
+    **dict.fromkeys(("carState", "carControl", "controlsState", "accelerometer", "gyroscope"), 100),
+    **dict.fromkeys(("modelV2", "lateralPlan", "longitudinalPlan", "radarState", "driverStateV2"), 20),
+    **dict.fromkeys(("driverMonitoringState", "roadEncodeIdx", "qRoadEncodeIdx", "driverEncodeIdx"), 20),
+    "gpsLocationExternal": 10,
+}
+
 Frame = tuple[int, bytes, int]
 
 
-def write_assembled_route(folder: Path, minutes: int) -> Path:
+def write_assembled_route(folder: Path, minutes: int, real: bool = False) -> Path:
     """Every minute is the same one, on a later clock."""
-    messages = _minute(np.random.default_rng(0))
+    messages = _real_minute() if real else _minute(np.random.default_rng(0))
     words = np.frombuffer(b"".join(messages), np.uint64).copy()
     starts = np.cumsum([0, *map(len, messages[:-1])]) // 8
     # logMonoTime is the first word after the segment table and the root pointer.
@@ -35,6 +46,31 @@ def write_assembled_route(folder: Path, minutes: int) -> Path:
         (route / str(minute) / "rlog.zst").write_bytes(zstandard.compress(words.tobytes(), 3))
         words[clocks] += 60 * 10**9
     return route
+
+
+def _real_minute() -> list[bytes]:
+    """comma2k19's CAN frames in packets of 10 ms, and a real qlog's events, each repeated up to its native rate."""
+    arrays = REAL_DATA / "comma2k19" / "processed_log" / "CAN" / "raw_can"
+    times, addresses, payloads, buses = (np.load(arrays / name).tolist() for name in ("t", "address", "data", "src"))
+    car, packets, logged = car_of(CAR, {}), defaultdict(list), defaultdict(list)
+    assert car
+    for time, address, data, bus in zip(times, addresses, payloads, buses, strict=True):
+        # NumPy has dropped the payload's trailing zeros.
+        size = message.size if (message := car.message(bus, address)) else 8
+        packets[int((time - times[0]) * 100)].append({"address": address, "dat": data.ljust(size, b"\0"), "src": bus})
+    events = [(0, Event.new_message(carParams={"carFingerprint": CAR}))]
+    events += [(tick * 10**7, Event.new_message(can=frames)) for tick, frames in packets.items() if tick < 6000]
+    for event in Event.read_multiple_bytes(bz2.decompress(next(REAL_DATA.glob("routes/*/*/qlog.bz2")).read_bytes())):
+        logged[event.which()].append(event.as_builder())
+    for kind, hz in _NATIVE_HZ.items():
+        own = logged[kind]
+        events += [(at * 10**9 // hz, own[at * len(own) // (60 * hz)]) for at in range(60 * hz) if own]
+    messages = []
+    for time, event in sorted(events, key=lambda timed: timed[0]):
+        event.logMonoTime = _START_NS + time
+        event.clear_write_flag()
+        messages.append(event.to_bytes())
+    return messages
 
 
 def _minute(random: np.random.Generator) -> list[bytes]:

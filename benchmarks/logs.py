@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import zstandard
@@ -19,16 +20,21 @@ from baton_assets.recordings.discovery import find
 from baton_assets.recordings.logs.events import FIELDS
 from baton_assets.recordings.logs.schema import Event
 from baton_assets.recordings.simulator import Fleet, write_fleet
-from benchmarks.assembled_log import CAR, write_assembled_route
-from benchmarks.figures import Figure, cpu_seconds, wall_seconds
+from benchmarks.assembled_log import CAR, REAL_DATA, write_assembled_route
+from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
 
 _REPEATS = 5
 
 
-def measure(scratch: Path, large: bool) -> list[Figure]:
+def measure(scratch: Path, large: bool) -> list[Figure | Skipped]:
     minutes = 180 if large else 60
     route = write_assembled_route(scratch / "long", minutes)
-    return [*_log_speed(route, scratch), _log_memory(route, minutes, scratch), _bundle_speed(scratch)]
+    return [
+        *_log_speed(route, scratch),
+        _real_parts(scratch),
+        _log_memory(route, minutes, scratch),
+        _bundle_speed(scratch),
+    ]
 
 
 def _first_minutes(route: Path, minutes: int) -> Path:
@@ -73,11 +79,13 @@ def _stock(route: Path) -> None:
                 parser.update(packets)
 
 
-def _field(struct: object, path: list[str]) -> object:
+def _field(struct: Any, path: list[str]) -> object:
     if path[0] == "gyro":  # The union holds `gyroUncalibrated`.
         return None
     for step in path:
-        struct = struct[int(step)] if step.isdigit() else getattr(struct, step)  # type: ignore[index]
+        if step.isdigit() and int(step) >= len(struct):
+            return None
+        struct = struct[int(step)] if step.isdigit() else getattr(struct, step)
     return struct
 
 
@@ -90,17 +98,28 @@ def _per_added(
     )
 
 
-def _log_speed(route: Path, scratch: Path) -> list[Figure]:
+def _log_cpu(path: str, route: Path, scratch: Path) -> Figure:
     one, three, long = (_first_minutes(route, minutes) for minutes in (1, 3, 21))
-    baton, cores = partial(_baton, scratch=scratch), len(os.sched_getaffinity(0))
-    cpu = _per_added(cpu_seconds, baton, one, long, _REPEATS) / 20
+    cpu = _per_added(cpu_seconds, partial(_baton, scratch=scratch), one, long, _REPEATS) / 20
     stock = _per_added(cpu_seconds, _stock, one, three, 2) / 2
+    return Figure(path, "CPU s per added minute", cpu, stock, "pycapnp and CANParser, writing nothing", "20×")
+
+
+def _real_parts(scratch: Path) -> Figure | Skipped:
+    path = "an rlog assembled from real CAN and real events"
+    if not REAL_DATA.is_dir():
+        return Skipped(path, "the real recordings are not at ../shared/data", "20×")
+    return _log_cpu(path, write_assembled_route(scratch / "real" / "long", 21, real=True), scratch)
+
+
+def _log_speed(route: Path, scratch: Path) -> list[Figure]:
+    one, long = (_first_minutes(route, minutes) for minutes in (1, 21))
+    baton, cores = partial(_baton, scratch=scratch), len(os.sched_getaffinity(0))
     alone, together = (
         _per_added(wall_seconds, partial(baton, threads=threads), one, long, 3) / 20 for threads in (1, cores)
     )
-    path = "assembled full-rate rlog to signals and CAN in Parquet"
     return [
-        Figure(path, "CPU s per added minute", cpu, stock, "pycapnp and CANParser, writing nothing", "20x"),
+        _log_cpu("assembled full-rate rlog to signals and CAN in Parquet", route, scratch),
         Figure(f"the same on {cores} threads", "s per added minute", together, alone, "Baton on one thread"),
     ]
 
