@@ -10,7 +10,7 @@ from baton_assets.recordings.source import SourceFile
 
 
 @dataclass
-class Piece:
+class Chunk:
     file: SourceFile
     topics: dict[str, Rows] = field(default_factory=dict)
     """Ordered rows, by the names that `streams` joins."""
@@ -25,7 +25,7 @@ class Piece:
     counts: dict[str, int] = field(default_factory=dict)
     """What was lost or skipped, in words that follow the count. Words that are a `Remark` tell of no loss."""
 
-    def before(self, end: int) -> "Piece":
+    def before(self, end: int) -> "Chunk":
         topics = {name: rows.take(rows.time < end) for name, rows in self.topics.items()}
         videos = {role: rows.take(rows.time < end) for role, rows in self.videos.items()}
         return replace(

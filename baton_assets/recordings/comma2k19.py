@@ -12,7 +12,7 @@ from baton_assets.recordings import drive_hashes, facts, limits, missing
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.frames import Frames, from_columns
-from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.chunk import Chunk
 from baton_assets.recordings.rows import NANOSECONDS, Rows
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file, refuse_over
@@ -34,36 +34,36 @@ def decode_comma2k19(source: Source, folder: Path, threads: int) -> Decoded:
     )
 
 
-def _read_segment(files: dict[str, SourceFile], model: str | None) -> Piece:
+def _read_segment(files: dict[str, SourceFile], model: str | None) -> Chunk:
     """A file that can't be read costs only its own stream."""
-    piece = Piece(files.get("can_data") or next(iter(files.values())))
+    chunk = Chunk(files.get("can_data") or next(iter(files.values())))
     if not all(role in files for role in _CAN_ROLES):
-        piece.fault = "lies in a segment without the four arrays of processed_log/CAN/raw_can"
-        return piece
+        chunk.fault = "lies in a segment without the four arrays of processed_log/CAN/raw_can"
+        return chunk
     sensors = (partial(_add_sensor, role=role, prefix=prefix) for role, prefix in _SENSORS.items())
     parts: list[Callable[..., None]] = [partial(_add_can, model=model), *sensors, _add_gps, _add_frame_times]
     for part in parts:
         try:
-            part(piece, files)
+            part(chunk, files)
         except _BadArray as error:
-            if piece.fault is None:
-                piece.file, piece.fault = error.args
-    piece.marks = drive_hashes.frame_marks(piece.frames)
-    return piece
+            if chunk.fault is None:
+                chunk.file, chunk.fault = error.args
+    chunk.marks = drive_hashes.frame_marks(chunk.frames)
+    return chunk
 
 
 class _BadArray(Exception):
     """Its arguments are the file and what is wrong with it."""
 
 
-def _add_can(piece: Piece, files: dict[str, SourceFile], model: str | None) -> None:
+def _add_can(chunk: Chunk, files: dict[str, SourceFile], model: str | None) -> None:
     time = _times(files["can_time"])
     address, bus = (_array(files[role], "iu", len(time)).astype(np.int64) for role in ("can_address", "can_bus"))
     payloads = _array(files["can_data"], "S", len(time))
     if not 0 < payloads.itemsize <= 64:
         raise _BadArray(files["can_data"], "has payloads of over 64 bytes")
     data = payloads.view(np.uint8).reshape(len(time), payloads.itemsize)
-    piece.frames = _frames(time, address, bus, data, model)
+    chunk.frames = _frames(time, address, bus, data, model)
 
 
 def _frames(time: np.ndarray, address: np.ndarray, bus: np.ndarray, data: np.ndarray, model: str | None) -> Frames:
@@ -79,31 +79,31 @@ def _frames(time: np.ndarray, address: np.ndarray, bus: np.ndarray, data: np.nda
     return from_columns(time, address, bus, sizes[of_frame], data)
 
 
-def _add_sensor(piece: Piece, files: dict[str, SourceFile], role: str, prefix: str) -> None:
+def _add_sensor(chunk: Chunk, files: dict[str, SourceFile], role: str, prefix: str) -> None:
     if role in files and f"{role}_time" in files:
         time = _times(files[f"{role}_time"])
         forward, right, down = _array(files[role], "f", len(time), 3).astype(np.float64).T
         # Back to the sensor's own axes, as logs have them: up, left and backward.
-        piece.topics[role] = Rows(
+        chunk.topics[role] = Rows(
             time, {f"{prefix}_x": -down, f"{prefix}_y": -right, f"{prefix}_z": -forward}
         ).in_order()
 
 
-def _add_gps(piece: Piece, files: dict[str, SourceFile]) -> None:
+def _add_gps(chunk: Chunk, files: dict[str, SourceFile]) -> None:
     if "gps" in files and "gps_time" in files:
         time = _times(files["gps_time"])
         # The dataset's README gives the time in seconds, but its arrays hold milliseconds.
         latitude, longitude, speed, unix_ms, _, bearing = _array(files["gps"], "f", len(time), 6).astype(np.float64).T
         columns = {"latitude": latitude, "longitude": longitude, "speed": speed, "bearing_deg": bearing}
         fixes = Rows(time, columns | {"unix_s": unix_ms / 1000})
-        piece.topics["gps"] = fixes.take(missing.is_place(latitude, longitude)).in_order()
+        chunk.topics["gps"] = fixes.take(missing.is_place(latitude, longitude)).in_order()
 
 
-def _add_frame_times(piece: Piece, files: dict[str, SourceFile]) -> None:
+def _add_frame_times(chunk: Chunk, files: dict[str, SourceFile]) -> None:
     if "frame_times" in files:
         time, segment = _times(files["frame_times"]), files["frame_times"].segment
         columns = {"segment": np.full(len(time), float(segment)), "frame": np.arange(len(time), dtype=np.float64)}
-        piece.videos["fcamera"] = Rows(time, columns).in_order()
+        chunk.videos["fcamera"] = Rows(time, columns).in_order()
 
 
 def _times(file: SourceFile) -> np.ndarray:

@@ -9,17 +9,17 @@ import numpy as np
 
 from baton_assets.recordings import facts
 from baton_assets.recordings.can.grouping import Traffic, traffic
-from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.chunk import Chunk
 from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS, NO_ROWS
 from baton_assets.recordings.source import Remark, SourceFile
 from baton_assets.recordings.streams import SECOND_BEST
 
-_SURVEYED_FRAMES = 20_000
+_SAMPLED_FRAMES = 20_000
 """Some seconds of a segment show which messages each bus carries."""
 
 
 @dataclass
-class Survey:
+class FirstPass:
     first_frame: int | None = None
     facts: dict[str, str] = field(default_factory=dict)
     traffic: Traffic = field(default_factory=dict)
@@ -27,35 +27,35 @@ class Survey:
     first_index: dict[tuple[str, int], int] = field(default_factory=dict)
     """By role and segment, the encoder's count at the file's first frame."""
     clock_pairs: list[tuple[float, float]] = field(default_factory=list)
-    """For each piece with GPS, one fix's device time and Unix time."""
+    """For each chunk with GPS, one fix's device time and Unix time."""
     marks: dict[str, None] = field(default_factory=dict)
     devices: set[str] = field(default_factory=set)
     spans: list[tuple[int, int, int]] = field(default_factory=list)
-    """For each piece, its first and last vehicle row and its segment."""
+    """For each chunk, its first and last vehicle row and its segment."""
     segments: set[int] = field(default_factory=set)
     faults: list[tuple[SourceFile, str]] = field(default_factory=list)
     counts: dict[str, dict[int, int]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(int)))
 
-    def add(self, piece: Piece) -> None:
-        self.facts = piece.facts | self.facts
-        self.marks |= dict.fromkeys(piece.marks)
-        self.segments.add(piece.file.segment)
-        self.count(piece.file.segment, piece.counts)
-        if piece.fault:
-            self.faults.append((piece.file, piece.fault))
-        if "device" in piece.facts:
-            self.devices.add(piece.facts["device"])
-        if vehicle := piece.topics.get("carState"):
-            self.spans.append((int(vehicle.time[0]), int(vehicle.time[-1]), piece.file.segment))
-        self.first_frame = _earliest(self.first_frame, piece.frames.time)
-        self.traffic = traffic(piece.frames, _SURVEYED_FRAMES) | self.traffic
-        side = piece.topics.get("side", NO_ROWS)["isRHD"]
+    def add(self, chunk: Chunk) -> None:
+        self.facts = chunk.facts | self.facts
+        self.marks |= dict.fromkeys(chunk.marks)
+        self.segments.add(chunk.file.segment)
+        self.count(chunk.file.segment, chunk.counts)
+        if chunk.fault:
+            self.faults.append((chunk.file, chunk.fault))
+        if "device" in chunk.facts:
+            self.devices.add(chunk.facts["device"])
+        if vehicle := chunk.topics.get("carState"):
+            self.spans.append((int(vehicle.time[0]), int(vehicle.time[-1]), chunk.file.segment))
+        self.first_frame = _earliest(self.first_frame, chunk.frames.time)
+        self.traffic = traffic(chunk.frames, _SAMPLED_FRAMES) | self.traffic
+        side = chunk.topics.get("side", NO_ROWS)["isRHD"]
         self.right_hand_votes += int((side == 1).sum() - (side == 0).sum())
-        for role, rows in piece.videos.items():
+        for role, rows in chunk.videos.items():
             for segment in np.unique(rows["segment"]).astype(int).tolist()[:3]:
                 first = int(rows["frame"][rows["segment"] == segment].min())
                 self.first_index[role, segment] = min(first, self.first_index.get((role, segment), first))
-        if gps := piece.topics.get("gps") or piece.topics.get(f"{SECOND_BEST}gps"):
+        if gps := chunk.topics.get("gps") or chunk.topics.get(f"{SECOND_BEST}gps"):
             middle = np.argsort(gps["unix_s"] - gps.time / NANOSECONDS)[len(gps) // 2]
             self.clock_pairs.append((gps.time[middle] / NANOSECONDS, gps["unix_s"][middle]))
 

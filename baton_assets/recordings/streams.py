@@ -33,17 +33,17 @@ def _no_topics() -> Topics:
 
 
 class Joiner:
-    """Takes a route's pieces in the order of their starts, and gives rows in time order, none of them twice."""
+    """Takes a route's chunks in the order of their starts, and gives rows in time order, none of them twice."""
 
     def __init__(self) -> None:
         self.waiting = _no_topics()
-        """Rows that lie beyond the start of the next piece, which may repeat them."""
+        """Rows that lie beyond the start of the next chunk, which may repeat them."""
         self.last = _no_topics()
-        """Each topic's last row so far, for the first rows of the next piece to look back on."""
+        """Each topic's last row so far, for the first rows of the next chunk to look back on."""
         self.dropouts = Dropouts()
 
     def add(self, topics: dict[str, Rows], until: int) -> dict[str, Rows]:
-        """Each table's rows before `until`, where the next piece starts."""
+        """Each table's rows before `until`, where the next chunk starts."""
         new, known = _no_topics(), _no_topics()
         for name in dict.fromkeys([*self.waiting, *topics]):
             rows = stacked([self.waiting[name], topics.get(name, NO_ROWS)]).in_order()

@@ -1,4 +1,4 @@
-"""A route's Parquet files, written a piece at a time."""
+"""A route's Parquet files, written a chunk at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ _NUMPY_TYPES = {
 
 @contextmanager
 def writer(folder: Path, name: str) -> Iterator[pq.ParquetWriter]:
-    """Signals are noise to a compressor, but most CAN values repeat."""
+    """Only CAN is compressed: most of its values repeat, while the other tables would barely shrink."""
     options = {"use_dictionary": False, "write_statistics": False, "store_schema": False, "write_batch_size": 2**16}
     compression = "zstd" if name == CAN.name else "none"
     # A file object, since Arrow would take a folder named like `a:b` for an address.

@@ -1,4 +1,4 @@
-"""A piece's CAN frames as signal values. A frame that fails a check is decoded all the same, and flagged."""
+"""A chunk's CAN frames as signal values. A frame that fails a check is decoded all the same, and flagged."""
 
 from collections import Counter
 from dataclasses import dataclass, field

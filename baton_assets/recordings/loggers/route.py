@@ -14,7 +14,7 @@ from baton_assets.recordings import clocks, drive_hashes, facts
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import Frames, from_columns
 from baton_assets.recordings.can.grouping import Traffic, traffic
-from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.chunk import Chunk
 from baton_assets.recordings.loggers.batches import Batch, CutOff
 from baton_assets.recordings.loggers.buses import buses_of
 from baton_assets.recordings.rows import NANOSECONDS
@@ -35,7 +35,7 @@ def can_reader(batches: Callable[[SourceFile], Iterator[Batch]]) -> Callable[[So
             minutes = _Minutes(source.files[0], waiting)
             minutes.fill(batches(source.files[0]))
             buses = buses_of(facts.known_car(car), minutes.traffic)
-            decoded = assemble(source.model_copy(update={"car": car}), minutes.pieces(buses), folder, threads)
+            decoded = assemble(source.model_copy(update={"car": car}), minutes.chunks(buses), folder, threads)
         moves = ", ".join(f"channel {channel} is bus {bus}" for channel, bus in sorted(buses.items()))
         remarks = (*decoded.remarks, f"by the car's messages, {moves}") if buses else decoded.remarks
         # A logger's clock may be the date, which window ids would give away.
@@ -97,7 +97,7 @@ class _Minutes:
         whole = Batch(*map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True)))  # type: ignore[arg-type]
         return _rows(whole, np.argsort(whole.time, kind="stable"))
 
-    def pieces(self, buses: dict[int, int]) -> Iterator[Piece]:
+    def chunks(self, buses: dict[int, int]) -> Iterator[Chunk]:
         """Frames whose times can't be trusted are left out. If they are most, the file is refused."""
         numbers = np.array([buses.get(channel, channel) for channel in range(256)])
         total, coarse, example = 0, 0, None
@@ -112,11 +112,11 @@ class _Minutes:
             total, coarse = total + len(is_coarse), coarse + int(is_coarse.sum())
             if example is None and is_coarse.any():
                 example = batch.time[is_coarse]
-            yield Piece(self.file, frames=_frames(_rows(batch._replace(channel=numbers[batch.channel]), ~is_coarse)))
+            yield Chunk(self.file, frames=_frames(_rows(batch._replace(channel=numbers[batch.channel]), ~is_coarse)))
         if example is not None and 2 * coarse > total:
             raise clocks.too_coarse(self.file, example)
         self.counts["frames whose times are too coarse were left out"] = coarse
-        yield Piece(self.file, marks=self.marks, counts=dict(self.counts), fault=self.fault)
+        yield Chunk(self.file, marks=self.marks, counts=dict(self.counts), fault=self.fault)
 
     def _too_fast(self) -> RecordingError:
         cause = "by its times, frames come faster than a bus can carry them; are they in the format's own unit?"

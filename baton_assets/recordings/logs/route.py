@@ -7,7 +7,7 @@ from pathlib import Path
 from baton_assets.recordings import drive_hashes, headers
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import joined
-from baton_assets.recordings.chunk import Piece
+from baton_assets.recordings.chunk import Chunk
 from baton_assets.recordings.dropouts import CAN_HEALTH
 from baton_assets.recordings.facts import is_before_lat_active, version_numbers
 from baton_assets.recordings.logs import generations
@@ -34,7 +34,7 @@ def decode_logs(source: Source, folder: Path, threads: int) -> Decoded:
     read = in_threads(
         partial(_read_segment, until_s=source.until_s), (segments[number] for number in sorted(segments)), threads
     )
-    decoded = assemble(source, (piece for pieces in read for piece in pieces), folder, threads)
+    decoded = assemble(source, (chunk for chunks in read for chunk in chunks), folder, threads)
     empty = [stream for stream in STREAMS if not decoded.rows[stream]]
     if empty and any(_UNKNOWN_EVENTS in remark for remark in decoded.remarks):
         note = f"there are no rows of {', '.join(empty)}; they may be in events of a kind that Baton doesn't read yet"
@@ -42,21 +42,21 @@ def decode_logs(source: Source, folder: Path, threads: int) -> Decoded:
     return decoded
 
 
-def _read_segment(files: list[SourceFile], until_s: float | None) -> list[Piece]:
+def _read_segment(files: list[SourceFile], until_s: float | None) -> list[Chunk]:
     """The rlog; and the qlog too if the rlog isn't whole. What both hold is kept once."""
-    pieces = []
+    chunks = []
     for file in files:
-        pieces.append(_read_piece(file, until_s))
-        if not pieces[-1].fault:
+        chunks.append(_read_chunk(file, until_s))
+        if not chunks[-1].fault:
             break
-    return pieces
+    return chunks
 
 
-def _read_piece(file: SourceFile, until_s: float | None) -> Piece:
+def _read_chunk(file: SourceFile, until_s: float | None) -> Chunk:
     try:
         log = read_log(file)
     except RecordingError as error:
-        return Piece(file, fault=str(error).removeprefix(f"{file.label}: "))
+        return Chunk(file, fault=str(error).removeprefix(f"{file.label}: "))
     events = defaultdict(lambda: NO_ROWS, {name: stacked(batches) for name, batches in log.events.items()})
     sentinels = events["sentinel"]["type"]
     ending = log.ending or ("stops before its end mark" if len(sentinels) and sentinels[-1] in _OPENING else None)
@@ -73,7 +73,7 @@ def _read_piece(file: SourceFile, until_s: float | None) -> Piece:
     facts = {"car": log.texts.get("carFingerprint"), "software": log.texts.get("version"), "device_type": device_type}
     facts["device"] = headers.device_id(log.texts.get("dongleId"))
     own_marks = drive_hashes.segment_marks(vehicle, log.texts.get("dongleId", "")) or drive_hashes.frame_marks(frames)
-    return Piece(
+    return Chunk(
         file,
         topics,
         frames,
