@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.labels import adopted_tables
-from baton_assets.authors.reading import Published, read_published
+from baton_assets.authors.reading import Published, is_benchmark_v2, read_published
 from baton_assets.corpus.integrity import store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
@@ -42,7 +42,9 @@ def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | N
     recipe = recipe or (record.recipe if record else Recipe())
     published = read_published(folder, recipe)
     adoption = Adoption(
-        digest=_digest(published, recipe), files={file: rows.columns for file, rows in published.items()}
+        digest=_digest(published, recipe),
+        files={file: rows.columns for file, rows in published.items()},
+        known_as="benchmark_v2" if is_benchmark_v2(folder) else None,
     )
     name = name or _default_name(home, folder, adoption)
     versions.check_name(name)
@@ -142,7 +144,7 @@ def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> t
         if not route.path.exists():
             return their_id, "withdrawn"
         own = Revision(route.home, route.pinned, route.recipe)
-        if faults := own.quality().faults:
+        if own.quality().faults and (faults := replace(own, recipe=_lenient(route.recipe)).quality().faults):
             return their_id, f"rejected: {'; '.join(faults)}"
         tables, lost = adopted_tables(own, theirs)
         rows = pl.concat([rows.with_columns(file=pl.lit(file)) for file, rows in theirs.items()], how="diagonal")
@@ -152,14 +154,24 @@ def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> t
         return their_id, lost
 
 
+def _lenient(recipe: Recipe) -> Recipe:
+    """The authors count any bundle with ten rows, however short or incomplete."""
+    quality = recipe.quality.model_copy(update={"min_duration_s": 0.0, "min_complete_share": 0.0})
+    return recipe.model_copy(update={"quality": quality})
+
+
 def _note(adopted: int, listed: int, lost: Counter[str], published: Published, recipe: Recipe) -> str:
     """For the changelog, so it holds counts and no name."""
     expected = [
         *authors_layout.sheets(recipe),
-        *(authors_layout.split_file(scheme) for scheme in SCHEMES if scheme != "within_driver"),
+        *(
+            authors_layout.TEMPORAL_SPLIT if one == "within_driver" else authors_layout.split_file(one)
+            for one in SCHEMES
+        ),
     ]
+    there = {*published, *([authors_layout.TEMPORAL_SPLIT] if "split_within_driver.json" in published else [])}
     lines = [f"Adopted from the authors' labels, windows and splits: {adopted:,} of their {listed:,} routes."]
     lines += [f"Left out, {what}: {count:,}." for what, count in sorted(lost.items())]
-    if absent := [file for file in expected if file not in published]:
+    if absent := [file for file in expected if file not in there]:
         lines.append(f"Not among the tables, and so made by Baton's own rules: {', '.join(absent)}.")
     return "\n".join(lines)

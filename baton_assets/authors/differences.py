@@ -1,20 +1,58 @@
 """Where an adopted version's labels differ from those that Baton's rules give for the same recordings."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from baton_assets.corpus.revision import Revision
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import write_guard
+from baton_assets.home.versions import read_plan
 from baton_assets.protocol.relabelling import NEAR_S
-from baton_assets.versions.adopted import AdoptedRevision
+from baton_assets.support.pool import spread
+from baton_assets.versions.adopted import AdoptedRevision, adopted_routes
 from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.support.files import write_text
 from baton_models.tables import KINDS
 
 COMPARED = {"route_id": pl.String, "what": pl.String, "time_s": pl.Float64, "authors": pl.String, "baton": pl.String}
 
 
-def compare_route(route: AdoptedRevision) -> pl.DataFrame:
+_FURTHEST_S = 120
+"""The largest shift between two clocks that is looked for."""
+LEAST_AGREEMENT = 0.8
+"""A route is doubtful if a smaller share of its seconds has the same action."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    counts: pl.DataFrame
+    """Per kind of label, how many are the same, differ, or are on one side only."""
+    doubtful: pl.DataFrame
+    """The rows of routes.csv whose clock seems shifted, or whose actions agree too seldom."""
+    differences: int
+    folder: Path
+    """It holds routes.csv, with a row for each route, and differences.csv, with one for each label that differs."""
+
+
+def compare_labels(home: Home, name: str) -> Comparison:
+    """Hold an adopted version's labels against Baton's own, and write the result to its `runs/adoption/`."""
+    guard, plan = write_guard(home, name), read_plan(home, name)
+    routes = spread(_compare_route, adopted_routes(home, plan) if plan else [], "compare", on="here")
+    compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
+    differing = compared.filter(pl.col("authors").ne_missing(pl.col("baton"))).sort("route_id", "what", "time_s")
+    by_route, folder = _by_route(compared), home.versions / name / "runs" / "adoption"
+    with guard():
+        write_text(folder / "differences.csv", differing.write_csv())
+        write_text(folder / "routes.csv", by_route.write_csv())
+    doubtful = by_route.filter((pl.col("shift_s") != 0) | (pl.col("same_actions") < LEAST_AGREEMENT))
+    return Comparison(_counts(compared), doubtful, len(differing), folder)
+
+
+def _compare_route(route: AdoptedRevision) -> pl.DataFrame:
     """A row for each label. Null stands for an event or a second that one side does not have."""
     with route.home.writing():
         pairs = _pairs(replace(route), Revision(route.home, route.pinned, route.recipe)) if route.path.exists() else ()
@@ -25,11 +63,33 @@ def compare_route(route: AdoptedRevision) -> pl.DataFrame:
     return pl.concat([pl.DataFrame(schema=COMPARED), *rows])
 
 
-def differing(compared: pl.DataFrame) -> pl.DataFrame:
-    return compared.filter(pl.col("authors").ne_missing(pl.col("baton"))).sort("route_id", "what", "time_s")
+def _by_route(compared: pl.DataFrame) -> pl.DataFrame:
+    """The least agreement first. `shift_s` is how far their clock seems to be ahead of the bundle's."""
+    authors, baton, what = pl.col("authors"), pl.col("baton"), pl.col("what")
+    is_event = what.str.starts_with("events")
+    counts = compared.group_by("route_id").agg(
+        their_events=authors.filter(is_event).count(),
+        baton_events=baton.filter(is_event).count(),
+        same_events=(authors == baton).filter(is_event).sum(),
+        same_actions=(authors == baton).filter(what == "seconds: action").mean().round(3),
+    )
+    events = compared.filter(is_event)
+    shifts = [(route_id, _shift(rows)) for (route_id,), rows in events.partition_by("route_id", as_dict=True).items()]
+    shifted = pl.DataFrame(shifts, {"route_id": pl.String, "shift_s": pl.Float64}, orient="row")
+    return counts.join(shifted, "route_id", "left").sort("same_actions", "route_id", nulls_last=True)
 
 
-def summary(compared: pl.DataFrame) -> pl.DataFrame:
+def _shift(events: pl.DataFrame) -> float | None:
+    """The one offset that pairs off most events, if that is at least two and half of theirs. None if none does."""
+    theirs, own = (events.drop_nulls(side).select("what", "time_s") for side in ("authors", "baton"))
+    offsets = theirs.join(own, "what").select(pl.col("time_s") - pl.col("time_s_right")).to_series().sort().to_numpy()
+    offsets = np.append(0.0, offsets[np.abs(offsets) <= _FURTHEST_S])
+    pairs = np.searchsorted(offsets[1:], offsets + NEAR_S, "right") - np.searchsorted(offsets[1:], offsets - NEAR_S)
+    best = pairs.argmax()
+    return round(float(offsets[best]), 1) + 0.0 if pairs[best] >= max(2 if best else 1, len(theirs) / 2) else None
+
+
+def _counts(compared: pl.DataFrame) -> pl.DataFrame:
     authors, baton = pl.col("authors"), pl.col("baton")
     counts = {
         "same": authors == baton,

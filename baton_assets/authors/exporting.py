@@ -63,7 +63,7 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
             )
 
         published, sheets = adopted[0].adoption().files if adopted else {}, authors_layout.sheets(info.recipe)
-        for file in (file for file in sheets if file in published):
+        for file in (file for file in published if file.endswith(".csv")):
             rows = published_rows(adopted, file)
             if forbidden:
                 _require_harmless(file, rows := names.renamed(rows, who), forbidden)
@@ -71,8 +71,9 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
         for scheme in SCHEMES:
             file = authors_layout.split_file(scheme)
             parts = published_rows(adopted, file) if file in published else _parts(version, scheme)
-            if len(parts):
-                write_split(scratch / file, names.renamed(parts, who))
+            for name in (file, authors_layout.TEMPORAL_SPLIT) if scheme == "within_driver" else (file,):
+                if len(parts):
+                    write_split(scratch / name, names.renamed(parts, who))
 
         # Only beside the original bundles do times go back on those bundles' clock.
         who = who if real_names else who.with_columns(shift_s=0.0)

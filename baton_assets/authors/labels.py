@@ -18,6 +18,8 @@ from baton_models.store.grid import points_before
 from baton_models.tables import KINDS, RULES, TABLES
 
 _MULTILABEL = [f"ml_{rule}" for rule in RULES]
+_ROUNDING_S = 0.01
+"""They give a window's end to two decimals."""
 
 
 def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.DataFrame], Counter[str]]:
@@ -116,8 +118,48 @@ def _transition_windows(route: Revision, theirs: Published, events: pl.DataFrame
         sampled = own.filter(sampling="sampled", horizon_s=horizon_s)
         handover, takeover = (family(kind, horizon_s, sampled.filter(task=kind)) for kind in KINDS)
         safe = family("anticipation", horizon_s, anticipation_windows(takeover, rules.anticipation_buffer_s))
+        if horizon_s == authors_layout.SAFE_HORIZON_S:
+            takeover, safe = _with_their_onsets(takeover, safe, theirs, rules.anticipation_buffer_s)
         parts += [handover, takeover, safe]
     return pl.concat(parts)
+
+
+def _with_their_onsets(
+    takeover: pl.DataFrame, safe: pl.DataFrame, theirs: Published, buffer_s: float
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Move each override onset to the nearest time at which every buffer keeps the windows that they kept.
+
+    They publish the windows of four buffers, and no onset. The loader makes any buffer's windows from the onset.
+    """
+    kept_s = {
+        other_s: theirs[file].filter(as_flag("label"))["end_time_sec"].cast(pl.Float64)
+        for file, other_s in authors_layout.BUFFERED.items()
+        if file in theirs
+    }
+    if not kept_s:
+        return takeover, safe
+    kept_s[buffer_s] = safe.filter(label=1)["end_s"]
+    trials = pl.concat(
+        takeover.filter(label=1).select(
+            "event_s", "override_onset_s", reach_s=pl.col("end_s") + one, kept=pl.col("end_s").is_in(ends.implode())
+        )
+        for one, ends in kept_s.items()
+    )
+    reach_s, event_s = pl.col("reach_s"), pl.col("event_s")
+    bounds = trials.group_by("event_s").agg(
+        pl.first("override_onset_s"),
+        earliest_s=reach_s.filter("kept").max(),
+        latest_s=reach_s.filter(~pl.col("kept")).min() - _ROUNDING_S,
+    )
+    onset_s = pl.max_horizontal("earliest_s", pl.min_horizontal("latest_s", pl.coalesce("override_onset_s", event_s)))
+    # Where no buffer drops a window, they found no input by the driver, unless the windows all end too early to tell.
+    no_input = pl.col("latest_s").is_null() & (pl.col("override_onset_s").is_null() | (onset_s > event_s + NEAR_S))
+    onsets = bounds.select("event_s", override_onset_s=pl.when(~no_input).then(onset_s))
+    moved = [
+        windows.drop("override_onset_s").join(onsets, "event_s", "left", maintain_order="left").select(windows.columns)
+        for windows in (takeover, safe)
+    ]
+    return moved[0], moved[1]
 
 
 def _sampled(

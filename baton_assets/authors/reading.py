@@ -10,6 +10,7 @@ from baton_assets.support.verification import verify
 from baton_models.schema.recipe import Recipe
 from baton_models.support.checksums import CHECKSUMS
 from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.files import sha256
 from baton_models.support.sheets import SheetError, column_key, numbers, read_sheet, shows_decimal_comma
 from baton_models.tables import ACTIONS, PARTS, SCHEMES
 
@@ -36,27 +37,47 @@ def as_flag(column: str) -> pl.Expr:
 
 def read_published(folder: Path, recipe: Recipe) -> Published:
     """The files that are there. All of them are checked before any is used."""
-    files = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
-    if authors_layout.ROUTES not in files or not any(
-        name.startswith("task") for name in files.keys() & authors_layout.sheets(recipe)
-    ):
-        raise UsageError(f"{folder} does not hold the authors' tables: they are routes.csv and task*_samples*.csv")
-    if huge := [
-        file for file in files.values() if file.suffix in (".csv", ".json") and file.stat().st_size > MAX_BYTES
-    ]:
-        raise BatonError(f"{huge[0]}: refused: it is over the limit of {MAX_BYTES >> 30} GiB")
+    sheets, files = authors_layout.readable_sheets(recipe), _files(folder, recipe)
     faults = verify(folder).faults if (folder / CHECKSUMS).exists() else []
-    if changed := [name for what, name in faults if what == "changed"]:
+    if changed := [name for what, name in faults if what == "changed" and folder / name in files.values()]:
         raise BatonError(f"{folder}: {CHECKSUMS} does not match {', '.join(changed)}; if you meant that, delete it")
     published = {
-        name: _read_csv(files[name], sheet) for name, sheet in authors_layout.sheets(recipe).items() if name in files
+        name: _read_csv(file, sheets[name]) if name in sheets else read_split(file) for name, file in files.items()
     }
-    published |= {name: read_split(files[name]) for name in map(authors_layout.split_file, SCHEMES) if name in files}
     listed = published[authors_layout.ROUTES]["route_id"]
     _refuse(files[authors_layout.ROUTES], listed, listed.is_duplicated(), "is listed twice")
     for name, rows in published.items():
         _refuse(files[name], rows["route_id"], ~rows["route_id"].is_in(listed.implode()), "is not in routes.csv")
     return published
+
+
+def read_routes(folder: Path, recipe: Recipe) -> pl.DataFrame:
+    """routes.csv alone, once it is clear that the folder holds the tables."""
+    file = _files(folder, recipe)[authors_layout.ROUTES]
+    return _read_csv(file, authors_layout.sheets(recipe)[authors_layout.ROUTES])
+
+
+def is_benchmark_v2(folder: Path) -> bool:
+    """Whether these are the very tables that the paper's figures come from."""
+    known = authors_layout.BENCHMARK_V2
+    return all((folder / name).is_file() and sha256(folder / name) == known[name] for name in known)
+
+
+def _files(folder: Path, recipe: Recipe) -> dict[str, Path]:
+    """By Baton's name for it, each file that adoption reads."""
+    found = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
+    if authors_layout.TEMPORAL_SPLIT in found:
+        found[authors_layout.split_file("within_driver")] = found[authors_layout.TEMPORAL_SPLIT]
+    names = [*authors_layout.readable_sheets(recipe), *map(authors_layout.split_file, SCHEMES)]
+    files = {name: found[name] for name in names if name in found}
+    if authors_layout.ROUTES not in files or not any(name.startswith("task") for name in files):
+        raise UsageError(f"{folder} does not hold the authors' tables: they are routes.csv and task*_samples*.csv")
+    for file in files.values():
+        if (size := file.stat().st_size) > MAX_BYTES:
+            raise BatonError(f"{file}: refused: it is over the limit of {MAX_BYTES >> 30} GiB")
+        if size < 1024 and file.read_bytes().startswith(b"version https://git-lfs"):
+            raise BatonError(f"{file}: it is a Git LFS pointer, and not the file itself; run `git lfs pull`")
+    return files
 
 
 def _read_csv(file: Path, sheet: authors_layout.Sheet) -> pl.DataFrame:

@@ -59,6 +59,8 @@ def _describe(path: Path) -> None:
         print(f"  recipe: {name} is {value}, where the protocol has {usual}")
     for scheme, why in info.unusable_schemes.items():
         print(f"  {scheme} is left out: {why}")
+    for scheme, how in info.leaking_schemes.items():
+        print(f"  warning: {scheme} leaks: {how}. It is kept, and every score on it is marked")
     for scheme, routes in info.left_out.items():
         print(f"  {scheme} leaves out {counted(len(routes), 'route')}, which version.json lists")
 

@@ -19,6 +19,21 @@ ACTION_SAMPLES, MULTILABEL_SAMPLES = "task1_action_samples.csv", "task1_action_s
 EVENTS = {"handover": "activation_events_or.csv", "takeover": "takeover_events_or.csv"}
 SAFE_HORIZON_S = 3.0
 """The one horizon for which they publish anticipation windows."""
+BUFFERED = {
+    f"task3_takeover_samples_h3_antsafe_b{round(10 * buffer_s):02}.csv": buffer_s for buffer_s in (0.5, 1.5, 2.0)
+}
+"""Their anticipation windows at other buffers than 1 s. These are read and given back, and never made."""
+TEMPORAL_SPLIT = "split_within_device_temporal.json"
+"""Their name for the file of `within_driver`."""
+BENCHMARK_V2 = {
+    ROUTES: "93ce7fa4f97fcd84d0502fc5c7988ec5a885cc147b627b5c88cc2cd6aa0fba0b",
+    "task2_activation_samples_h3.csv": "81f07c608f722951f49f15a7d78d253a54960a64a49a60d64428f05a0122f325",
+    "task3_takeover_samples_h3.csv": "5b80e98df29bb06b3371f06ca20a5cfb0e87dcedba16dcd0c6d2f7df9a645c31",
+    "split_cross_driver.json": "7777b9d42c8370eddc5bb2f6f1bee107de907af07c2491aa716b00c02e1d79ac",
+}
+"""The tables behind the paper's headline figures, by the SHA-256 that the authors publish for each."""
+FEATURE_FOLDERS = {"video_road": "vjepa2_front_video_features", "video_cabin": "vjepa2_cabin_video_features"}
+"""In `data/` of their repository. A file is named after its route id, and each row is stamped at its clip's end."""
 RECORD = "export.json"
 
 _SAMPLE = ("sample_id", *WHO, "start_time_sec", "end_time_sec", "input_window_sec")
@@ -64,6 +79,13 @@ def sheets(recipe: Recipe) -> dict[str, Sheet]:
         MULTILABEL_SAMPLES: Sheet((*action, *_MULTILABEL), (*labelled, *_MULTILABEL), (f"ml_{ACTIONS[-1]}",)),
         **{samples_file(*family): Sheet(transition, labelled) for family in transition_families(recipe)},
     }
+
+
+def readable_sheets(recipe: Recipe) -> dict[str, Sheet]:
+    """Those that Baton can make, and those that it only reads."""
+    made = sheets(recipe)
+    safe = made.get(samples_file("anticipation", SAFE_HORIZON_S))
+    return made | (dict.fromkeys(BUFFERED, safe) if safe else {})
 
 
 class Record(BaseModel):

@@ -13,7 +13,7 @@ from baton_models.schema.recipe import Splits
 from baton_models.tables import PARTS, SCHEMES, TABLES
 
 HELD_OUT = {"cross_driver": "contributor_id", "cross_vehicle": "vehicle_model", "random": "route_id"}
-_GROUP_NAMES = {"cross_driver": "contributors", "cross_vehicle": "vehicle models", "random": "routes"}
+GROUP_NAMES = {"cross_driver": "contributor", "cross_vehicle": "vehicle model", "random": "route"}
 
 Parts = dict[str, str | None]
 """Each route's part; None where the scheme leaves the route out."""
@@ -54,7 +54,7 @@ def assign(
         bound = [member for member in absent if before.get(member.route_id)]
         groups = _grouped([*members, *bound], HELD_OUT.get(scheme, "contributor_id"))
         if scheme in HELD_OUT and len(groups) < len(PARTS) and not before:
-            unusable[scheme] = f"it needs three {_GROUP_NAMES[scheme]}, and the version has {len(groups)}"
+            unusable[scheme] = f"it needs three {GROUP_NAMES[scheme]}s, and the version has {len(groups)}"
             continue
         if scheme in HELD_OUT:
             parts = _by_group(scheme, groups, before, (left_out_before or {}).get(scheme, ()), present, rules)

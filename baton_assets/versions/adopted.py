@@ -19,10 +19,11 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan, was_adopted
 from baton_assets.protocol.authors_layout import split_file
 from baton_assets.protocol.relabelling import correct_actions, correct_events
-from baton_assets.protocol.splits import Assignment
+from baton_assets.protocol.splits import GROUP_NAMES, HELD_OUT, Assignment, sides
 from baton_models.support.checksums import read_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import read_table, sha256
+from baton_models.support.wording import counted
 from baton_models.tables import PARTS, SCHEMES
 
 PUBLISHED_TABLES = ("events", "actions", "transition_windows", "action_windows")
@@ -37,6 +38,8 @@ class Adoption(BaseModel):
     """Of all the tables, to know them again."""
     files: dict[str, list[str]]
     """Each file that was there, and its columns."""
+    known_as: str | None = None
+    """`benchmark_v2`, for the very tables of the paper."""
 
 
 @dataclass
@@ -112,16 +115,30 @@ def published_rows(routes: Sequence[AdoptedRevision], file: str) -> pl.DataFrame
 
 
 def with_published_splits(own: Assignment, routes: Sequence[AdoptedRevision]) -> Assignment:
-    """As they were published, faults and all: finding those is the audit's job."""
+    """As they were published, faults and all. A route in two parts can't be served, so its scheme is left out."""
     table, left_out, unusable = own.table, dict(own.left_out), dict(own.unusable)
     for scheme in (scheme for scheme in SCHEMES if split_file(scheme) in routes[0].adoption().files):
         rows = published_rows(routes, split_file(scheme)).select(
             scheme=pl.lit(scheme), route_id="pseudonym", part="part"
         )
-        table = pl.concat([table.remove(scheme=scheme), rows.unique()])
+        if (rows := rows.unique())["route_id"].is_duplicated().any():
+            table, unusable[scheme] = table.remove(scheme=scheme), "its published split lists a route in two parts"
+            left_out.pop(scheme, None)
+            continue
+        table = pl.concat([table.remove(scheme=scheme), rows])
         left_out[scheme] = sorted({route.route_id for route in routes} - set(rows["route_id"]))
         unusable.pop(scheme, None)
         if empty := [part for part in PARTS if part not in rows["part"]]:
             unusable[scheme] = f"no route of its published {empty[0]} part was adopted"
     ordered = table.sort(pl.col("scheme").cast(pl.Enum(SCHEMES)), "route_id", "part")
     return Assignment(ordered, {scheme: missing for scheme, missing in left_out.items() if missing}, unusable)
+
+
+def published_leaks(routes: pl.DataFrame, splits: pl.DataFrame) -> dict[str, str]:
+    """Per scheme that has a contributor or a car on two sides, how many. It is still the authors' benchmark."""
+    leaks = {}
+    for scheme, column in HELD_OUT.items():
+        groups = sides(routes, splits, scheme)[column]
+        if count := groups.filter(groups.is_duplicated()).n_unique():
+            leaks[scheme] = f"as published, it has {counted(count, GROUP_NAMES[scheme])} on two sides"
+    return leaks

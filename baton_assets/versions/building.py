@@ -21,7 +21,7 @@ from baton_assets.protocol.audit.findings import Finding
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread
 from baton_assets.versions import auditor
-from baton_assets.versions.adopted import adopted_routes, is_adopted, routes_of, with_published_splits
+from baton_assets.versions.adopted import adopted_routes, is_adopted, published_leaks, routes_of, with_published_splits
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import SPLITS_ANEW, changelog
 from baton_assets.versions.datasheet import write_datasheet
@@ -138,12 +138,7 @@ def _advance(
         shutil.rmtree(draft.path.parent, ignore_errors=True)
         write_table(draft.path / "routes.parquet", route_table(routes, people))
     if stage >= Stage.SPLITS and not (draft.path / "version.json").exists():
-        splits = split_routes(home, plan, routes, people)
-        if is_adopted(home, plan) and not plan.patch:
-            splits = with_published_splits(splits, adopted_routes(home, plan))
-        write_table(draft.path / "splits.parquet", splits.table)
-        about = {"name": plan.name, "parent": plan.parent, "simulated": home.simulated, "recipe": plan.recipe}
-        draft.write_info(VersionInfo(**about, unusable_schemes=splits.unusable, left_out=splits.left_out))  # type: ignore[arg-type]
+        _write_splits(home, plan, routes, people, draft)
     for table in _tables(stage):
         if not (draft.path / table).exists():
             _link_table(draft.path / table, routes)
@@ -154,6 +149,19 @@ def _advance(
                 raise AuditFailed(plan.name, failed)
             return _publish(home, plan, draft)
     return draft
+
+
+def _write_splits(home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder) -> None:
+    splits = split_routes(home, plan, routes, people)
+    info = VersionInfo(name=plan.name, parent=plan.parent, simulated=home.simulated, recipe=plan.recipe)
+    if is_adopted(home, plan) and not plan.patch:
+        adopted = adopted_routes(home, plan)
+        splits = with_published_splits(splits, adopted)
+        info.leaking_schemes = published_leaks(draft.routes(), splits.table)
+        info.known_as = None if home.simulated else adopted[0].adoption().known_as
+    info.unusable_schemes, info.left_out = splits.unusable, splits.left_out
+    write_table(draft.path / "splits.parquet", splits.table)
+    draft.write_info(info)
 
 
 def _link_table(folder: Path, routes: list[Revision]) -> None:

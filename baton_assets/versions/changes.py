@@ -98,4 +98,5 @@ def changelog(parent: VersionFolder | None, version: VersionFolder, reason: str 
         changes = summary(difference(parent, version)) or ["Nothing changed"]
         lines += [f"Since {info.parent}:", "", *(f"- {line}" for line in changes), ""]
     lines += [f"The scheme {scheme} can't be used: {why}.\n" for scheme, why in info.unusable_schemes.items()]
+    lines += [f"The scheme {scheme} leaks: {how}.\n" for scheme, how in info.leaking_schemes.items()]
     return "\n".join(lines)

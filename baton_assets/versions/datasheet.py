@@ -63,6 +63,8 @@ def splits_table(folder: VersionFolder, info: VersionInfo) -> str:
 
 
 def _usable(info: VersionInfo, scheme: str) -> str:
+    if scheme in info.leaking_schemes and scheme not in info.unusable_schemes:
+        return f"yes, but it leaks: {info.leaking_schemes[scheme]}"
     return f"no: {info.unusable_schemes[scheme]}" if scheme in info.unusable_schemes else "yes"
 
 

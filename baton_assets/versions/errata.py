@@ -154,8 +154,9 @@ def tied_versions(home: Home) -> list[Plan]:
     """The versions in which devices that have since turned out to be one person's lie in two parts."""
     people, tied = contributors(home), []
     for plan in newest_patches(home).values():
-        parts = VersionFolder(home.versions / plan.name).splits().filter(scheme="cross_driver")
+        version = VersionFolder(home.versions / plan.name)
+        parts = version.splits().filter(scheme="cross_driver")
         spread = parts.group_by(pl.col("route_id").replace(people)).agg(pl.col("part").n_unique())
-        if (spread["part"] > 1).any():
+        if (spread["part"] > 1).any() and "cross_driver" not in version.info().leaking_schemes:
             tied.append(plan)
     return tied

@@ -4,23 +4,18 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import polars as pl
 import typer
 
 from baton_assets.authors.adopting import forget_plan, plan_adoption
-from baton_assets.authors.differences import COMPARED, compare_route, differing, summary
+from baton_assets.authors.differences import compare_labels
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.cli.output import print_rows
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import write_guard
 from baton_assets.home.versions import read_plan
-from baton_assets.support.pool import spread
-from baton_assets.versions.adopted import adopted_routes
 from baton_models.schema.recipe import read_recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
-from baton_models.support.files import write_text
 from baton_models.support.wording import counted
 
 app = typer.Typer()
@@ -54,18 +49,15 @@ def adopt(
 
 
 def _report_differences(home: Home, name: str) -> None:
-
-    guard, plan = write_guard(home, name), read_plan(home, name)
+    plan, found = read_plan(home, name), compare_labels(home, name)
     assert plan is not None
-    routes = spread(compare_route, adopted_routes(home, plan), "compare", on="here")
-    compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
-    file, rows = home.versions / name / "runs" / "adoption" / "differences.csv", differing(compared)
-    with guard():
-        write_text(file, rows.write_csv())
     # The reason counts the routes as they were adopted.
     since = f"Routes have been withdrawn since it was adopted, and {len(plan.members):,} are left."
     withdrawn = VersionFolder(home.versions / name).info().revision > 1
     print(f"\n{since if withdrawn else plan.reason}\n\nTheir labels beside Baton's:")
-    counts = summary(compared)
-    print_rows(counts.columns, counts.rows())
-    print(f"\n{counted(len(rows), 'difference')}, listed in {file}" if len(rows) else "\nNo label differs.")
+    print_rows(found.counts.columns, found.counts.rows())
+    if len(found.doubtful):
+        print(f"\nTheir clock seems shifted, or few actions agree, on {counted(len(found.doubtful), 'route')}:")
+        print_rows(found.doubtful.columns, found.doubtful.head(20).rows())
+    listed = f"{counted(found.differences, 'difference')}, listed in {found.folder / 'differences.csv'}"
+    print(f"\n{listed}. routes.csv beside it counts them by route." if found.differences else "\nNo label differs.")
