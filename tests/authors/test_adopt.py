@@ -166,11 +166,10 @@ def test_a_patch_corrects_their_labels_and_a_later_version_has_batons(adopted):
     assert patch.splits().equals(theirs.splits())
 
 
-def test_a_leak_in_their_split_fails_the_audit_and_leaves_nothing(frozen, tmp_path):
-    made = tables()
-    split = made["split_cross_driver.json"]
-    split["test_routes"].append(split["train_routes"].pop())
-    assert "disjoint_groups" in frozen("adopt", write(tmp_path / "leaky", made), code=1).err
+def test_tables_that_fail_the_audit_leave_nothing(frozen, tmp_path):
+    (strict := tmp_path / "strict.toml").write_text("[audit]\nmin_events = 1\nmax_feature_auroc = 0.5")
+    refusal = frozen("adopt", write(tmp_path / "leaky", tables()), "--recipe", strict, code=1).err
+    assert "probe_single_feature" in refusal
     assert not (frozen.home.versions / "leaky").exists()
     assert not list(frozen.path.glob("routes/*/*/adopted/*"))
     assert frozen.home.ledger.column("SELECT name FROM versions") == ["v1"]
