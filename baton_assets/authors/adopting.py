@@ -16,13 +16,13 @@ from baton_assets.corpus.integrity import store_table
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import corpus
+from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Pinned, Plan
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.protocol import authors_layout
 from baton_assets.support.pool import spread
 from baton_assets.versions.adopted import AdoptedRevision, Adoption, adopted_routes, is_adopted
-from baton_assets.versions.planning import check_request
+from baton_assets.versions.planning import Request, check_request
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import write_text
@@ -36,8 +36,10 @@ class Planned:
     """Their routes that are left out, each with the reason."""
 
 
-def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | None) -> Planned:
-    """Tables that were adopted before give that version again."""
+def plan_adoption(
+    home: Home, folder: Path, name: str | None, recipe: Recipe | None, inputs: str | None = None
+) -> Planned:
+    """Tables that were adopted before give that version again. `inputs` is kept with the plan, as in `Request`."""
     record = authors_layout.read_record(folder)
     recipe = recipe or (record.recipe if record else Recipe())
     published = read_published(folder, recipe)
@@ -69,7 +71,8 @@ def plan_adoption(home: Home, folder: Path, name: str | None, recipe: Recipe | N
                 "Run `baton ingest` on their bundles, with consent"
             )
         note = _note(len(members), len(listed), lost, published, recipe)
-        versions.write_plan(home, Plan(name, name, 0, None, recipe, note, tuple(members)))
+        request = Request(no_parent=True, inputs=inputs).text()
+        versions.write_plan(home, Plan(name, name, 0, None, recipe, note, tuple(members), request))
         return Planned(name, missed)
 
 
@@ -99,7 +102,7 @@ def _holds(home: Home, name: str, adoption: Adoption) -> bool:
 def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
     """The folder's, unless it is taken or could not be published."""
     try:
-        check_request(home, folder.name, recipe=None)
+        check_request(home, folder.name, no_parent=True)
     except UsageError:
         return "adopted"
     taken = versions.is_published(home, folder.name) and not _holds(home, folder.name, adoption)
@@ -108,12 +111,12 @@ def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
 
 def _pins(home: Home, routes: dict[str, str]) -> tuple[dict[str, Pinned], dict[str, str]]:
     """The routes that may be read, and why the others may not. Of the errata, only a dropped route's holds here."""
-    known = {route.route_id: route for route in corpus(home)}
+    known = {route.route_id: route for route in all_routes(home)}
     corrections = versions.corrections_in_force(home)
     pins, missed = {}, {}
     for their_id, route_id in routes.items():
         row = known.get(route_id)
-        if row is None or not row.decoding or row.status in ("held", "failed"):
+        if row is None or not row.decoding or not row.consented or row.failure:
             missed[their_id] = f"{row.status}: {row.reason}" if row else "withdrawn"
         else:
             dropped = tuple(fix for fix in corrections.get(route_id, ()) if fix.what == "drop_route")

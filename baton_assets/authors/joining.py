@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import Route, all_routes, marks_of
 from baton_assets.home.sources import stored_sources
 from baton_assets.recordings.source import Source
 
@@ -21,28 +21,43 @@ class Joined:
 
 def join_routes(home: Home, their_ids: Sequence[str], exported: Mapping[str, str]) -> Joined:
     """`exported` holds the pseudonyms that an export recorded, by their id."""
-    original = {route.route_id: route.duplicate_of or route.route_id for route in all_routes(home)}
+    routes = {route.route_id: route for route in all_routes(home)}
     by_key: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for route_id, stored in stored_sources(home, original).items():
+    for route_id, stored in stored_sources(home, routes).items():
         for key in _keys(stored.source):
-            by_key[key].add(original[route_id])
+            by_key[key].add(route_id)
 
     found, missed = {}, {}
     for their_id in their_ids:
         parts = their_id.casefold().replace("\\", "/").strip("/").split("/")
         named = "/".join(parts[1:] if len(parts) > 2 else parts)
         tries = [("name", named), ("path", "/".join(parts)), ("drive", "/".join(parts[1:3]))]
-        own = {original[pseudonym] for pseudonym in (exported.get(their_id), *parts) if pseudonym in original}
+        own = {pseudonym for pseudonym in (exported.get(their_id), *parts) if pseudonym in routes}
         matches = own or next((by_key[key] for key in tries if key in by_key), set())
+        if len(matches) > 1:
+            matches = {routes[one].duplicate_of or one for one in matches}
         if len(matches) == 1:
             (found[their_id],) = matches
         else:
             missed[their_id] = f"{len(matches)} ingested bundles could be it" if matches else "no ingested bundle is it"
     claims = Counter(found.values())
-    missed |= {
-        one: "another of their routes is the same recording" for one, route in found.items() if claims[route] > 1
-    }
+    missed |= {one: "another of their ids fits the same bundle" for one, route in found.items() if claims[route] > 1}
+    found = {one: route for one, route in found.items() if one not in missed}
+    missed |= _copies(home, {their_id: routes[route_id] for their_id, route_id in found.items()})
     return Joined({one: route for one, route in found.items() if one not in missed}, missed)
+
+
+def _copies(home: Home, found: Mapping[str, Route]) -> dict[str, str]:
+    """Of listed bundles that overlap, the longest stays."""
+    marks, copies = marks_of(home, [route.route_id for route in found.values()]), {}
+    kept: dict[str, str] = {}
+    for their_id in sorted(found, key=lambda one: (-(found[one].duration_s or 0), one)):
+        own = marks[found[their_id].route_id]
+        if longer := {kept[mark] for mark in own if mark in kept}:
+            copies[their_id] = f"a copy of {min(longer)}, or of a part of it"
+        else:
+            kept |= dict.fromkeys(own, their_id)
+    return copies
 
 
 def _keys(source: Source) -> list[tuple[str, str]]:

@@ -27,6 +27,7 @@ from baton_assets.versions.changes import SPLITS_ANEW, changelog
 from baton_assets.versions.datasheet import write_datasheet
 from baton_assets.versions.daylight import write_daylight
 from baton_assets.versions.manifest import contributors, route_table, split_routes
+from baton_assets.versions.planning import Request, is_overtaken, write_requested
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
 from baton_models.support.checksums import CHECKSUMS, changed_files, read_checksums, write_checksums
 from baton_models.support.errors import BatonError
@@ -70,9 +71,11 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             plan, people = read_plan(home, name), contributors(home)
             if plan is None or not plan.members:
                 raise BatonError(f"{name} has no routes: materialize its version_manifest, or run `baton freeze`")
-            # The stamp makes a draft of another plan another folder.
-            stamp = digest(plan, [people.get(member.route_id) for member in plan.members])
-            draft = VersionFolder(home.drafts / name / stamp)
+            if is_overtaken(home, plan):
+                plan = write_requested(home, name, Request.of(plan))
+            # Each plan has a draft of its own, so that nothing is reused from another.
+            owners = [people.get(member.route_id) for member in plan.members]
+            draft = VersionFolder(home.drafts / name / digest(plan, owners))
             if stage == Stage.MANIFEST and not all(map(is_written, draft.path.parent.rglob("*.*"))):
                 shutil.rmtree(draft.path.parent, ignore_errors=True)
             routes = routes_of(home, plan)
@@ -84,7 +87,13 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             list(spread(_derive, [(route, tables) for route in lacking], "windows"))
             with home.writing():
                 if not withdrawals_pending(home) and read_plan(home, name) == plan:
-                    return _advance(home, plan, routes, people, draft, stage)
+                    _advance(home, plan, routes, people, draft, stage)
+                    if stage < Stage.PUBLISH:
+                        return draft
+                    # One at a time, so that of two freezes that run together the later inherits from the earlier.
+                    with home.lock("publishing"):
+                        if not is_overtaken(home, plan):
+                            return _publish(home, plan, draft)
 
 
 def restore_tables(home: Home, name: str) -> list[str]:
@@ -133,7 +142,7 @@ def _derive(job: tuple[Revision, Sequence[str]]) -> None:
 
 def _advance(
     home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder, stage: Stage
-) -> VersionFolder:
+) -> None:
     if not (draft.path / "routes.parquet").exists():
         shutil.rmtree(draft.path.parent, ignore_errors=True)
         write_table(draft.path / "routes.parquet", route_table(routes, people))
@@ -144,11 +153,8 @@ def _advance(
             _link_table(draft.path / table, routes)
     if stage >= Stage.AUDIT:
         failed = [finding for finding in audit_folder(home, plan, draft) if finding.status == "failed"]
-        if stage == Stage.PUBLISH:
-            if failed:
-                raise AuditFailed(plan.name, failed)
-            return _publish(home, plan, draft)
-    return draft
+        if failed and stage == Stage.PUBLISH:
+            raise AuditFailed(plan.name, failed)
 
 
 def _write_splits(home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder) -> None:
@@ -179,7 +185,7 @@ def _publish(home: Home, plan: Plan, draft: VersionFolder) -> VersionFolder:
     write_daylight(draft, routes_of(home, plan))
     write_datasheet(draft, draft.info())
     for leftover in draft.path.glob(f".*{PARTIAL}"):
-        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        leftover.unlink()
     own = [file.name for file in draft.path.iterdir() if file.is_file() and file.name != CHECKSUMS]
     write_checksums(draft.path, read_checksums(draft.path) | {name: sha256(draft.path / name) for name in own})
     for name in (*own, CHECKSUMS):

@@ -3,11 +3,14 @@
 import re
 from dataclasses import replace
 
+from pydantic import BaseModel
+
 from baton_assets.corpus.decoding import restore_decoding
+from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import corpus
+from baton_assets.home.routes import all_routes, corpus
 from baton_assets.home.versions import Pinned, Plan
 from baton_assets.support.pool import spread
 from baton_assets.versions.adopted import is_adopted
@@ -16,6 +19,25 @@ from baton_models.support.errors import BatonError, UsageError
 
 _SHRINKAGE_S = 1
 """A route that is shorter by more than this than its parent froze it has lost data; an rlog's span differs less."""
+
+
+class Request(BaseModel):
+    """What a freeze asked for. The ledger keeps it with the plan."""
+
+    parent: str | None = None
+    recipe: Recipe | None = None
+    no_parent: bool = False
+    routes: list[str] | None = None
+    """Only these, and not every accepted route."""
+    inputs: str | None = None
+    """Set by whoever plans a version for the freeze job to build as it is: a digest of what it was made from."""
+
+    def text(self) -> str:
+        return self.model_dump_json(exclude_unset=True)
+
+    @classmethod
+    def of(cls, plan: Plan | None) -> "Request":
+        return cls.model_validate_json(plan.request) if plan and plan.request else cls()
 
 
 def check_request(
@@ -37,7 +59,7 @@ def check_request(
         }
         for what in filter(differs.get, differs):
             raise UsageError(f"{name} is published with another {what}, and never changes: freeze a new version")
-    elif not (plan and (plan.patch or is_adopted(home, plan))):
+    elif not _is_fixed(home, plan):
         if re.search(r"-patch\d+$", name):
             raise UsageError(f"{name}: names that end in -patchN are kept for `baton erratum`")
         _recipe(home, name, _parent(home, parent, no_parent), recipe)
@@ -48,20 +70,40 @@ def plan_version(
 ) -> Plan:
     """The parent defaults to the latest version, and the recipe to the home's recipe.toml, else to the parent's."""
     versions.check_name(name)
-    with home.lock(f"version-{name}"), home.lock("revisions", shared=True):
+    with home.lock(f"version-{name}"):
         check_request(home, name, parent, recipe, no_parent)
         plan = versions.read_plan(home, name)
-        if plan and (plan.patch or is_adopted(home, plan) or versions.is_published(home, name)):
+        if plan and (_is_fixed(home, plan) or versions.is_published(home, name)):
             return plan
-        inherited = _parent(home, parent, no_parent)
-        recipe = _recipe(home, name, inherited, recipe)
-        choices = _candidates(home, inherited, recipe)
+        return write_requested(home, name, Request(parent=parent, recipe=recipe, no_parent=no_parent))
+
+
+def write_requested(home: Home, name: str, request: Request) -> Plan:
+    """Plan the version from the corpus and the versions as they are now. Hold its lock, `version-NAME`."""
+    with home.lock("revisions", shared=True):
+        parent = _parent(home, request.parent, request.no_parent)
+        recipe = _recipe(home, name, parent, request.recipe)
+        choices = _candidates(home, parent, recipe, request.routes)
         members = sorted(filter(None, spread(_first_accepted, choices, "quality")), key=lambda one: one.route_id)
         if not members:
             raise BatonError(f"{name} would be empty: no route is accepted. `baton status` says why")
-        plan = Plan(name, name, 0, inherited.name if inherited else None, recipe, None, tuple(members))
+        # The routes are not kept, since a withdrawal would not find them there.
+        kept = request.model_copy(update={"routes": None}).text()
+        plan = Plan(name, name, 0, parent.name if parent else None, recipe, None, tuple(members), kept)
         versions.write_plan(home, plan)
         return plan
+
+
+def is_overtaken(home: Home, plan: Plan) -> bool:
+    """Whether it was to inherit from the latest version, and another has been published since it was planned."""
+    request = Request.of(plan)
+    follows = plan.request and not (request.parent or request.no_parent)
+    return bool(follows) and plan.parent != next(reversed(versions.published(home)), None)
+
+
+def _is_fixed(home: Home, plan: Plan | None) -> bool:
+    """An erratum, an adoption or a reproduction made the plan, and a freeze only builds it."""
+    return plan is not None and bool(plan.patch or is_adopted(home, plan) or Request.of(plan).inputs)
 
 
 def _parent(home: Home, asked: str | None, no_parent: bool) -> Plan | None:
@@ -89,12 +131,13 @@ def _with_seed_of(earlier: Recipe, recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"splits": recipe.splits.model_copy(update={"seed": earlier.splits.seed})})
 
 
-def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Revision]]:
-    """Per route, its present revision and then its parent's, which stays if the route is since spoilt or cut."""
+def _candidates(home: Home, parent: Plan | None, recipe: Recipe, only: list[str] | None) -> list[list[Revision]]:
+    """Per route, its present decoding, and then the one that the parent froze, in case it is since spoilt or cut."""
     corrections = versions.corrections_in_force(home)
     frozen = {member.route_id: member for member in parent.members} if parent else {}
     choices = []
-    for route in (one for one in corpus(home) if one.consented and one.decoding):
+    routes = corpus(home) if only is None else [one for one in all_routes(home, only) if not one.duplicate_of]
+    for route in (one for one in routes if one.consented and one.decoding):
         route_id = route.route_id
         present = [] if route.failure else [Pinned(route_id, route.decoding or "")]
         pins = [*present, *([frozen[route_id]] if route_id in frozen else [])]
@@ -106,8 +149,10 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe) -> list[list[Re
 def _first_accepted(choice: list[Revision]) -> Pinned | None:
     with choice[0].home.writing():
         stored = [one for one in choice if one.path.exists()]
-        for route in stored:
+        for route in stored[:1]:
             restore_decoding(route)
+        # The parent's decoding is only a fallback, so it is passed over if it has been changed.
+        stored = [one for one in stored if is_intact_decoding(one.path)]
         # Copies, so that the streams which they load are let go with them.
         assessed = [(one.pinned, replace(one).quality()) for one in stored]
     accepted = [(pinned, quality.duration_s) for pinned, quality in assessed if not quality.faults]

@@ -108,6 +108,15 @@ def test_an_assignment_outlasts_a_version_that_leaves_the_route_out(frozen, tmp_
     assert first.items() <= last.items() and parts(long_only).items() <= last.items()
 
 
+def test_of_two_versions_that_were_planned_together_the_later_inherits_from_the_earlier(frozen):
+    plan_version(frozen.home, "v3", recipe=Recipe(splits={"shares": (0.6, 0.2, 0.2)}))
+    plan_version(frozen.home, "v4")
+    plan_version(frozen.home, "branch", parent="v1")
+    v3, v4 = (build(frozen.home, name, Stage.PUBLISH).info() for name in ("v3", "v4"))
+    assert (v3.parent, v4.parent, v4.recipe) == ("v1", "v3", v3.recipe)
+    assert build(frozen.home, "branch", Stage.SPLITS).info().parent == "v1"
+
+
 def test_another_seed_needs_a_freeze_with_no_parent(frozen, tmp_path):
     (seeded := tmp_path / "seeded.toml").write_text("[splits]\nseed = 7")
     assert "`baton freeze v2 --no-parent`" in frozen("freeze", "v2", "--recipe", seeded, code=2).err
