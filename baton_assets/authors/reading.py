@@ -37,7 +37,7 @@ def as_flag(column: str) -> pl.Expr:
 
 def read_published(folder: Path, recipe: Recipe) -> Published:
     """The files that are there. All of them are checked before any is used."""
-    sheets, files = authors_layout.readable_sheets(recipe), _files(folder, recipe)
+    sheets, files = authors_layout.readable_sheets(recipe), table_files(folder, recipe)
     faults = verify(folder).faults if (folder / CHECKSUMS).exists() else []
     if changed := [name for what, name in faults if what == "changed" and folder / name in files.values()]:
         raise BatonError(f"{folder}: {CHECKSUMS} does not match {', '.join(changed)}; if you meant that, delete it")
@@ -53,7 +53,7 @@ def read_published(folder: Path, recipe: Recipe) -> Published:
 
 def read_routes(folder: Path, recipe: Recipe) -> pl.DataFrame:
     """routes.csv alone, once it is clear that the folder holds the tables."""
-    file = _files(folder, recipe)[authors_layout.ROUTES]
+    file = table_files(folder, recipe)[authors_layout.ROUTES]
     return _read_csv(file, authors_layout.sheets(recipe)[authors_layout.ROUTES])
 
 
@@ -63,7 +63,7 @@ def is_benchmark_v2(folder: Path) -> bool:
     return all((folder / name).is_file() and sha256(folder / name) == known[name] for name in known)
 
 
-def _files(folder: Path, recipe: Recipe) -> dict[str, Path]:
+def table_files(folder: Path, recipe: Recipe) -> dict[str, Path]:
     """By Baton's name for it, each file that adoption reads."""
     found = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
     if authors_layout.TEMPORAL_SPLIT in found:

@@ -2,7 +2,7 @@ import pytest
 
 from baton_assets.recordings.simulator import Fleet, write_replica
 
-REPLICA = Fleet(seed=3, routes=14, hours=1.0, drivers=10, cars=10, handovers_per_hour=50, vehicle_hz=50, features=True)
+REPLICA = Fleet(seed=3, routes=16, hours=1.0, drivers=9, cars=10, handovers_per_hour=50, vehicle_hz=50, features=True)
 
 
 @pytest.fixture(scope="session")

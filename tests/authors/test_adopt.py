@@ -233,9 +233,13 @@ def test_which_bundle_an_id_stands_for(baton):
         "d",
         "e/route_0-9",
     ]
-    routes = [*(("bundle", "dev", name) for name in names), ("bundle", "driver_7", "route_3"), ("log", "dev", "f")]
-    file = SourceFile(path="/x/file", role="vehicle_dynamics", size=0, mtime_ns=0)
-    sources = [Source(format=form, device=who, name=name, path="/x", files=(file,)) for form, who, name in routes]
+    own, numbered = {"device_id": "dev"}, {"label": "driver_7", "delivery": "/x"}
+    routes = [*(("bundle", own, name) for name in names), ("bundle", numbered, "route_3"), ("log", own, "f")]
+    files = [SourceFile(path=f"/x/{k}", role="vehicle_dynamics", size=0, mtime_ns=0) for k in range(len(routes))]
+    sources = [
+        Source(format=form, name=name, path="/x", files=(file,), **who)
+        for (form, who, name), file in zip(routes, files, strict=True)
+    ]
     ids = register(baton.home, sources).route_ids
     found = {"CAR/dev/a/route_10-19": 1, "CAR/DEV/b/route_0-4": 2, "driver_7/route_3": 7}
     missed = [

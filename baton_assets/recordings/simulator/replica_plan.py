@@ -102,18 +102,18 @@ def plan_sample(corpus: list[Bundle]) -> list[Bundle]:
 def plan_splits(listed: list[Bundle]) -> dict[str, dict[str, str]]:
     """By the name of each split, each route id's part."""
     by_device = defaultdict(list)
-    for bundle in sorted(listed, key=lambda one: one.route.started_at):
-        by_device[bundle.route.driver.device].append(bundle.their_id)
+    for route in sorted({one.route for one in listed}, key=lambda route: route.started_at):
+        by_device[route.driver.device].append(route)
     in_time = {}
-    for ids in by_device.values():
-        held_out = max(1, round(0.15 * len(ids))) if len(ids) >= len(PARTS) else 0
-        parts = ["train"] * (len(ids) - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
-        in_time |= dict(zip(ids, parts, strict=True))
+    for routes in by_device.values():
+        held_out = max(1, round(0.15 * len(routes))) if len(routes) >= len(PARTS) else 0
+        parts = ["train"] * (len(routes) - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
+        in_time |= dict(zip(routes, parts, strict=True))
     return {
         "cross_driver": _deal(listed, lambda one: one.route.driver.device, {}),
         "cross_vehicle": _deal(listed, lambda one: one.route.car, TWO_NAMES),
-        "random": _deal(listed, lambda one: one.their_id, {}),
-        "within_device_temporal": in_time,
+        "random": _deal(listed, lambda one: one.route.name, {}),
+        "within_device_temporal": {bundle.their_id: in_time[bundle.route] for bundle in listed},
     }
 
 
