@@ -51,7 +51,11 @@ def find(path: Path, car: str | None = None, columns: Path | None = None) -> lis
     others = []
     for entry in files:
         own_map = given or _nearest(maps, entry.parts)
-        kind = _kind_of(entry, own_map)
+        try:
+            kind = _kind_of(entry, own_map)
+        except RecordingError as error:
+            unreadable.append(Unlisted(entry, str(error)))
+            continue
         if isinstance(kind, tuple) and entry.printable == entry:
             places[kind[0].name, kind[1].place].append(entry.file(kind[1].role, kind[1].segment))
         elif kind is not None:

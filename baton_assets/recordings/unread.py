@@ -7,12 +7,14 @@ from collections.abc import Iterable
 from baton_assets.recordings import headers, layouts
 from baton_assets.recordings.column_map import FILE_NAME, ColumnMap
 from baton_assets.recordings.source import UNREAD, SourceFile
+from baton_assets.recordings.storage import open_file
 
 _COMPANION = re.compile(r".+\.(hevc|ts|mp4|mkv|mov|avi|h26[45])|raw_log(\.bz2)?")
 _OTHER_RECORDER = re.compile(rf".+\.(bag|mcap|db3|mdf|pcap|pcapng|vsb|tdms|mfc|mfe|mfm){layouts.PACKED}")
 _OTHER_ARCHIVE = re.compile(r".+\.(7z|rar)")
 _NAMED_CANDUMP = re.compile(rf"(candump[^.]*(\.(log|txt|dump))?|.+\.candump){layouts.PACKED}")
 _TABLE = re.compile(rf".+\.(csv|tsv){layouts.PACKED}")
+_LOG = re.compile(rf".+\.(log|asc){layouts.PACKED}")
 _TIME = re.compile(r"t|ts|.*time.*")
 _DRIVING = re.compile(r".*(speed|velocity|vego|steer).*")
 _FRAME = re.compile(r"(can|arbitration|message|msg|frame)id|dlc")
@@ -30,15 +32,18 @@ def companions_note(files: Iterable[SourceFile]) -> str:
 
 
 def why_unread(file: SourceFile, parts: tuple[str, ...], columns: ColumnMap | None) -> str | None:
-    """None for a file that doesn't look like a recording."""
+    """None for a file that doesn't look like a recording. Raises RecordingError if it may be one, and won't open."""
     name = parts[-1].lower()
     if _OTHER_RECORDER.fullmatch(name):
         return "Baton doesn't read this kind of recording; export it to a format that docs/recordings.md lists"
     if _OTHER_ARCHIVE.fullmatch(name):
         return "Baton doesn't open this kind of archive; unpack it"
     is_table = _TABLE.fullmatch(name) and not name.startswith("localization.")
+    if is_table or _LOG.fullmatch(name):
+        with open_file(file):
+            pass
     is_expected = columns or layouts.route_in("/".join(parts[-2:-1]))
-    might_be_one = is_expected if is_table else re.search(rf"\.(log|asc){layouts.PACKED}$", name)
+    might_be_one = is_expected if is_table else _LOG.fullmatch(name)
     if might_be_one and headers.is_lfs_pointer(file):
         return headers.LFS_POINTER
     if _NAMED_CANDUMP.fullmatch(name):

@@ -1,5 +1,7 @@
 """Whatever looks like a recording is read, or listed with its cause."""
 
+import zipfile
+
 import pytest
 
 from baton_assets.recordings.discovery import find
@@ -30,6 +32,14 @@ def test_what_cannot_be_read_fails_with_its_cause_and_keeps_its_device(tmp_path,
     assert source.device_id == DEVICE
     with pytest.raises(RecordingError, match=f"{name}: .*{cause}"):
         decode_source(source, tmp_path)
+
+
+def test_a_table_that_will_not_open_is_listed(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("trip.csv", b"x")
+        archive.getinfo("trip.csv").flag_bits |= 1  # As if it had a password.
+    (source,) = find(tmp_path)
+    assert "trip.csv: can't be read" in source.fault
 
 
 def test_other_files_are_passed_over(tmp_path):

@@ -3,10 +3,11 @@
 from itertools import count
 
 from baton_assets.recordings.can.car import Car, car_of
-from baton_assets.recordings.can.feeds import listening, quiet
+from baton_assets.recordings.can.feeds import channel_feeds, listening, quiet
 from baton_assets.recordings.can.grouping import Traffic
 
 _HARNESS_BUSES = (0, 1, 2)
+CAMERA_BUS = 2
 _FIRST_ECHO = 128
 
 
@@ -35,6 +36,20 @@ def buses_of(model: str | None, traffic: Traffic) -> dict[int, int]:
             )
             buses[channel] = next(fits, next(bus for bus in free if bus > max(_HARNESS_BUSES)))
     return buses
+
+
+def camera_messages(model: str | None, traffic: Traffic) -> list[int]:
+    """The addresses on bus 0 that the car's interface needs, and looks for on the camera's bus.
+
+    comma's harness cuts one wire into those two buses. A logger that only listens hears both as one.
+    """
+    if (car := car_of(model, traffic)) is None:
+        return []
+    with quiet():
+        parsers = listening(car).can_parsers
+    feeds = {(parsers[key].bus, at) for own in channel_feeds(car).values() for key, at in own}
+    unheard = (at for bus, at in feeds - traffic.keys() if bus == CAMERA_BUS)
+    return sorted(at for at in unheard if (0, at) in traffic.keys() - feeds)
 
 
 def _known(car: Car, bus: int, sizes: dict[int, int]) -> int:

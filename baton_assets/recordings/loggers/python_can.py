@@ -8,7 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, TextIO, cast
 
 import can
 import numpy as np
@@ -32,7 +32,8 @@ _BLF_EMPTY_OBJECT = re.compile(rb"LOBJ....\0\0\0\0", re.DOTALL)
 
 @can_reader
 def read_asc(file: SourceFile) -> Iterator[Batch]:
-    header, elapsed_s = [], 0.0
+    header: list[str] = []
+    elapsed_s = 0.0
     for text in text_blocks(file):
         if not header:
             base = re.search(r"(?im)^\s*base\s+(hex|dec)(?:\s+timestamps\s+(\w+))?", text[: 2**16])
@@ -55,7 +56,7 @@ def read_trc(file: SourceFile) -> Iterator[Batch]:
         if header is None:
             header = re.findall(r";\$(?:FILEVERSION|COLUMNS)=[\w.,]+", text[: 2**16])
             try:
-                list(can.TRCReader(_Lines([*header, ""])))
+                list(can.TRCReader(cast(TextIO, _Lines([*header, ""]))))
             except (ValueError, KeyError):
                 raise RecordingError(f"{file.label}: its header doesn't say which columns it has") from None
         frames = [line for line in text.replace(",", ".").split("\n") if line.lstrip()[:1] not in ";"]

@@ -16,7 +16,7 @@ from baton_assets.recordings.can.frames import Frames, from_columns
 from baton_assets.recordings.can.grouping import Traffic, traffic
 from baton_assets.recordings.chunk import Chunk
 from baton_assets.recordings.loggers.batches import Batch, CutOff
-from baton_assets.recordings.loggers.buses import buses_of
+from baton_assets.recordings.loggers.buses import CAMERA_BUS, buses_of, camera_messages
 from baton_assets.recordings.rows import NANOSECONDS
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 
@@ -35,9 +35,12 @@ def can_reader(batches: Callable[[SourceFile], Iterator[Batch]]) -> Callable[[So
             minutes = _Minutes(source.files[0], waiting)
             minutes.fill(batches(source.files[0]))
             buses = buses_of(facts.known_car(car), minutes.traffic)
-            decoded = assemble(source.model_copy(update={"car": car}), minutes.chunks(buses), folder, threads)
-        moves = ", ".join(f"channel {channel} is bus {bus}" for channel, bus in sorted(buses.items()))
-        remarks = (*decoded.remarks, f"by the car's messages, {moves}") if buses else decoded.remarks
+            on_buses = {(buses.get(channel, channel), at): size for (channel, at), size in minutes.traffic.items()}
+            cameras = camera_messages(facts.known_car(car), on_buses)
+            decoded = assemble(source.model_copy(update={"car": car}), minutes.pieces(buses, cameras), folder, threads)
+        moves = [f"channel {channel} is bus {bus}" for channel, bus in sorted(buses.items())]
+        moves += [f"0x{address:X} is on bus {CAMERA_BUS}" for address in cameras]
+        remarks = (*decoded.remarks, f"by the car's messages, {', '.join(moves)}") if moves else decoded.remarks
         # A logger's clock may be the date, which window ids would give away.
         return decoded.model_copy(update={"origin_s": 0.0, "remarks": remarks})
 
@@ -97,7 +100,7 @@ class _Minutes:
         whole = Batch(*map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True)))  # type: ignore[arg-type]
         return _rows(whole, np.argsort(whole.time, kind="stable"))
 
-    def chunks(self, buses: dict[int, int]) -> Iterator[Chunk]:
+    def pieces(self, buses: dict[int, int], cameras: list[int]) -> Iterator[Chunk]:
         """Frames whose times can't be trusted are left out. If they are most, the file is refused."""
         numbers = np.array([buses.get(channel, channel) for channel in range(256)])
         total, coarse, example = 0, 0, None
@@ -112,7 +115,9 @@ class _Minutes:
             total, coarse = total + len(is_coarse), coarse + int(is_coarse.sum())
             if example is None and is_coarse.any():
                 example = batch.time[is_coarse]
-            yield Chunk(self.file, frames=_frames(_rows(batch._replace(channel=numbers[batch.channel]), ~is_coarse)))
+            bus = numbers[batch.channel]
+            bus[(bus == 0) & np.isin(batch.address, cameras)] = CAMERA_BUS
+            yield Chunk(self.file, frames=_frames(_rows(batch._replace(channel=bus), ~is_coarse)))
         if example is not None and 2 * coarse > total:
             raise clocks.too_coarse(self.file, example)
         self.counts["frames whose times are too coarse were left out"] = coarse

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pytest
 from opendbc import DBC_PATH, get_generated_dbcs
+from opendbc.can.packer import CANPacker
 
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.loggers import batches, candump, csv_files, python_can
@@ -88,6 +89,21 @@ def test_the_cars_bus_is_found_on_any_channel(tmp_path, clean, own, other):
     assert result.vehicle.equals(clean.vehicle)
     assert result["can"].equals(clean["can"])
     assert f"channel {own} is bus 0" in result.facts.remarks[-1]
+
+
+@pytest.mark.slow
+def test_one_tapped_wire_also_gives_what_opendbc_looks_for_on_the_cameras_bus(tmp_path):
+    packer, frames = CANPacker("nissan_x_trail_2017_generated"), []
+    for tick in range(50):
+        for name, values in {
+            "WHEEL_SPEEDS_FRONT": {},
+            "WHEEL_SPEEDS_REAR": {},
+            "CRUISE_STATE": {"CRUISE_ENABLED": tick >= 25},
+        }.items():
+            frames.append((tick / 100, 0, *packer.make_can_msg(name, 0, values)[:2]))
+    result = decoded(write_frames(tmp_path / LOG, frames), car="NISSAN_XTRAIL")
+    assert result.vehicle["cruiseState_enabled"].to_list() == [0] * 25 + [1] * 25
+    assert "0x30F is on bus 2" in result.facts.remarks[-1]
 
 
 @pytest.mark.slow
