@@ -48,7 +48,7 @@ MAPPED = Format(
     lambda text: False,
 )
 """Only a column map tells such a file."""
-_BUILT_IN = (
+BUILT_IN = (
     Format(
         "log",
         "openpilot 0.7 to 0.11, and forks",
@@ -134,7 +134,7 @@ _BUILT_IN = (
 @cache
 def formats() -> dict[str, Format]:
     """By name, in the order in which they are tried on a file. Other packages' come after Baton's own."""
-    found = {format.name: format for format in _BUILT_IN}
+    found = {format.name: format for format in BUILT_IN}
     for point in sorted(entry_points(group="baton.formats"), key=lambda point: point.name):
         format = point.load()
         if not isinstance(format, Format) or format.name in found:

@@ -2,28 +2,21 @@
 
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 
+from baton_assets.docgen.formats import table
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.formats import formats
 from baton_assets.recordings.source import RecordingError
 from tests.recordings.logs import decode_source, write
 
-READER = """
-import json, os
-import numpy as np
-from baton_assets.recordings.bundles.route import write_streams
-from baton_assets.recordings.formats import Format, one_file
-from baton_assets.recordings.storage import open_file
-
-TRIPS = Format("trip", "our logger", "`.trip`", one_file(".trip"), "our_logger:read")
-
-def read(source, folder, threads):
-    with open_file(source.files[0]) as file:
-        columns = {name: np.array(values, float) for name, values in json.load(file).items()}
-    return write_streams(source, {"vehicle_dynamics": columns}, {}, [f"read by {os.getpid()}"], folder)
-"""
+MANUAL = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text(encoding="utf-8")
+COLUMN_MAP, ENTRY_POINT = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+(EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+READER = "import os\n" + EXAMPLE.replace("notes=[]", 'notes=[f"read by {os.getpid()}"]')
 
 
 @pytest.fixture
@@ -32,7 +25,8 @@ def package(tmp_path, monkeypatch):
     site = tmp_path / "site"
     write(site / "our_logger.py", READER.encode())
     write(site / "our_logger-1.dist-info" / "METADATA", b"Name: our-logger\nVersion: 1\n")
-    points = write(site / "our_logger-1.dist-info" / "entry_points.txt", b"[baton.formats]\ntrip = our_logger:TRIPS\n")
+    declared = ENTRY_POINT.replace("project.entry-points.", "").replace('"', "")
+    points = write(site / "our_logger-1.dist-info" / "entry_points.txt", declared.encode())
     monkeypatch.syspath_prepend(site)
     formats.cache_clear()
     yield points
@@ -70,3 +64,22 @@ def test_an_entry_that_is_no_format_is_refused(package):
     package.write_text("[baton.formats]\ntrip = our_logger:read\n")
     with pytest.raises(RecordingError, match=r"our_logger:read: .* must be a Format"):
         formats()
+
+
+def test_the_manual_lists_every_format():
+    assert table().strip() in MANUAL
+
+
+@pytest.mark.slow
+def test_the_manuals_column_map_is_given_once_and_kept(baton, tmp_path):
+    rows = (f"{100 * row},72,5,{'active' if row < 300 else 'off'},{3 * (295 < row < 310)},0\n" for row in range(600))
+    write(
+        tmp_path / "study" / "a.csv", ("Time,Speed,Wheel,ACC,Brake pressure,Left indicator\n" + "".join(rows)).encode()
+    )
+    assert "--columns" in baton("ingest", tmp_path / "study", code=1).out
+    columns = write(tmp_path / "study.toml", COLUMN_MAP.encode())
+    baton("ingest", tmp_path / "study", "--columns", columns, "--contributor", "Ann", "--consent", "form")
+    columns.unlink()
+    assert "1 route: 1 accepted" in baton("ingest", tmp_path / "study").out
+    baton("freeze", "v1")
+    assert baton.sql("SELECT time_s, kind, trigger FROM events") == [(30, "takeover", "brake")]

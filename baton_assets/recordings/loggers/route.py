@@ -37,7 +37,7 @@ def can_reader(batches: Callable[[SourceFile], Iterator[Batch]]) -> Callable[[So
             buses = buses_of(facts.known_car(car), minutes.traffic)
             on_buses = {(buses.get(channel, channel), at): size for (channel, at), size in minutes.traffic.items()}
             cameras = camera_messages(facts.known_car(car), on_buses)
-            decoded = assemble(source.model_copy(update={"car": car}), minutes.pieces(buses, cameras), folder, threads)
+            decoded = assemble(source.model_copy(update={"car": car}), minutes.chunks(buses, cameras), folder, threads)
         moves = [f"channel {channel} is bus {bus}" for channel, bus in sorted(buses.items())]
         moves += [f"0x{address:X} is on bus {CAMERA_BUS}" for address in cameras]
         remarks = (*decoded.remarks, f"by the car's messages, {', '.join(moves)}") if moves else decoded.remarks
@@ -100,7 +100,7 @@ class _Minutes:
         whole = Batch(*map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True)))  # type: ignore[arg-type]
         return _rows(whole, np.argsort(whole.time, kind="stable"))
 
-    def pieces(self, buses: dict[int, int], cameras: list[int]) -> Iterator[Chunk]:
+    def chunks(self, buses: dict[int, int], cameras: list[int]) -> Iterator[Chunk]:
         """Frames whose times can't be trusted are left out. If they are most, the file is refused."""
         numbers = np.array([buses.get(channel, channel) for channel in range(256)])
         total, coarse, example = 0, 0, None
