@@ -3,16 +3,17 @@
 import sys
 from pathlib import Path
 
+from baton_assets.defs.assets.versions import Freezing
 from baton_assets.defs.launch import launcher
 from baton_assets.features.attaching import attach
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
 from baton_assets.versions import auditor
-from baton_assets.versions.building import Stage, build, restore_tables
+from baton_assets.versions.building import restore_tables
 from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
-from baton_assets.versions.planning import check_request, plan_version
-from baton_assets.withdrawal.settling import settle
+from baton_assets.versions.planning import check_request
+from baton_assets.withdrawal.settling import is_unsettled
 from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
@@ -32,10 +33,8 @@ def freeze_version(
     with launcher(home) as launch:
         if not existed:
             launch.ingest()
-        if no_parent:
-            plan_version(home, version, recipe=recipe, no_parent=True)
-            build(home, version, Stage.PUBLISH)
-        launch.freeze(version, parent, recipe.model_dump_json(exclude_unset=True) if recipe else None)
+        as_json = recipe.model_dump_json(exclude_unset=True) if recipe else None
+        launch.run("freeze", version, Freezing(parent, as_json, no_parent))
     print(f"{version} {'was already' if existed else 'is'} published in {home.versions / version}")
     _describe(home.versions / version)
     if no_parent and published(home)[0] != version:
@@ -66,16 +65,40 @@ def _describe(path: Path) -> None:
 
 
 def settle_and_say(home: Home) -> None:
-    for patch in settle(home):
+    if is_unsettled(home):
+        with launcher(home) as launch:
+            patches = launch.run("settle")
+        say_tie_patches(home, patches)
+
+
+def say_tie_patches(home: Home, patches: list[str]) -> None:
+    for patch in patches:
         print(f"One person turned out to be in two parts of cross_driver, so {patch} takes their newer routes out.")
-        publish_patches(home, [patch])
+        say_patches(home, [patch])
 
 
-def publish_patches(home: Home, planned: list[str]) -> None:
-    for name in planned:
-        freeze_version(home, name)
+def say_patches(home: Home, patches: list[str]) -> None:
+    """Report new patches, here and in Dagster, and bring the corpus up to date with their corrections."""
     with launcher(home) as launch:
+        for patch in patches:
+            launch.run("freeze", patch)
+            print(f"{patch} is published in {home.versions / patch}")
+            _describe(home.versions / patch)
+            print_feature_faults(home, patch)
         launch.ingest()
+
+
+def rebuild_versions(home: Home) -> None:
+    """Make again what withdrawals erased."""
+    what = {"train": "its models and metrics are", "study": "a study is", "write_report": "its report is"}
+    with launcher(home) as launch:
+        for due, replied in launch.rebuild():
+            for fault in replied if due.job == "train" else ():
+                print(f"baton: not trained again: {fault}", file=sys.stderr)
+            if due.job in what:
+                print(f"{due.version}: {what[due.job]} rebuilt.", flush=True)
+            elif (revision := VersionFolder(home.versions / str(due.version)).info().revision) > 1:
+                print(f"{due.version} is now at revision {revision}.", flush=True)
 
 
 def print_feature_faults(home: Home, version: str) -> None:

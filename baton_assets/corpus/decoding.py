@@ -1,14 +1,16 @@
 """A worker's job: decode one route if its source changed, and derive its tables. A bad route is a value."""
 
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baton_assets.corpus.cameras import with_checked_videos
-from baton_assets.corpus.integrity import decoding_digest, is_intact_decoding, record_decoding
+from baton_assets.corpus.integrity import decoding_digest, intact_checksum, is_intact_decoding, record_decoding
 from baton_assets.corpus.profiles import profile_files
 from baton_assets.corpus.revision import Facts, Revision
+from baton_assets.corpus.staleness import DERIVED
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.correction import Correction
@@ -17,10 +19,14 @@ from baton_assets.recordings.content import TELLING_BYTES, content_of, signal_fi
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now
+from baton_assets.support.digests import digest
 from baton_assets.support.locks import file_lock
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import ROUTE_TABLES
 from baton_models.support.files import PARTIAL, scratch_folder
+
+STEPS = ("signals", *DERIVED)
+"""Each can be taken alone. The later ones read the route's present decoding."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,16 @@ class RouteJob:
     recipe: Recipe
     corrections: tuple[Correction, ...]
     threads: int
+    steps: Collection[str] = STEPS
+
+
+@dataclass(frozen=True)
+class Made:
+    """What one step left on the disk."""
+
+    digest: str
+    rows: dict[str, int]
+    """By table."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +59,11 @@ class Processed:
     route_id: str
     revision: str
     decoded: Decoded
-    quality: Assessment
+    quality: Assessment | None
+    """None if that step was not asked for."""
+    made: dict[str, Made]
+    """By step."""
     files: dict[str, str]
-    rows: dict[str, int]
     marks: tuple[str, ...]
     """The reader's, and the grid's checksum: the audit would refuse two routes that share either."""
     outdated: bool
@@ -61,16 +79,18 @@ class Failed:
 
 
 def process(job: RouteJob) -> Processed | Failed | None:
-    """None if the route has been withdrawn."""
+    """None if the route has been withdrawn, or must be decoded and that was not asked for."""
     folder, source = job.home.route(job.route_id), Source.model_validate_json(job.source)
     with job.home.writing():
         if not folder.exists():
             return None
         try:
             with file_lock(folder / "lock"):
+                if "signals" not in job.steps and not (job.current and is_intact_decoding(folder / str(job.revision))):
+                    return None
                 revision, outdated = _revision(job, source, folder)
                 route = Revision(job.home, Pinned(job.route_id, revision, job.corrections), job.recipe)
-                return _derive(route, outdated, () if job.current or outdated else _file_mark(source))
+                return _derive(route, job.steps, outdated, () if job.current or outdated else _file_mark(source))
         except RecordingError as error:
             return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
         except Exception as error:
@@ -116,18 +136,23 @@ def _file_mark(source: Source) -> tuple[str, ...]:
     return ()
 
 
-def _derive(route: Revision, outdated: bool, marks: tuple[str, ...]) -> Processed:
-    quality = route.quality()
-    files = {name: route.file(name) for name in ("events", "actions", "grid")}
-    rows = {name: len(route.table(name)) for name in ("events", "actions")}
-    rows["grid"] = int(route.table("stretches")["points"].sum())
-    marks += route.facts.decoded.marks
-    if not quality.faults:
-        # What the next version will want costs far less now, while the route is in memory.
+def _derive(route: Revision, steps: Collection[str], outdated: bool, marks: tuple[str, ...]) -> Processed:
+    decoded, quality = route.facts.decoded, route.quality() if "quality" in steps else None
+    made = {"signals": Made(route.pinned.revision, decoded.rows)} if "signals" in steps else {}
+    made |= {"quality": Made(digest(quality.model_dump_json()), {})} if quality else {}
+    files = {name: route.file(name) for name in ("events", "actions", "grid") if name in steps}
+    for name, file in files.items():
+        rows = int(route.table("stretches")["points"].sum()) if name == "grid" else len(route.table(name))
+        made[name] = Made(str(intact_checksum(file)), {name: rows})
+    marks += decoded.marks
+    if "windows" in steps and not (quality or route.quality()).faults:
+        # With the audit's profile: what the next version will want costs far less now, while the route is in memory.
         profile = profile_files(route, {name: route.file(name) for name in ROUTE_TABLES}, route.table)
         marks += (profile.checksums.get("grid", route.route_id),)
+        counts = {name: len(route.table(name)) for name in ("transition_windows", "action_windows")}
+        made["windows"] = Made(digest([profile.checksums.get(name) for name in (*counts, "statistics")]), counts)
     names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
-    return Processed(route.route_id, route.pinned.revision, route.facts.decoded, quality, names, rows, marks, outdated)
+    return Processed(route.route_id, route.pinned.revision, decoded, quality, made, names, marks, outdated)
 
 
 def _decode(source: Source, folder: Path, threads: int) -> str:

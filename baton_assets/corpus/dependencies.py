@@ -20,6 +20,7 @@ SECTIONS = {
     "transition_windows": ("signals", "events", "windows"),
     "action_windows": ("signals", "actions", "windows"),
     "statistics": ("signals", "events", "windows", "channels"),
+    "windows": ("signals", "events", "actions", "windows", "channels"),
 }
 _CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions"}
 

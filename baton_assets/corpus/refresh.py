@@ -2,11 +2,11 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from baton_assets.corpus.decoding import Failed, Processed, RouteJob, process
+from baton_assets.corpus.decoding import STEPS, Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import mark_duplicates
 from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
@@ -33,7 +33,7 @@ class Outcome:
     stamp: str
 
 
-def refresh(home: Home, route_ids: Sequence[str]) -> Iterator[list[Outcome]]:
+def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS) -> Iterator[list[Outcome]]:
     """Decode what is new or changed and derive what is missing. A route without consent is not opened.
 
     Outcomes come in batches, so that they can be reported while the workers go on. A route that turns out to be a
@@ -55,6 +55,7 @@ def refresh(home: Home, route_ids: Sequence[str]) -> Iterator[list[Outcome]]:
             recipe,
             corrections.get(route.route_id, ()),
             threads=max(1, cores() // len(consented)),
+            steps=steps,
         )
         for route in consented
     ]
@@ -105,16 +106,19 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
     if any_barred(home, marks):
         begin_withdrawal(home, [], [route.route_id])
         return False
+    # What this run did not derive stays as it was, unless it was of another decoding.
+    unknown = replace(route, faults=None, duration_s=None, events_file=None, actions_file=None)
+    kept, quality = route if route.decoding == result.revision else unknown, result.quality
     findings = Findings(
         decoded_from=route.decoded_from if result.outdated else decode_stamp(route),
         decoding=result.revision,
-        faults="; ".join(result.quality.faults),
-        duration_s=result.quality.duration_s,
+        faults="; ".join(quality.faults) if quality else kept.faults,
+        duration_s=quality.duration_s if quality else kept.duration_s,
         vehicle_rows=result.decoded.rows["vehicle_dynamics"],
         vehicle_model=result.decoded.vehicle_model,
         notes="; ".join([*result.decoded.notes, *([_OUTDATED] if result.outdated else [])]) or None,
-        events_file=result.files["events"],
-        actions_file=result.files["actions"],
+        events_file=result.files.get("events", kept.events_file),
+        actions_file=result.files.get("actions", kept.actions_file),
     )
     enter_findings(home, route, findings, marks)
     return True

@@ -12,7 +12,7 @@ from baton_assets.recordings.source import DECODER_VERSION
 from baton_assets.support.digests import digest
 from baton_models.schema.recipe import Recipe
 
-DERIVED = ("quality", "events", "actions", "grid")
+DERIVED = ("quality", "events", "actions", "grid", "windows")
 
 
 def decode_stamp(route: Route) -> str:

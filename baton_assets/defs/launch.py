@@ -12,16 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._core.errors import DagsterAssetCheckFailedError
 from sqlalchemy.exc import DBAPIError
 
-from baton_assets.corpus.staleness import outstanding
-from baton_assets.defs import QUIET, build_definitions
-from baton_assets.defs.calls import call
-from baton_assets.defs.dead_runs import fail_dead_runs
+from baton_assets.defs import build_definitions
+from baton_assets.defs.due import Due, due_ingest, due_rebuilds
+from baton_assets.defs.liveness import fail_dead_runs
+from baton_assets.defs.mirror import unreported
 from baton_assets.defs.partitions import mirror_partitions
-from baton_assets.defs.routes import ingest_request
+from baton_assets.defs.run_config import QUIET
+from baton_assets.defs.scrubbing import Scrubber
+from baton_assets.defs.steps import FORMS, Call, Incomplete, calling
 from baton_assets.home.folder import Home
+from baton_assets.home.versions import check_name
 from baton_assets.support.shipped import shipped
 from baton_models.support.errors import BatonError
 from baton_models.support.extras import needs_extra
@@ -68,7 +70,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             scratch.rename(folder)
         instance = _instance_in(folder)
         mirror_partitions(home, instance)
-        fail_dead_runs(instance)
+        fail_dead_runs(home, instance)
     return instance
 
 
@@ -87,53 +89,63 @@ def _instance_in(folder: Path) -> dg.DagsterInstance:
 class Launcher:
     home: Home
     instance: dg.DagsterInstance
-    definitions: dg.Definitions
 
     def run(
-        self,
-        job: str,
-        version: str | None = None,
-        config: Mapping[str, Any] | None = None,
-        tags: Mapping[str, str] | None = None,
-    ) -> dg.ExecuteInProcessResult:
-        """Run a job to its end. An error in a step is raised as it was."""
-        if version:
-            self.instance.add_dynamic_partitions("versions", [version])
-        result = self.definitions.resolve_job_def(job).execute_in_process(
-            {**QUIET, **(config or {})}, self.instance, partition_key=version, tags={**_LOCATION, **(tags or {})}
-        )
-        self.home.flush()
-        return result
+        self, job: str, version: str | None = None, request: object = None, tags: Mapping[str, str] | None = None
+    ) -> Any:
+        """Run a job to its end, and give what its steps replied. An error in a step is raised as it was."""
+        definition, call, config = self._job(job), Call(request), {}
+        for name in definition.graph.node_names():
+            if name in FORMS and isinstance(request, FORMS[name].request_type):
+                config[name], call.secrets = FORMS[name].config(request, Scrubber(self.home))
+        return self._execute(definition, Due(job, version, config, tags or {}), call)
+
+    def run_due(self, due: Due) -> Any:
+        return self._execute(self._job(due.job), due, Call())
 
     def ingest(self, retry_failed: bool = False) -> None:
         """Do what is outstanding for every route of the home."""
-        due = outstanding(self.home, retry_failed)
-        partitions = mirror_partitions(self.home, self.instance)
-        if due.intersection(partitions):
-            tags, config = ingest_request(partitions, due, retry_failed)
-            self.run("ingest", config=config, tags=tags)
-            mirror_partitions(self.home, self.instance)
+        if due := due_ingest(self.home, mirror_partitions(self.home, self.instance), retry_failed):
+            self.run_due(due)
 
-    def freeze(self, version: str, parent: str | None = None, recipe: str | None = None) -> None:
-        from baton_assets.versions.building import Stage, build
+    def rebuild(self) -> Iterator[tuple[Due, Any]]:
+        """Make again what withdrawals erased. Each run comes with its reply."""
+        if unreported(self.home, self.instance):
+            self.run("settle")
+        for due in due_rebuilds(self.home, self.instance):
+            yield due, self.run_due(due)
 
-        config = {name: value for name, value in (("parent", parent), ("recipe", recipe)) if value}
-        try:
-            self.run("freeze", version, {"ops": {"version_manifest": {"config": config}}})
-        except DagsterAssetCheckFailedError:
-            # Publishing refuses too, and says why.
-            build(self.home, version, Stage.PUBLISH)
+    def _job(self, name: str) -> dg.JobDefinition:
+        return build_definitions(self.home, name).resolve_job_def(name)
 
-    def train(self, version: str, runs: Sequence[Mapping[str, Any]] = ()) -> list[str]:
-        """Give the reason for each run that could not be trained."""
-        return call(self, "train", version, runs)
+    def _execute(self, job: dg.JobDefinition, due: Due, call: Call, assets: Sequence[dg.AssetKey] | None = None) -> Any:
+        if due.version:
+            check_name(due.version)
+            self.instance.add_dynamic_partitions("versions", [due.version])
+        tags = {**_LOCATION, **due.tags}
+        with calling(call):
+            try:
+                job.execute_in_process(
+                    QUIET | due.run_config, self.instance, due.version, asset_selection=assets, tags=tags
+                )
+            except dg.Failure:
+                if not call.error:
+                    raise
+        self.home.flush()
+        if isinstance(call.error, Incomplete):
+            if not assets and (scores := dg.AssetKey("metrics")) in job.asset_layer.executable_asset_keys:
+                # The failure stopped this step too, but the models that were fitted must be scored.
+                self._execute(job, Due(due.job, due.version), Call(), [scores])
+        elif call.error:
+            raise call.error
+        return call.reply
 
 
 @contextmanager
 def launcher(home: Home) -> Iterator[Launcher]:
     try:
         with open_instance(home) as instance:
-            yield Launcher(home, instance, build_definitions(home))
+            yield Launcher(home, instance)
     except dg.DagsterError as error:
         raise BatonError(f"Dagster: {error}") from error
     except DBAPIError as error:

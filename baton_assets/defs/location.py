@@ -1,4 +1,4 @@
-"""The code location that `baton ui` and `dagster dev` load."""
+"""The code location that `baton ui` and `dagster dev` load. It opens nothing, so it loads whatever the home holds."""
 
 import dagster as dg
 
@@ -8,4 +8,4 @@ from baton_assets.home.folder import Home, home_path
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(Home.open(home_path(None)))
+    return build_definitions(Home(home_path(None)))

@@ -1,10 +1,12 @@
 """What assets show in the UI. Dagster's storage can't forget, so it gets only pseudonyms, counts and summaries."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from baton_assets.home.folder import Home
 from baton_models.tables import Table
 
 
@@ -19,10 +21,18 @@ def column_schema(*tables: Table) -> dict[str, Any]:
     return {"dagster/column_schema": dg.TableSchema(list(columns.values()))}
 
 
-def markdown_table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)] if rows else []
-    return dg.MetadataValue.md("\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines))
+def table(rows: Sequence[Mapping[str, Any]]) -> dg.MetadataValue:
+    if not rows:
+        return dg.MetadataValue.text("none")
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    records = [dg.TableRecord({name: _cell(row.get(name)) for name in names}) for row in rows]
+    return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 
 def _cell(value: object) -> str:
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def in_home(home: Home, path: Path) -> dg.MetadataValue:
+    """Only for what Baton named itself."""
+    return dg.MetadataValue.path(f"HOME/{path.relative_to(home.path)}")

@@ -59,17 +59,17 @@ class Route:
 
 @dataclass(frozen=True)
 class Findings:
-    """What processing a route enters in its row."""
+    """What processing a route enters in its row. What has not been derived from this decoding is None."""
 
     decoded_from: str | None
     decoding: str
-    faults: str
-    duration_s: float
+    faults: str | None
+    duration_s: float | None
     vehicle_rows: int
     vehicle_model: str | None
     notes: str | None
-    events_file: str
-    actions_file: str
+    events_file: str | None
+    actions_file: str | None
 
 
 def all_routes(home: Home, route_ids: Collection[str] | None = None) -> list[Route]:

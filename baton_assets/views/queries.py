@@ -104,7 +104,9 @@ def _prepare(db: duckdb.DuckDBPyConnection, home: Home, views: dict[str, str], s
     for macro, name in set(re.findall(r"(route|version)_files\('([^']+)'\)", "\n".join(views.values()))):
         if macro == "route":
             own = {"events": "events_file", "actions": "actions_file"}.get(name)
-            decoded = [route for route in routes if route.decoding and route.consented]
+            decoded = [
+                route for route in routes if route.decoding and route.consented and getattr(route, own or "decoding")
+            ]
             paths = [
                 home.route(one.route_id) / str(one.decoding) / (getattr(one, own) if own else f"{name}.parquet")
                 for one in decoded

@@ -1,12 +1,10 @@
 """Carrying out the withdrawals that the ledger holds. Whatever cuts one off, the next command finishes it."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import Withdrawn
-from baton_assets.home.versions import require_published
 from baton_assets.home.withdrawals import begin_withdrawal, inbox_due, last_notice, withdrawals_pending
 from baton_assets.withdrawal.notice import own_notice_digest
 from baton_assets.withdrawal.revisions import lagging
@@ -14,9 +12,15 @@ from baton_assets.withdrawal.revisions import lagging
 Result = TypeVar("Result")
 
 
+def erasure_due(home: Home) -> bool:
+    return bool(
+        withdrawals_pending(home) or inbox_due(home) or lagging(home) or own_notice_digest(home) != last_notice(home)
+    )
+
+
 def finish_withdrawals(home: Home) -> None:
     """Call it before anything is served, and never inside `home.writing()`."""
-    if withdrawals_pending(home) or inbox_due(home) or lagging(home) or own_notice_digest(home) != last_notice(home):
+    if erasure_due(home):
         # Erasing needs most of Baton, and every command comes by here, so it is loaded only when there is work.
         from baton_assets.withdrawal.erasure import erase_all_due
 
@@ -32,13 +36,6 @@ def after_withdrawals(home: Home, work: Callable[[], Result]) -> Result:
             return work()
         except Withdrawn:
             continue
-
-
-def served_version(home: Home, name: str) -> Path:
-    """A published version's folder, once no withdrawal is left half done."""
-    finish_withdrawals(home)
-    require_published(home, name)
-    return home.versions / name
 
 
 def withdraw_routes(home: Home, route_ids: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from baton_models.studies.cells import cells
 from baton_models.studies.running import plan_studies, run_studies, run_study
 from baton_models.studies.table import STUDY
 from baton_models.support.errors import BatonError
+from tests.defs.seeing import launch
 from tests.drives import device
 from tests.homes import Cli
 
@@ -145,15 +146,12 @@ def test_a_refusing_guard_ends_the_study(version, declare):
 
 
 def test_the_command_runs_it_as_an_asset_and_a_withdrawal_takes_its_tables(frozen, declare):
-    from baton_assets.defs.launch import launcher
-
     declare(PRIOR, POSE)
     out = frozen("study", "tiny", "v1", "--quick").out
     assert PRIOR.label in out and "has no pose feature: with pose" in out
     tables = frozen.path / "versions/v1/runs/studies"
     shutil.rmtree(tables)
-    with launcher(frozen.home) as launch:
-        result = launch.run("study", "v1", {"ops": {"studies": {"config": {"names": ["tiny"], "quick": True}}}})
+    result = launch(frozen, "study", "v1", studies={"names": ["tiny"]})
     assert PRIOR.label in result.asset_materializations_for_node("studies")[0].metadata["tiny"].value
     assert sorted(file.name for file in tables.iterdir()) == ["tiny-quick.md", "tiny-quick.parquet", "tiny-quick.tex"]
     frozen("withdraw", device(0), "--yes")

@@ -23,7 +23,7 @@ def upgrade(monkeypatch):
             return decoded.model_copy(update={"notes": ("newer",), "shift_s": shift_s})
 
         monkeypatch.setattr(decoding, "decode", newer)
-        for module in ("corpus.staleness", "defs.routes"):
+        for module in ("corpus.staleness", "defs.assets.routes"):
             monkeypatch.setattr(f"baton_assets.{module}.DECODER_VERSION", "next")
 
     return install

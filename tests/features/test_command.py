@@ -16,8 +16,8 @@ from baton_assets.cli.freezing import print_feature_faults
 from baton_assets.corpus import feature_store
 from baton_assets.corpus.integrity import store_table
 from baton_assets.defs import build_definitions
-from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
+from baton_assets.defs.launch_features import import_demo_features
 from baton_assets.defs.partitions import range_tags
 from baton_assets.features import routes
 from baton_assets.features.attaching import attach

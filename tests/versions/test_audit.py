@@ -9,6 +9,7 @@ import pytest
 from dagster import AssetKey
 from sklearn.metrics import roc_auc_score
 
+from baton_assets.defs import build_definitions
 from baton_assets.defs.launch import launcher
 from baton_assets.home.withdrawals import bar
 from baton_assets.protocol.audit.findings import CHECKS, SUITES, TOO_FEW, read_findings
@@ -163,7 +164,7 @@ def test_a_renamed_copy_of_the_label_is_published_by_no_path(baton, tmp_path):
     assert "v1 failed its audit" in refusal and "gyro_x" in refusal
     assert failed_checks(baton, "v1") == {"probe_single_feature", "probe_reconstruction"}
     with launcher(baton.home) as launch:
-        job = launch.definitions.resolve_job_def("freeze")
+        job = build_definitions(baton.home).resolve_job_def("freeze")
         alone = job.execute_in_process(
             instance=launch.instance, partition_key="v1", asset_selection=[AssetKey("benchmark")], raise_on_error=False
         )

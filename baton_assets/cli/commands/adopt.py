@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.authors.adopting import forget_plan, plan_adoption
+from baton_assets.authors.adopting import forget_plan
 from baton_assets.authors.differences import compare_labels
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.cli.output import print_rows
+from baton_assets.defs.assets.changes import Adopting
+from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan
-from baton_models.schema.recipe import read_recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from baton_models.support.wording import counted
@@ -37,7 +38,8 @@ def adopt(
 ) -> None:
 
     opened = open_home(home, create=True)
-    planned = plan_adoption(opened, folder.resolve(), name, read_recipe(recipe) if recipe else None)
+    with launcher(opened) as launch:
+        planned = launch.run("adopt", request=Adopting(folder.resolve(), name, recipe))
     for their_id, why in planned.missed.items():
         print(f"baton: left out {their_id}: {why}", file=sys.stderr)
     try:

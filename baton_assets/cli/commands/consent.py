@@ -3,14 +3,16 @@
 from dataclasses import astuple, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from baton_assets.cli.freezing import settle_and_say
+from baton_assets.cli.freezing import say_tie_patches
 from baton_assets.cli.options import FormatOption, HomeOption, open_home
 from baton_assets.cli.output import print_rows
-from baton_assets.home.consent import Consent, Listed, Recorded, listing, record, undo_tie
+from baton_assets.defs.assets.changes import Consenting
+from baton_assets.defs.launch import launcher
+from baton_assets.home.consent import Consent, Listed, Recorded, listing
 from baton_assets.home.consent_sheet import read_consents
 from baton_assets.home.contributors import find_device, normal
 from baton_assets.home.folder import Home
@@ -39,9 +41,9 @@ def add(
     """Record consent. It replaces an earlier no. Whoever withdrew may then give new drives; the old ones stay out."""
     opened = open_home(home, create=True)
     consents = [Consent(device, basis, date.date() if date else None, contributor) for device in devices]
-    recorded = record(opened, consents, returning=True)
+    recorded, patches = _run(opened, Consenting(tuple(consents), returning=True))
     print(f"Recorded consent for {counted(len(devices), 'device')}.")
-    _follow_up(opened, recorded)
+    _follow_up(opened, recorded, patches)
 
 
 @app.command("import")
@@ -62,7 +64,7 @@ def import_(
     """Record the answers in a spreadsheet's CSV: all of its rows, or none if one is faulty."""
     opened = open_home(home, create=True)
     sheet = read_consents(file, ignore_column or ())
-    recorded = record(opened, sheet.consents, sheet.refusing)
+    recorded, patches = _run(opened, Consenting(tuple(sheet.consents), tuple(sheet.refusing)))
     print(f"Recorded {counted(recorded.consents, 'consent')}.")
     only_add = "Only `baton consent add` changes that."
     for count, what in (
@@ -73,7 +75,7 @@ def import_(
     ):
         if count:
             print(what)
-    _follow_up(opened, recorded)
+    _follow_up(opened, recorded, patches)
 
 
 @app.command("list")
@@ -109,16 +111,22 @@ def untie(
 ) -> None:
     """Undo a wrong tie: the device becomes a contributor of its own. A route loses the owner that was named for it."""
     opened = open_home(home)
-    print(undo_tie(opened, device))
-    _follow_up(opened, Recorded())
+    said, patches = _run(opened, Consenting((), untie=device))
+    print(said)
+    _follow_up(opened, Recorded(), patches)
 
 
-def _follow_up(home: Home, recorded: Recorded) -> None:
+def _run(home: Home, request: Consenting) -> tuple[Any, list[str]]:
+    with launcher(home) as launch:
+        return launch.run("consent", request=request)
+
+
+def _follow_up(home: Home, recorded: Recorded, patches: list[str]) -> None:
     for tie in recorded.ties:
         print(tie)
     if recorded.ties:
         print("If a tie is wrong: `baton consent untie DEVICE`.")
-    settle_and_say(home)
+    say_tie_patches(home, patches)
     if waiting := [route for route in corpus(home) if route.consented and route.status == "held"]:
         print(f"{counted(len(waiting), 'held route')} can now be decoded, by `baton ingest` or the schedule.")
     for warning in without_consent(home):

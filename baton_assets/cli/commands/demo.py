@@ -9,8 +9,8 @@ from baton_assets.cli.commands.ingest import ingest_paths
 from baton_assets.cli.commands.train import train_specs
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
-from baton_assets.defs.features import import_demo_features
 from baton_assets.defs.launch import launcher
+from baton_assets.defs.launch_features import import_demo_features
 from baton_assets.home.folder import Home, home_path
 from baton_assets.home.versions import is_published
 from baton_assets.recordings.simulator import DEMO, write_fleet

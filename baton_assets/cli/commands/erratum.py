@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import publish_patches
+from baton_assets.cli.freezing import say_patches
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
-from baton_assets.versions.errata import Erratum, plan_erratum, uncorrected
+from baton_assets.defs.assets.changes import Correcting
+from baton_assets.defs.launch import launcher
+from baton_assets.versions.errata import Erratum, uncorrected
 
 app = typer.Typer()
 
@@ -32,8 +34,9 @@ def erratum(
     home: HomeOption = None,
 ) -> None:
     stated, opened = Erratum(route, reason, drop, remove_event, add_event, action), open_home(home)
-    with opened.lock("errata"):
-        publish_patches(opened, plan_erratum(opened, version, stated, all_versions))
+    with launcher(opened) as launch:
+        patches = launch.run("erratum", request=Correcting.of(version, stated, all_versions))
+    say_patches(opened, patches)
     for name, route_ids in uncorrected(opened).items():
         print(
             f"{name} still holds {', '.join(route_ids)} without the correction. To patch it too, repeat the erratum "

@@ -10,7 +10,8 @@ import typer
 from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, open_home
 from baton_assets.cli.output import print_rows
 from baton_assets.corpus import feature_store
-from baton_assets.defs.features import Command, run_features
+from baton_assets.defs import launch_features
+from baton_assets.defs.assets.features import Extracted
 from baton_assets.defs.launch import launcher
 from baton_assets.features.attaching import Attached
 from baton_assets.features.coverage import feature_coverage
@@ -30,10 +31,9 @@ def _print_replaced(version: str, attached: list[Attached]) -> None:
         print(f"{version}: {one.name} has changed for {counted(one.replaced, 'route')}; train again what reads it.")
 
 
-def _run(home: Home, command: Command) -> None:
-
+def _attach_and_say(home: Home, done: Extracted, with_map: bool = False) -> None:
     with launcher(home) as running:
-        versions = run_features(running, command)
+        versions = launch_features.attach_everywhere(running)
     with home.writing():
         routes = feature_store.wanted_revisions(home)
         having = Counter(
@@ -42,16 +42,16 @@ def _run(home: Home, command: Command) -> None:
     rows: list[tuple[object, ...]] = [("the corpus", name, having[name], "") for name in sorted(having)]
     for version, attached in versions.items():
         rows += [(version, one.name, one.routes, one.audit) for one in attached]
-        command.failures += [f"{version}: {fault}" for one in attached for fault in one.faults]
-    print(f"{len(command.changed)} of {len(routes)} routes got new features.")
+        done.failures += [f"{version}: {fault}" for one in attached for fault in one.faults]
+    print(f"{len(done.changed)} of {len(routes)} routes got new features.")
     if rows:
         print_rows(("in", "feature", "routes", "audit"), rows)
     for version, attached in versions.items():
         _print_replaced(version, attached)
-    if command.settings.map and (off := having["road.gps"] - having["road"]) > 0:
+    if with_map and (off := having["road.gps"] - having["road"]) > 0:
         print(f"{off} routes with GPS lie off the map; run this again with their region's.", file=sys.stderr)
-    if command.failures:
-        raise BatonError("\n  ".join(["the rest is done, but:", *command.failures]))
+    if done.failures:
+        raise BatonError("\n  ".join(["the rest is done, but:", *done.failures]))
 
 
 @app.callback(invoke_without_command=True)
@@ -91,7 +91,9 @@ def extract(
 
     if "road" in kinds and map_file is None:
         print("Without --map, road context comes from GPS alone, and is named road.gps.", file=sys.stderr)
-    _run(open_home(home), Command(settings))
+    with launcher(opened := open_home(home)) as running:
+        done = launch_features.extract(running, settings)
+    _attach_and_say(opened, done, with_map=bool(map_file))
 
 
 @app.command("import")
@@ -121,7 +123,9 @@ def import_features(
         if not result.matched:
             raise UsageError(f"{note}; a file's path must hold its route's id, or its device and name")
         print(f"{note}.", file=sys.stderr)
-    _run(opened, Command(Settings((feature.partition("_")[0],)), set(result.routes), True, result.failures))
+    with launcher(opened) as running:
+        launch_features.report_imported(running, set(result.routes))
+    _attach_and_say(opened, Extracted(set(result.routes), result.failures))
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import typer
 
-from baton_assets.cli.commands.withdraw import rebuild_versions
+from baton_assets.cli.freezing import rebuild_versions
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.home.withdrawals import rebuilds
 

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
-from baton_assets.defs.calls import call
 from baton_assets.defs.launch import launcher
 from baton_assets.home.versions import require_published
 from baton_assets.release.request import Request
@@ -60,7 +59,7 @@ def release(
     require_published(opened, version)
 
     with launcher(opened) as launch:
-        done = call(launch, "release_version", version, request)
+        done = launch.run("release_version", version, request)
     if isinstance(done, SpotCheck):
         if sign_off:
             print(f"{sign_off} is not the code of this spot check: the videos or the request differ.")

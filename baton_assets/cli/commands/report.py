@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
+from baton_assets.defs.assets.report import Reporting
 from baton_assets.defs.launch import launcher
 from baton_assets.home.guard import home_around
 from baton_assets.release.outputs import outside
@@ -37,7 +38,7 @@ def report(
         return
     if owner := owning_home(folder.path):
         with launcher(open_home(owner)) as launch:
-            launch.run("write_report", folder.path.name, {"ops": {"report": {"config": {"widths": widths}}}})
+            launch.run("write_report", folder.path.name, Reporting(tuple(widths)))
     elif os.access(folder.path, os.W_OK):
         page.write_report(folder, widths)
     else:

@@ -8,9 +8,8 @@ import typer
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.cli.output import print_rows
 from baton_assets.cli.results import say
-from baton_assets.defs.calls import call
+from baton_assets.defs.assets.studies import Studying
 from baton_assets.defs.launch import launcher
-from baton_assets.defs.studies import StudyConfig
 from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES, find_study
 from baton_models.studies.running import Outcome, run_study
@@ -41,7 +40,7 @@ def study(
     folder = version_folder(version, home)
     if owner := owning_home(folder):
         with launcher(open_home(owner)) as launch:
-            outcomes = call(launch, "study", folder.name, StudyConfig(names=names, quick=quick, features=variants))
+            outcomes = launch.run("study", folder.name, Studying(tuple(names), quick, tuple(variants)))
     else:
         outcomes = [run_study(folder, one, quick, variants=tuple(variants)) for one in names]
     for outcome in outcomes:

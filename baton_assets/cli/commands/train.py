@@ -12,6 +12,7 @@ import typer
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.cli.results import print_results
 from baton_assets.cli.window_options import Folds
+from baton_assets.defs.assets.models import Training
 from baton_assets.defs.launch import launcher
 from baton_assets.training.running import DEFAULT_MODELS, default_tasks, train_each
 from baton_models.loader.folds import fold_splits
@@ -108,7 +109,7 @@ def train_specs(folder: Path, specs: Sequence[RunSpec]) -> bool:
     """Train, score and print. Whether every run could be trained."""
     if home := owning_home(folder):
         with launcher(open_home(home)) as launch:
-            faults = launch.train(folder.name, [spec.model_dump(mode="json", exclude_none=True) for spec in specs])
+            faults = launch.run("train", folder.name, Training.of(specs))
     else:
         faults = train_each(folder, specs, contextlib.nullcontext)
         for spec in set(specs).intersection(current_specs(folder)):

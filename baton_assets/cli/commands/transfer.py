@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
-from baton_assets.defs.calls import call
 from baton_assets.defs.launch import launcher
 from baton_assets.home.versions import require_published
 from baton_assets.transfer.running import Request
@@ -36,7 +35,7 @@ def transfer(
     opened = open_home(home)
     require_published(opened, version)
     with launcher(opened) as running:
-        result = call(running, "transfer", version, Request(corpus and corpus.expanduser().resolve(), quick))
+        result = running.run("transfer", version, Request(corpus and corpus.expanduser().resolve(), quick))
     print(result.report, end="")
     print(f"The report is {result.outputs.path / 'report.md'}", file=sys.stderr)
     if result.faults:

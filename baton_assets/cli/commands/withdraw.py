@@ -1,16 +1,15 @@
 """Erase a contributor, or one route, from the home and every version, and train the affected models again."""
 
-import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from baton_assets.cli.freezing import rebuild_versions
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.defs.launch import launcher
-from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import begin_withdrawal
-from baton_assets.training.running import next_rebuild_steps
 from baton_assets.withdrawal.catching_up import named_by, take_in_notice
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.naming import find_named
@@ -53,22 +52,12 @@ def withdraw(
             take_in_notice(opened, told)
         else:
             begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
+        # Dagster's storage may be damaged, and that must not hold up an erasure.
+        with suppress(BatonError), launcher(opened) as launch:
+            launch.run("withdraw")
         finish_withdrawals(opened)
         print("Erased from the home" + (", but for what is named below." if out_of_reach(opened) else "."), flush=True)
     if yes:
         rebuild_versions(opened)
         if away := out_of_reach(opened):
             raise BatonError(f"not erased yet from {', '.join(away)}: its link leads nowhere. Bring its disk back")
-
-
-def rebuild_versions(home: Home) -> None:
-
-    with launcher(home) as launch:
-        for version, revision, job in next_rebuild_steps(home):
-            if job == "freeze":
-                launch.freeze(version)
-            print(f"{version} is now at revision {revision}.", flush=True)
-        for version, _, _ in next_rebuild_steps(home):
-            for fault in launch.train(version):
-                print(f"baton: not trained again: {fault}", file=sys.stderr)
-            print(f"{version}: its models and metrics are rebuilt.", flush=True)

@@ -8,7 +8,6 @@ import typer
 from baton_assets.cli.options import FormatOption, HomeOption, VersionArgument, open_home
 from baton_assets.cli.output import print_rows
 from baton_assets.cli.results import say
-from baton_assets.defs.calls import call
 from baton_assets.defs.launch import launcher
 from baton_assets.home.versions import require_published
 from baton_assets.zero_shot.request import KEY_VARIABLE, TASKS, Request
@@ -52,7 +51,7 @@ def zero_shot(
     require_published(opened, version)
 
     with launcher(opened) as running:
-        result = call(running, "zero_shot", version, request)
+        result = running.run("zero_shot", version, request)
     if form == "table":
         _print_scores(result.scores)
     else:

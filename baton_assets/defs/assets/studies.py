@@ -1,0 +1,57 @@
+"""The paper's tables for a version. Only the runs that are missing are trained."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import dagster as dg
+import polars as pl
+
+from baton_assets.defs.metadata import column_schema
+from baton_assets.defs.results import RESULT, Results, complete_check
+from baton_assets.defs.scrubbing import Scrubber
+from baton_assets.defs.steps import Incomplete, reply, step
+from baton_assets.home.folder import Home
+from baton_assets.home.guard import watched
+from baton_assets.support.digests import digest
+from baton_models.studies import text
+from baton_models.studies.catalogue import STUDIES
+from baton_models.studies.running import run_studies
+from baton_models.studies.table import STUDY
+
+
+@dataclass(frozen=True)
+class Studying:
+    names: tuple[str, ...] = tuple(STUDIES)
+    quick: bool = True
+    """One seed and small models. At full size the studies take hours to days."""
+    features: tuple[str, ...] = ()
+    """Full names, where the version has several variants of a feature."""
+
+
+@dg.asset(
+    deps=["benchmark", "version_features"],
+    check_specs=[complete_check("studies")],
+    metadata=column_schema(STUDY),
+    group_name="models",
+    **RESULT,
+)
+@step("names", "features")
+def studies(context: dg.AssetExecutionContext, home: Home, request: Studying) -> Iterator[dg.MaterializeResult]:
+    """Each study's scores, as Parquet, Markdown and LaTeX."""
+    results, scrub = Results(context, home), Scrubber(home)
+    with home.lock(f"train-{results.version}"), watched(home, results.version) as guard:
+        outcomes = reply(list(run_studies(results.folder.path, request.names, request.quick, guard, request.features)))
+    told = pl.col("reason").map_elements(scrub, pl.String)
+    metadata = {
+        one.name: dg.MetadataValue.md(text.markdown(STUDIES[one.name], one.table.with_columns(told)))
+        for one in outcomes
+    }
+    faults = list(dict.fromkeys(fault for one in outcomes for fault in one.faults))
+    tables = digest([one.table.rows() for one in outcomes])
+    yield results.made("studies", results.folder.runs / "studies", tables, {"quick": request.quick, **metadata}, faults)
+    if faults:
+        raise Incomplete(faults)
+
+
+def definitions(home: Home) -> dg.Definitions:
+    return dg.Definitions(assets=[studies])

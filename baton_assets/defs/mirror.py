@@ -1,0 +1,224 @@
+"""Keeping what Dagster shows equal to the ledger: each route's state, the corpus's summary, and what is erased.
+
+These change without any asset being made, as when consent is recorded. Only what has changed is reported.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from baton_assets.defs.events import Event, evaluations, history, materializations, metadata_of
+from baton_assets.defs.metadata import in_home, table
+from baton_assets.defs.partitions import ROUTES, mirror_partitions
+from baton_assets.defs.results import COMPLETE
+from baton_assets.defs.scrubbing import Scrubber
+from baton_assets.home.folder import Home
+from baton_assets.home.routes import Route, all_routes
+from baton_assets.home.versions import published
+from baton_assets.support.digests import digest
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.files import write_text
+from baton_models.support.wording import counted
+
+MANIFEST = dg.AssetSpec(
+    "route_manifest",
+    description="A route's owner, its state, and a note in the home of where its recording lies.",
+    code_version="1",
+    group_name="routes",
+    partitions_def=ROUTES,
+    skippable=True,
+)
+STATE = dg.AssetCheckSpec(
+    "route_state",
+    asset=MANIFEST.key,
+    description="The route is accepted. If it is held, rejected, failed or a copy: why, and what to do.",
+    partitions_def=ROUTES,
+)
+CORPUS = dg.AssetSpec(
+    "corpus",
+    deps=[MANIFEST.key],
+    description="Start here: the hours and contributors, all that is not accepted and why, and what to do.",
+    code_version="1",
+    group_name="routes",
+    skippable=True,
+)
+ALL_CLEAR = dg.AssetCheckSpec(
+    "nothing_waits_for_you",
+    asset=CORPUS.key,
+    description="No route is held or has failed, nothing was refused, and the daemon has given up on nothing.",
+)
+ERASABLE = (
+    *("models", "studies", "metrics", "report", "release", "zero_shot_answers", "zero_shot_metrics"),
+    *("transfer_plan", "transfer_trunks", "transfer_comparison", "transfer_report"),
+)
+"""The assets that are computed from a version, upstream first."""
+
+_TO_DO = {
+    "held": "Record their consent: `baton consent add CONTRIBUTOR --basis TEXT`.",
+    "failed": "Mend or replace the file. The route is then read again.",
+    "rejected": "Nothing. It enters no version, and stays in the SQL views.",
+    "copy": "Nothing. The other copy stands for it.",
+    "waiting": "Nothing. The schedule decodes it, as does `baton ingest`.",
+}
+_UNOWNED = "Say whose it is: `baton ingest PATH --contributor NAME`."
+_ROUTES_LISTED = 200
+
+
+def changes(home: Home, instance: dg.DagsterInstance) -> Iterator[Event]:
+    """Yield these from a step: outside a run, Dagster stores a partition's check only once."""
+    mirror_partitions(home, instance)
+    yield from route_events(home, instance)
+    yield from corpus_events(home, instance)
+    with home.lock("mirror-erased"):
+        for version, asset in _erased(home, instance):
+            yield from _erased_events(instance, VersionFolder(home.versions / version).stored_info(), asset)
+
+
+def unreported(home: Home, instance: dg.DagsterInstance) -> list[tuple[str, str]]:
+    """The routes and results for which `changes` has an event."""
+    with _reported(home, instance, "routes") as reported:
+        routes = _digests(all_routes(home)).items() - reported.items()
+    return [*sorted(routes), *_erased(home, instance)]
+
+
+def _digests(routes: Sequence[Route]) -> dict[str, str]:
+    return {one.route_id: digest(one.source_digest, one.contributor_id, one.status, one.reason) for one in routes}
+
+
+@contextmanager
+def _reported(home: Home, instance: dg.DagsterInstance, what: str) -> Iterator[dict[str, Any]]:
+    """What was last reported. It lies with Dagster's storage, so that deleting that makes all be reported again."""
+    file = Path(instance.root_directory) / f"reported_{what}.json"
+    with home.lock(f"mirror-{what}"):
+        before = json.loads(file.read_bytes() or "{}") if file.exists() else {}
+        yield (now := dict(before))
+        if now != before:
+            write_text(file, json.dumps(now))
+
+
+def note_problems(home: Home, instance: dg.DagsterInstance, where: str, causes: Sequence[str]) -> bool:
+    """Replace the problems that the corpus's summary lists under `where`. Whether they have changed."""
+    told = list(map(Scrubber(home), causes))
+    with _reported(home, instance, "problems") as problems:
+        before = problems.pop(where, [])
+        problems |= {where: told} if told else {}
+    return told != before
+
+
+def _state(route: Route, scrub: Scrubber) -> dict[str, str]:
+    state = "waiting" if route.status == "held" and route.consented else route.status
+    if state == "accepted":
+        return {"state": state}
+    to_do = _TO_DO[state] if route.contributor_id or state != "held" else _UNOWNED
+    return {"state": state, "reason": scrub(route.reason or ""), "what to do": to_do}
+
+
+def route_events(home: Home, instance: dg.DagsterInstance, route_ids: Collection[str] | None = None) -> Iterator[Event]:
+    """The manifest and the check of these routes; by default, of each route that has changed."""
+    with _reported(home, instance, "routes") as reported:
+        routes, scrub = all_routes(home, route_ids), Scrubber(home)
+        now = _digests(routes)
+        manifests, checks = {}, {}
+        for route in routes:
+            if route_ids is not None or reported.get(route.route_id) != now[route.route_id]:
+                state = _state(route, scrub)
+                shown = {**state, "contributor": route.contributor_id, "folder noted in": _note_folder(home, route)}
+                manifests[route.route_id] = digest(route.source_digest, int(route.consented)), shown
+                checks[route.route_id] = dg.AssetCheckResult(
+                    passed=route.status == "accepted",
+                    severity=dg.AssetCheckSeverity.ERROR if route.status == "failed" else dg.AssetCheckSeverity.WARN,
+                    description=": ".join(filter(None, (state["state"], state.get("reason")))),
+                    metadata=shown,
+                )
+        yield from materializations(instance, MANIFEST, manifests)
+        yield from evaluations(instance, STATE.key, checks)
+        if route_ids is None:
+            reported.clear()
+        reported |= now
+
+
+def _note_folder(home: Home, route: Route) -> dg.MetadataValue:
+    """The path lies in the route's own folder, where a withdrawal erases it."""
+    file = home.route(route.route_id) / "source.txt"
+    with home.writing():
+        if file.parent.exists():
+            file.write_text(f"{route.source_path}\n", errors="surrogateescape")
+    return in_home(home, file)
+
+
+def corpus_events(home: Home, instance: dg.DagsterInstance, always: bool = False) -> Iterator[Event]:
+    with _reported(home, instance, "problems") as noted:
+        problems = [
+            {"where": where, "count": count, "cause": cause}
+            for where, causes in sorted(noted.items())
+            for cause, count in Counter(causes).items()
+        ]
+    with _reported(home, instance, "corpus") as reported:
+        routes = all_routes(home)
+        now = digest(problems, _digests(routes))
+        if always or reported.get("digest") != now:
+            metadata, waiting = _summary(home, routes, problems, len(noted.get("inbox", ())))
+            yield from materializations(instance, CORPUS, {None: (now, metadata)})
+            check = dg.AssetCheckResult(
+                passed=not waiting, severity=dg.AssetCheckSeverity.WARN, description="; ".join(waiting) or None
+            )
+            yield from evaluations(instance, ALL_CLEAR.key, {None: check})
+            reported["digest"] = now
+
+
+def _summary(
+    home: Home, routes: Sequence[Route], problems: list[dict[str, Any]], refused: int
+) -> tuple[dict[str, Any], list[str]]:
+    """The corpus's metadata, and what waits for the maintainer."""
+    scrub, accepted = Scrubber(home), [route for route in routes if route.status == "accepted"]
+    by_state = defaultdict(list)
+    for route in (route for route in routes if route.status != "accepted"):
+        state = _state(route, scrub)
+        by_state[state["state"]].append({"route": route.route_id, "contributor": route.contributor_id, **state})
+    others = [row for state in _TO_DO for row in by_state[state]]
+    kinds = Counter((row["state"], row["what to do"]) for row in others)
+    metadata = {
+        "hours": round(sum(route.duration_s or 0 for route in accepted) / 3600, 3),
+        "contributors": len({route.contributor_id for route in accepted}),
+        "accepted": len(accepted),
+        **{state: len(by_state[state]) for state in _TO_DO},
+        "refused": refused,
+        "what to do": table([{"state": state, "routes": n, "what to do": what} for (state, what), n in kinds.items()]),
+        "not accepted": table(
+            [
+                {name: row[name] for name in ("state", "reason", "route", "contributor")}
+                for row in others[:_ROUTES_LISTED]
+            ]
+        ),
+        "other problems": table(problems),
+        "a route's folder is noted in": dg.MetadataValue.path("HOME/routes/ROUTE/source.txt"),
+    }
+    waiting = [f"{counted(len(by_state[state]), 'route')} {state}" for state in ("held", "failed") if by_state[state]]
+    return metadata, [*waiting, *(f"{one['where']}: {one['cause']}" for one in problems[:5])]
+
+
+def _erased(home: Home, instance: dg.DagsterInstance) -> Iterator[tuple[str, str]]:
+    """Each version and asset whose result is still shown, though a withdrawal has erased it."""
+    for name in published(home):
+        if (revision := VersionFolder(home.versions / name).stored_info().revision) > 1:
+            # The results of Baton 0.2.0 don't say their revision.
+            unsaid = next((metadata_of(one).get("revision", 1) for one in history(instance, "benchmark", name)), 1)
+            for asset in ERASABLE:
+                if any(metadata_of(one).get("revision", unsaid) < revision for one in history(instance, asset, name)):
+                    yield name, asset
+
+
+def _erased_events(instance: dg.DagsterInstance, info: VersionInfo, asset: str) -> Iterator[Event]:
+    """Dagster can't empty one partition, so the result is replaced by a note."""
+    note = f"A withdrawal brought {info.name} to revision {info.revision}, and this has not been made again since."
+    note += "".join(f" {scheme} is unusable: {why}." for scheme, why in info.unusable_schemes.items())
+    # No code has this version, so the partition is stale too.
+    spec, shown = dg.AssetSpec(asset, code_version="erased"), {"erased": note, "revision": info.revision}
+    yield from materializations(instance, spec, {info.name: (f"erased-{info.revision}", shown)})
+    failed = dg.AssetCheckResult(passed=False, description=note)
+    yield from evaluations(instance, dg.AssetCheckKey(spec.key, COMPLETE), {info.name: failed})
