@@ -21,7 +21,7 @@ from baton_models.loader.benchmark import Benchmark
 from baton_models.loader.features import feature_name
 from baton_models.loader.folds import fold_splits
 from baton_models.metrics.bootstrap import summarise
-from baton_models.metrics.evaluation import attach, measure_part
+from baton_models.metrics.evaluation import measure_part
 from baton_models.metrics.table import METRICS
 from baton_models.model_lookup import baseline_names
 from baton_models.schema.recipe import Recipe
@@ -191,17 +191,29 @@ def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
 
 def scored_seeds(folder: Path, spec: RunSpec, sampling: str) -> list[pl.DataFrame]:
     """Per seed, the val and test windows that the run scored, with their stored scores. Folds follow each other."""
+    return _scored(folder, spec, sampling, spec.seeds, HELD_OUT)
+
+
+def scored_seed(
+    folder: Path, spec: RunSpec, sampling: str, seed: int | None = None, parts: Sequence[str] = HELD_OUT
+) -> pl.DataFrame:
+    """As `scored_seeds`, for one seed: the first by default."""
+    return _scored(folder, spec, sampling, [spec.seeds[0] if seed is None else seed], parts)[0]
+
+
+def _scored(
+    folder: Path, spec: RunSpec, sampling: str, seeds: Sequence[int], parts: Sequence[str]
+) -> list[pl.DataFrame]:
     bench = Benchmark(folder, _run(folder, spec).finished()["routes"])
-    windows = run_windows(bench, spec, sampling, *HELD_OUT)
+    windows = run_windows(bench, spec, sampling, *parts)
     keys = ["window_id", "fold"] if spec.folds else ["window_id"]
-    seeds = (
-        pl.concat(
-            _run(folder, piece).predictions(seed, sampling).with_columns(fold=pl.lit(piece.fold, pl.Int64))
-            for piece in spec.pieces
-        )
-        for seed in spec.seeds
-    )
-    return [attach(windows.join(one, on=keys, how="semi", maintain_order="left"), one) for one in seeds]
+
+    def stored(piece: RunSpec, seed: int) -> pl.DataFrame:
+        table = _run(folder, piece).predictions(seed, sampling)
+        return table.with_columns(fold=pl.lit(piece.fold, pl.Int64)) if spec.folds else table
+
+    tables = (pl.concat(stored(piece, seed) for piece in spec.pieces) for seed in seeds)
+    return [windows.join(table, on=keys, maintain_order="left") for table in tables]
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def print_results(folder: Path, specs: Iterable[RunSpec]) -> None:
     print(f"{version_stamp(info)}: scores on the test part")
     cautions = [_print_group(title, runs, info) for title, runs in groups.items()]
     shown = [run for runs in groups.values() for run in runs]
+    limits = [note for run in shown for note in version_notes(info, run.spec.window_choice)]
     folded = any(run.spec.folds for run in shown)
     notes = {
         "Choose between models by the val column, never by test.": not folded,
@@ -53,7 +54,7 @@ def print_results(folder: Path, specs: Iterable[RunSpec]) -> None:
         presentation.OLDER_CODE: any(run.code_changed() for run in shown),
     }
     print()
-    for line in dict.fromkeys(filter(None, [*filter(notes.get, notes), *cautions, *version_notes(info)])):
+    for line in dict.fromkeys(filter(None, [*filter(notes.get, notes), *cautions, *limits])):
         say(line)
 
 
@@ -83,7 +84,7 @@ def print_scores(
             for (reason,), rows in table.drop_nulls("reason").group_by("reason", maintain_order=True):
                 say(f"{rows['metric'][0]}{f' and {len(rows) - 1} more' if len(rows) > 1 else ''}: {reason}")
         notes = [note for side in sides.values() for note in side.notes]
-        for note in dict.fromkeys([*notes, *scope_notes(info, values, test_windows)]):
+        for note in dict.fromkeys([*notes, *scope_notes(info, choice, values, test_windows)]):
             say(note)
     if form == "csv":
         print_rows(table.columns[:-1], table.drop("reason").rows(), form)

@@ -19,3 +19,8 @@ Multilabel = Annotated[bool, typer.Option("--multilabel", help="The multi-label 
 Folds = Annotated[int | None, typer.Option(metavar="K", help="Cross-validation: every group is scored out of fold.")]
 Subset = Annotated[bool, typer.Option("--subset", help="Score only the windows that a file has; the result says so.")]
 ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="A trained model's name, or a run's key.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Which of the run's fits. Default: its first.")]
+Budget = Annotated[
+    float | None,
+    typer.Option(metavar="N", help="Set the threshold for this many false alarms an hour. Default: for the best F1."),
+]

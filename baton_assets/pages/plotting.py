@@ -4,6 +4,8 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
+import polars as pl
 
 INK, MUTED, RULE = "#1c2530", "#5a6673", "#e2e6ea"
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = COLOURS = (
@@ -47,3 +49,10 @@ def styled() -> AbstractContextManager[None]:
 def line_style(place: int) -> dict[str, Any]:
     """Lines differ in their dashes too, so that colour is never the only sign."""
     return {"color": COLOURS[place], "linestyle": _DASHES[place]}
+
+
+def with_gaps(rows: pl.DataFrame, step_s: float) -> pl.DataFrame:
+    """Rows by `end_s`, with a row of nulls after each run of steps, so that no line crosses a gap."""
+    end_s = np.sort(rows["end_s"].to_numpy())
+    last = end_s[np.diff(end_s, append=np.inf) > 1.5 * step_s]
+    return pl.concat([rows, pl.DataFrame({"end_s": last + step_s})], how="diagonal").sort("end_s")

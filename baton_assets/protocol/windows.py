@@ -63,7 +63,7 @@ def _windows_of_kinds(clock: Clock, stretches: list[Stretch], events: pl.DataFra
                     _draw(candidates, count, f"{clock.route_id} {kind} {horizon}", horizon, rules),
                 )
             )
-            continuous = _joined(_continuous(stretches, active, horizon, rules))
+            continuous = continuous_ends(stretches, active, horizon, rules)
             for sampling, end_s in (("sampled", sampled), ("continuous", continuous)):
                 following = np.searchsorted(event_s, end_s + TOLERANCE_S, side="right")
                 within = np.append(event_s, np.inf)[following] <= end_s + horizon + TOLERANCE_S
@@ -116,10 +116,10 @@ def _draw(candidates: Times, events: int, key: str, horizon: float, rules: Windo
     return candidates[order[:count]]
 
 
-def _continuous(stretches: list[Stretch], active: bool, horizon: float, rules: Windows) -> Iterator[Times]:
-    for stretch in stretches:
-        end_s = steps(stretch.start_s + rules.length_s, rules.step_s, stretch.end_s - horizon)
-        yield end_s[stretch.runs.active_at(end_s) == active]
+def continuous_ends(stretches: list[Stretch], active: bool, horizon: float, rules: Windows) -> Times:
+    """Every step in this state of control that has a whole window before it and `horizon` seconds after it."""
+    ends = ((one, steps(one.start_s + rules.length_s, rules.step_s, one.end_s - horizon)) for one in stretches)
+    return _joined(end_s[stretch.runs.active_at(end_s) == active] for stretch, end_s in ends)
 
 
 def action_windows(clock: Clock, stretches: list[Stretch], actions: pl.DataFrame, rules: Windows) -> pl.DataFrame:

@@ -49,7 +49,7 @@ class Comparison:
             self.verdict((self.sides[0].name, self.sides[1].name)),
             *(note for side in self.sides for note in side.notes),
             *([presentation.OVER_SEEDS] if any(len(side.seeds) > 1 for side in self.sides) else []),
-            *scope_notes(self.bench.info, values, len(self.bench.windows(**self.choice))),
+            *scope_notes(self.bench.info, self.choice, values, len(self.bench.windows(**self.choice))),
         ]
         header = ["model", TITLES[headline], "paired difference", *(TITLES[name] for name in others)]
         return presentation.latex_table(" ".join(dict.fromkeys(caption)), header, rows)

@@ -12,7 +12,7 @@ from baton_models.loader.statistics import statistic_names, window_statistics
 from baton_models.schema.catalogue import Catalogue
 from baton_models.schema.recipe import TOLERANCE_S, Recipe
 from baton_models.store.folder import VersionFolder
-from baton_models.store.grid import Order, end_rows, read_grid
+from baton_models.store.grid import Order, end_rows
 from baton_models.store.labels import label_array, require_columns
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.extras import needs_extra
@@ -72,7 +72,8 @@ def route_grid(
     back across a gap.
     """
     stretches = read_table(route_file(folder, "stretches", route_id))
-    grid, ends = read_grid(route_file(folder, "grid", route_id), channels, order), end_rows(stretches, end_s, recipe)
+    grid = folder.read_grid(route_file(folder, "grid", route_id), channels, order)
+    ends = end_rows(stretches, end_s, recipe)
     if points <= recipe.window_points:
         return grid, ends
     firsts = stretches["first_point"].to_numpy()

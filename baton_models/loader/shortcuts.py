@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from baton_models.loader.inputs import route_file
-from baton_models.metrics.ranking import rank
+from baton_models.metrics.ranking import auprc
 from baton_models.schema.recipe import TOLERANCE_S, Windows
 from baton_models.store.folder import VersionFolder
 from baton_models.store.labels import label_form
@@ -44,10 +44,8 @@ def _spacing(scored: pl.DataFrame) -> list[str]:
         spread = math.sqrt(max(total, 1) * USUAL_SHARE * (1 - USUAL_SHARE))
         if count >= SUSPECT_SHARE * total and _tail((count - USUAL_SHARE * total) / spread) < MAX_CHANCE:
             signs.append(f"In {count} of {total} events the score {what}, as one that uses the windows' spacing does.")
-    everyone = np.zeros(len(scored), np.int64)
-    auprc = rank(scored["label"].to_numpy(), scored["score"].to_numpy(), everyone, np.ones((1, 1))).auprc[0]
-    if auprc >= SPACING_ALONE_AUPRC:
-        signs.append(f"An AUPRC of {auprc:.3f} is what the windows' spacing gives without any signal.")
+    if (value := auprc(scored["label"].to_numpy(), scored["score"].to_numpy())) >= SPACING_ALONE_AUPRC:
+        signs.append(f"An AUPRC of {value:.3f} is what the windows' spacing gives without any signal.")
     return signs
 
 

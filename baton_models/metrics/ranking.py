@@ -23,6 +23,12 @@ def rank(labels: np.ndarray, scores: np.ndarray, contributor: np.ndarray, weight
     return Ranking(*np.where(both, swept, np.nan))
 
 
+def auprc(labels: np.ndarray, scores: np.ndarray) -> float:
+    """With everyone counted once. Rows without a score are left out."""
+    known = ~np.isnan(scores)
+    return float(rank(labels[known], scores[known], np.zeros(known.sum(), np.int64), np.ones((1, 1))).auprc[0])
+
+
 def totals(chosen: np.ndarray, contributor: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How many rows are chosen, under each weighting."""
     return np.bincount(contributor[chosen], minlength=len(weights)) @ weights

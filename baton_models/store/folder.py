@@ -10,16 +10,18 @@ Whatever holds one route's data is named after that route, and whatever is compu
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
 from baton_models.schema.catalogue import Catalogue, catalogue_of, format_1_catalogue
 from baton_models.schema.recipe import Recipe
+from baton_models.store.grid import Order, read_grid
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_text
 from baton_models.tables import TABLES
@@ -118,6 +120,10 @@ class VersionFolder:
         # The events of format 1 have no trigger, which then reads as unknown.
         schema = TABLES[table].schema if table == "events" else None
         return pl.scan_parquet(files, glob=False, hive_partitioning=False, schema=schema, missing_columns="insert")
+
+    def read_grid(self, file: Path, channels: Sequence[str], order: Order) -> np.ndarray:
+        """Every model's signals come through here, so that an analysis can alter them."""
+        return read_grid(file, channels, order)
 
     def count(self, table: str, route_ids: Iterable[str]) -> int:
         return self.scan(table, route_ids).select(pl.len()).collect().item()

@@ -1,14 +1,24 @@
 """Which stored run a user means by a model's name or a run's key."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from baton_models.schema.tasks import TASKS, input_set
 from baton_models.spec import RunSpec
 from baton_models.support.errors import UsageError
 from baton_models.training.naming import run_name, windows_name
+from baton_models.training.run_folder import stored_specs
 
 USUAL = {"horizon": 3.0, "scheme": "cross_driver", "buffer": None, "multilabel": False, "folds": None, "fold": None}
+
+
+def named_run(folder: Path, name: str, **given: Any) -> RunSpec:
+    """The stored run that a model's name or a run's key means, on the windows that `given` chooses."""
+    specs = stored_specs(folder)
+    if not (named := runs_named(name, specs)):
+        raise UsageError(f"{name} is no trained model or run. Runs:{_listed(specs)}")
+    return plainest_run(name, specs, window_choice(given, named))
 
 
 def runs_named(name: str, specs: Sequence[RunSpec]) -> list[RunSpec]:
@@ -43,8 +53,8 @@ def plainest_run(name: str, specs: Sequence[RunSpec], choice: Mapping[str, Any])
     named = runs_named(name, specs)
     fitting = [spec for spec in named if spec.window_choice == choice]
     if not fitting:
-        keys = _listed(named or specs) or " none; `baton train` makes them"
-        raise UsageError(f"{name} is neither a file nor a run on these windows: {windows_name(choice)}. Runs:{keys}")
+        fault = "has no run" if named else "is neither a file nor a run"
+        raise UsageError(f"{name} {fault} on these windows: {windows_name(choice)}. Runs:{_listed(named or specs)}")
     least = min(map(_oddness, fitting))
     plainest = [spec for spec in fitting if _oddness(spec) == least]
     if len(plainest) > 1:
@@ -58,4 +68,5 @@ def _oddness(spec: RunSpec) -> tuple[bool, ...]:
 
 
 def _listed(specs: Sequence[RunSpec]) -> str:
-    return "".join(f"\n  {spec.key}  is  {run_name(spec)}" if spec.variant else f"\n  {spec.key}" for spec in specs)
+    lines = (f"\n  {spec.key}  is  {run_name(spec)}" if spec.variant else f"\n  {spec.key}" for spec in specs)
+    return "".join(lines) or " none; `baton train` makes them"

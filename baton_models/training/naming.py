@@ -31,14 +31,21 @@ def windows_name(choice: Mapping[str, Any]) -> str:
     return ", ".join(filter(None, words))
 
 
-def version_notes(info: "VersionInfo") -> list[str]:
-    """What sets every score on this version apart from the protocol's result on real drives."""
+def version_notes(info: "VersionInfo", choice: Mapping[str, Any] | None = None) -> list[str]:
+    """What sets every score on this version, and on these windows, apart from the protocol's result on real drives."""
+    # Folds are made anew, so they share no leak with the stored split.
+    scheme = choice["scheme"] if choice and not choice.get("folds") else ""
     own = f"The version has its own recipe ({', '.join(info.recipe.own_choices)}): this is not the protocol's result."
-    return [note for note, holds in ((own, info.recipe.own_choices), (SIMULATED, info.simulated)) if holds]
+    leak = info.leaking_schemes.get(scheme)
+    leaking = f"Its {scheme} split leaks, so the scores may be too high: {leak}."
+    notes = ((own, info.recipe.own_choices), (leaking, leak), (SIMULATED, info.simulated))
+    return [note for note, holds in notes if holds]
 
 
-def scope_notes(info: "VersionInfo", values: Mapping[str, Any], test_windows: int) -> list[str]:
+def scope_notes(
+    info: "VersionInfo", choice: Mapping[str, Any], values: Mapping[str, Any], test_windows: int
+) -> list[str]:
     """What limits one table of scores, given its `values` by metric and the size of the whole test part."""
     subset = f"A subset: {values['windows']:,.0f} of {test_windows:,} test windows, so not the benchmark's result."
     few = caution(values["contributors"], values.get("events"), info.recipe.audit.min_events)
-    return [*filter(None, (subset * (values["windows"] < test_windows), few)), *version_notes(info)]
+    return [*filter(None, (subset * (values["windows"] < test_windows), few)), *version_notes(info, choice)]

@@ -164,7 +164,7 @@ def test_compare_takes_names_keys_and_files(baton, trained, rows, tmp_path):
     [
         (["lr", "xgboost"], "neither a file nor a run"),
         (["base_rate", "base_rate"], "handover, takeover"),
-        (["lr", "base_rate", "--task", "handover"], "neither a file nor a run"),
+        (["lr", "base_rate", "--task", "handover"], "lr has no run on these windows"),
         (
             [
                 "lr-takeover-leak_safe-cross_driver-h3-sampled-quick",

@@ -1,0 +1,1 @@
+"""A trained model on recordings that are in no home."""
