@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from baton_models.metrics.alarms import units
+from baton_models.metrics.calibration import calibrate
 from baton_models.metrics.ranking import rank
 
 RECALL_STEPS = 400
@@ -22,7 +23,7 @@ def precision_recall(scored: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def event_recall(scored: pl.DataFrame, budgets_per_hour: np.ndarray) -> np.ndarray:
     """The share of events that are caught under each budget of false alarms, with the threshold swept on these rows."""
-    grouped = units(scored.with_columns(contributor=0), scored["horizon_s"][0])
+    grouped = units(scored, scored["horizon_s"][0])
     bins = grouped.bins["score"].to_numpy()
     allowed = np.floor(budgets_per_hour * len(bins) * grouped.horizon_s / 3600 + 1e-9).astype(int)
     thresholds = np.append(bins, -np.inf)[np.minimum(allowed, len(bins))]
@@ -34,6 +35,22 @@ def contributor_auprc(scored: pl.DataFrame) -> np.ndarray:
     people, contributor = np.unique(scored["contributor_id"].to_numpy(), return_inverse=True)
     values = rank(scored["label"].to_numpy(), scored["score"].to_numpy(), contributor, np.eye(len(people))).auprc
     return np.sort(values[~np.isnan(values)])
+
+
+def held_out_risks(scored: pl.DataFrame) -> pl.DataFrame:
+    """The test rows of val and test windows, with `score` as a risk that is calibrated on their fold's val rows."""
+    parts = []
+    for own in scored.partition_by("fold") if "fold" in scored else [scored]:
+        val, test = own.filter(part="val"), own.filter(part="test")
+        risk = calibrate(val["label"].to_numpy(), val["score"].to_numpy())
+        parts.append(test.with_columns(score=risk(test["score"].to_numpy())))
+    return pl.concat(parts)
+
+
+def reliability(risks: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The mean risk, and the share of positives, in each tenth of the windows by risk. Equal risks stay together."""
+    tenths = risks.group_by(tenth=pl.col("score").rank("min").sub(1) * 10 // pl.len()).agg(pl.mean("score", "label"))
+    return tuple(tenths.sort("tenth")["score", "label"].to_numpy().round(9).T)
 
 
 def growth_needed(width: float, wanted: float) -> float:

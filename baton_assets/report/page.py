@@ -6,7 +6,7 @@ from pathlib import Path
 from baton_assets.home.guard import guard_of
 from baton_assets.pages.plotting import styled
 from baton_assets.pages.templates import templates
-from baton_assets.release.outputs import copy_file, note_copy
+from baton_assets.release.outputs import note_copy
 from baton_assets.report.blocks import hours_text
 from baton_assets.report.contents import audit_section, composition_section, labels_section
 from baton_assets.report.results import result_sections
@@ -16,7 +16,7 @@ from baton_assets.versions.composition import composition
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 from baton_models.support.files import write_text
-from baton_models.training.run_folder import current_specs
+from baton_models.training.run_folder import RunFolder, current_specs
 
 WIDTHS = (0.2, 0.1, 0.05)
 
@@ -27,7 +27,7 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
         raise UsageError(f"an interval's width lies between 0.001 and 1, and {odd[0]:g} does not")
     info, made_of = folder.info(), composition(folder)
     with styled():
-        results = result_sections(folder, made_of, sorted(set(widths or WIDTHS), reverse=True))
+        answers, results = result_sections(folder, made_of, sorted(set(widths or WIDTHS), reverse=True))
         results += [*zero_shot_sections(folder), *transfer_sections(folder)]
         sections = [*results, composition_section(folder, made_of), labels_section(folder), audit_section(folder)]
     totals = {
@@ -38,11 +38,12 @@ def report_page(folder: VersionFolder, widths: Sequence[float] = ()) -> str:
         "handovers": f"{made_of.handovers:,}",
         "takeovers": f"{made_of.takeovers:,}",
     }
-    quick = any(spec.quick for spec in current_specs(folder.path))
+    runs = [RunFolder(folder.path, spec) for spec in current_specs(folder.path)]
+    marks = {"quick": any(run.spec.quick for run in runs), "older_code": any(run.code_changed() for run in runs)}
     return (
         templates(__package__)
         .get_template("page.html")
-        .render(info=info, totals=totals, sections=sections, quick=quick)
+        .render(info=info, totals=totals, answers=answers, sections=sections, **marks)
     )
 
 
@@ -50,7 +51,8 @@ def report_file(folder: VersionFolder) -> Path:
     return folder.runs / "report" / "report.html"
 
 
-def write_report(folder: VersionFolder, widths: Sequence[float] = ()) -> Path:
+def write_report(folder: VersionFolder, widths: Sequence[float] = (), out: Path | None = None) -> Path:
+    """To the version's own place, or to `out` alone. The home lists such a copy, for a withdrawal's receipt."""
     guard = guard_of(folder)
     try:
         page = report_page(folder, widths)
@@ -59,11 +61,7 @@ def write_report(folder: VersionFolder, widths: Sequence[float] = ()) -> Path:
         with guard():
             raise
     with guard():
-        write_text(report_file(folder), page)
-    return report_file(folder)
-
-
-def copy_report(folder: VersionFolder, out: Path) -> None:
-    with guard_of(folder)():
-        note_copy(folder, out, "report", folder.routes()["route_id"])
-        copy_file(report_file(folder), out)
+        if out:
+            note_copy(folder, out, "report", folder.routes()["route_id"])
+        write_text(out or report_file(folder), page)
+    return out or report_file(folder)

@@ -53,6 +53,27 @@ def alarm_budget(runs: Scored, stamp: str) -> str:
     return _svg(axes)
 
 
+def reliability(risks: Scored, stamp: str) -> str:
+    axes = _axes(stamp, list(risks), "risk", "an event followed")
+    for place, (name, scored) in enumerate(risks.items()):
+        axes.plot(*curves.reliability(scored), marker="o", ms=3, label=name, **line_style(place))
+    top = max(axes.get_xlim()[1], axes.get_ylim()[1])
+    axes.plot([0, top], [0, top], color=MUTED, linewidth=0.8)
+    axes.set(xlim=(0, top), ylim=(0, top))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return _svg(axes)
+
+
+def approach(averages: Mapping[str, pl.DataFrame], stamp: str) -> str:
+    axes = _axes(stamp, list(averages), "seconds from the event", "mean risk")
+    for place, (name, average) in enumerate(averages.items()):
+        axes.plot(average["offset_s"], average["mean"], label=name, **line_style(place))
+    axes.set(xlim=(None, 0), ylim=(0, None))
+    axes.yaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return _svg(axes)
+
+
 def spread(runs: Scored, stamp: str) -> str:
     axes = _axes(stamp, [], "AUPRC of each contributor", "", left_in=0.15, plot_in=max(2.0, 0.47 * len(runs)))
     for place, (name, scored) in enumerate(runs.items()):

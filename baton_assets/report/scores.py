@@ -7,23 +7,16 @@ from typing import Any
 from baton_assets.report.blocks import Cell, Table
 from baton_assets.report.curves import growth_needed
 from baton_assets.versions.composition import Composition
+from baton_models.metrics import presentation
 from baton_models.metrics.alarms import BUDGETS_PER_HOUR
+from baton_models.metrics.presentation import HEADLINES, NULL, TITLES, value_text
 from baton_models.spec import RunSpec
+from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.wording import counted
 from baton_models.tables import ACTIONS, RULES, SUBTYPES
-from baton_models.training.naming import run_name
+from baton_models.training.run_folder import RunFolder
 
-_COLUMNS = {
-    "auprc": {
-        "auprc": "AUPRC",
-        "event_auprc": "event AUPRC",
-        "auroc": "AUROC",
-        "f1": "F1",
-        "base_rate": "base rate",
-    },
-    "macro_f1": {"macro_f1": "macro F1", "accuracy": "accuracy"},
-    "macro_ap": {"macro_ap": "macro AP"},
-}
+_NOT_STORED = Cell("–", reason="scored before this metric existed; baton train adds it")
 
 
 @dataclass(frozen=True)
@@ -31,13 +24,18 @@ class Result:
     """A run's metrics under one sampling, as means over its seeds."""
 
     spec: RunSpec
+    name: Cell
     test: Mapping[str, Mapping[str, Any]]
     """Each metric's row by its name."""
-    val_headline: float | None
+    val: Mapping[str, Mapping[str, Any]]
 
     @property
-    def name(self) -> Cell:
-        return Cell(run_name(self.spec))
+    def headline(self) -> str:
+        return presentation.headline(self.spec.task, self.spec.multilabel)
+
+    def caution(self, info: VersionInfo) -> str:
+        events = self.value("events") if "events" in self.test else None
+        return presentation.caution(self.value("contributors"), events, info.recipe.audit.min_events)
 
     def value(self, metric: str) -> float:
         return self.test[metric]["value"]
@@ -50,28 +48,38 @@ def score_cell(row: Mapping[str, Any], form: str = ".3f", drawn: bool = False, d
     value, low, high, reason = (row[key] for key in ("value", "low", "high", "reason"))
     if value is None:
         return Cell("–", reason=reason)
-    text = f"{value:{form}}" + (f" ±{row['std']:{form}}" if deviating else "")
+    text = value_text(row, deviating, form)
     if low is None:
         return Cell(text, reason=reason)
     return Cell(text, f"{low:{form}}–{high:{form}}", span=(low, value, high) if drawn else None)
 
 
-def headline(spec: RunSpec) -> str:
-    return "auprc" if spec.task != "action" else "macro_ap" if spec.multilabel else "macro_f1"
+def ranked_results(folder: VersionFolder, specs: Sequence[RunSpec], sampling: str) -> list[Result]:
+    """The highest test score first."""
+    runs = [RunFolder(folder.path, spec) for spec in specs]
+    results = [
+        Result(run.spec, Cell(run.name), run.means(sampling, "test"), run.means(sampling, "val")) for run in runs
+    ]
+    return sorted(results, key=lambda one: -(one.value(one.headline) or 0))
 
 
 def main_table(results: Sequence[Result], stamp: str) -> Table:
-    first = headline(results[0].spec)
-    columns = _COLUMNS[first] | {f"contributor_{first}_worst": "worst driver"}
+    first = results[0].headline
+    columns = {name: TITLES[name] for name in (*HEADLINES[first], "f1") if name in results[0].test} | {
+        f"contributor_{first}_worst": "worst driver"
+    }
     alike = len(set(map(_size, results))) == 1
     rows = [
         [Cell(one.name.text, "" if alike else _size(one)), *(one.cell(name, drawn=name == first) for name in columns)]
+        + [Cell(value_text(one.val[first]).replace(NULL, "–"))]
         for one in results
     ]
     size = f"On {_size(results[0])}." if alike else "Runs on different windows can't be compared."
-    note = f"{size} Under each value, its 95% interval. Ordered by {columns[first]} on val."
+    note = f"{size} Under each value, its 95% interval. The highest {columns[first]} comes first; choose a model by the val column."
     note += f" The worst driver is the contributor with the lowest {columns[first]}."
-    return Table("Scores", stamp, ("model", *columns.values()), rows, note, wide=True, stacked=True)
+    return Table(
+        "Scores", stamp, ("model", *columns.values(), f"val {columns[first]}"), rows, note, wide=True, stacked=True
+    )
 
 
 def subtype_table(results: Sequence[Result], stamp: str) -> Table:
@@ -103,6 +111,17 @@ def budget_table(results: Sequence[Result], stamp: str) -> Table:
     return Table("Alarm budgets, with thresholds from val", stamp, header, rows, note, wide=True, stacked=True)
 
 
+def calibration_table(results: Sequence[Result], stamp: str) -> Table:
+    rows = [
+        [one.name, *(one.cell(name, ".4f") if name in one.test else _NOT_STORED for name in ("brier", "ece"))]
+        for one in results
+    ]
+    note = (
+        "Of risks calibrated on val. Lower is better. ECE is the mean gap between a risk and how often events follow."
+    )
+    return Table("Calibration error", stamp, ("model", "Brier score", "ECE"), rows, note)
+
+
 def class_table(results: Sequence[Result], stamp: str) -> Table:
     title, prefix, names = ("AP", "ap", RULES) if results[0].spec.multilabel else ("F1", "f1", ACTIONS)
     rows = [[one.name, *(one.cell(f"{prefix}_{name}", ".2f") for name in names)] for one in results]
@@ -110,9 +129,9 @@ def class_table(results: Sequence[Result], stamp: str) -> Table:
 
 
 def spread_table(results: Sequence[Result], stamp: str) -> Table:
-    first, columns = headline(results[0].spec), ("worst", "median", "best")
+    first, columns = results[0].headline, ("worst", "median", "best")
     rows = [[one.name, *(one.cell(f"contributor_{first}_{column}") for column in columns)] for one in results]
-    return Table(f"Spread of {_COLUMNS[first][first]} over drivers", stamp, ("model", *columns), rows)
+    return Table(f"Spread of {TITLES[first]} over drivers", stamp, ("model", *columns), rows)
 
 
 def confusion_table(result: Result, stamp: str) -> Table:
@@ -125,7 +144,7 @@ def confusion_table(result: Result, stamp: str) -> Table:
 
 
 def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, widths: Sequence[float]) -> Table:
-    first, rows = headline(results[0].spec), []
+    first, rows = results[0].headline, []
     for one in results:
         low, high, reason = (one.test[first][key] for key in ("low", "high", "reason"))
         if low is None:
@@ -135,7 +154,7 @@ def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, wid
             name = Cell(one.name.text, f"now {high - low:.3f} wide")
             rows.append([name, *(_more(growth, made_of) for growth in growths)])
     note = (
-        f"What the version must gain for a 95% interval of {_COLUMNS[first][first]} this wide. A rough guide: the "
+        f"What the version must gain for a 95% interval of {TITLES[first]} this wide. A rough guide: the "
         "width falls with the square root of the number of drivers, so the hours must come from new ones."
     )
     header = ("model", *(f"for {wanted:g}" for wanted in widths))

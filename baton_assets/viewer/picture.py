@@ -110,7 +110,12 @@ def _lanes(axes: Axes, scene: Scene) -> None:
 def _scores(axes: Axes, kind: str, runs: dict[str, pl.DataFrame]) -> None:
     for place, (name, scored) in enumerate(sorted(list(runs.items())[:MAX_RUNS], key=lambda run: run[0], reverse=True)):
         name = textwrap.shorten(name, 42, placeholder="…")
-        axes.plot(*scored.to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **line_style(place))
+        axes.plot(*scored[:, :2].to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **line_style(place))
+        if "threshold" in scored:
+            threshold = scored["threshold"][0]
+            axes.axhline(
+                threshold, color=line_style(place)["color"], lw=0.8, linestyle=":", label=f"threshold {threshold:.3g}"
+            )
     axes.update_datalim([(0, 0), (0, 1)], updatex=False)
     axes.autoscale_view()
     best = f" · the best {MAX_RUNS} of {len(runs)} runs on val" if len(runs) > MAX_RUNS else ""

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from baton_assets.pages.plotting import BLUE, GREEN, ORANGE, PURPLE, RULE, SKY, VERMILION, YELLOW
+from baton_assets.pages.plotting import BLUE, GREEN, ORANGE, PURPLE, RULE, SKY, VERMILION, YELLOW, with_gaps
 from baton_assets.protocol.resampling import grid_times
 from baton_assets.viewer.places import Place, is_window
+from baton_models.analysis.alarm import run_alarm
 from baton_models.support.errors import UsageError
 from baton_models.support.files import read_table
 from baton_models.tables import TRANSITION_TASKS
-from baton_models.training.naming import run_name
+from baton_models.training.finding import runs_named
 from baton_models.training.run_folder import RunFolder, current_specs
 
 AROUND_S = 10.0
@@ -62,7 +62,8 @@ class Scene:
     """With each one's `number` in its route."""
     actions: pl.DataFrame
     scores: dict[str, dict[str, pl.DataFrame]]
-    """By the windows' description and then by run, the best on val first: `end_s` and `score`, null in the gaps."""
+    """By the windows' description and then by run, the best on val first: `end_s` and `score`, null in the gaps.
+    A run that was asked for by name also has its `threshold`."""
 
 
 def events_of(place: Place) -> pl.DataFrame:
@@ -105,11 +106,12 @@ def signals_of(place: Place) -> pl.DataFrame:
     return pl.concat([grid, gaps], how="diagonal").sort("time_s")
 
 
-def scene_of(place: Place, focus: Focus) -> Scene:
+def scene_of(place: Place, focus: Focus, model: str | None = None, budget: float | None = None) -> Scene:
+    """With a `model`, only its scores are shown, with the threshold that `baton errors` uses."""
     shown = pl.col("time_s").is_between(focus.start_s, focus.end_s)
     actions = place.table("actions").filter(pl.col("time_s").is_between(focus.start_s - 0.5, focus.end_s + 0.5))
     signals, events = signals_of(place).filter(shown), events_of(place).filter(shown)
-    return Scene(focus, place.stamp, signals, events, actions, _scores(place, focus))
+    return Scene(focus, place.stamp, signals, events, actions, _scores(place, focus, model, budget))
 
 
 def _window(place: Place, window_id: str) -> Focus:
@@ -126,24 +128,29 @@ def _window(place: Place, window_id: str) -> Focus:
     )
 
 
-def _scores(place: Place, focus: Focus) -> dict[str, dict[str, pl.DataFrame]]:
+def _scores(place: Place, focus: Focus, model: str | None, budget: float | None) -> dict[str, dict[str, pl.DataFrame]]:
     """Stored predictions of each run's first seed. A route that a run was fitted on has none."""
+    specs = current_specs(place.folder.path) if place.folder else []
+    if model and not (specs := runs_named(model, specs)):
+        raise UsageError(f"{model} is no trained model or run of this route's version")
     if not place.folder:
         return {}
     found: dict[str, dict[str, pl.DataFrame]] = {}
     windows = place.table("transition_windows").filter(
         pl.col("end_s").is_between(focus.start_s, focus.end_s), sampling="continuous"
     )
-    splits = place.folder.splits().filter(route_id=place.route_id)
-    parts = dict(splits.select("scheme", "part").rows())
-    runs = [RunFolder(place.folder.path, spec) for spec in current_specs(place.folder.path)]
+    runs = [RunFolder(place.folder.path, spec) for spec in specs if spec.task in TRANSITION_TASKS]
     for run in sorted(runs, key=_val_auprc, reverse=True):
-        spec, part = run.spec, parts.get(run.spec.scheme, "train")
-        if spec.task in TRANSITION_TASKS and spec.model != "base_rate" and part != "train":
-            scored = windows.join(run.predictions(spec.seeds[0], "continuous"), on="window_id").select("end_s", "score")
+        piece, part = run.held_out(place.route_id)
+        spec = piece.spec
+        if part and (model or spec.model != "base_rate"):
+            scored = windows.join(piece.predictions(spec.seeds[0], "continuous"), on="window_id")
             kind = f"{spec.task} within {spec.horizon_s:g} s · {spec.scheme} {part} · inputs {spec.inputs} · continuous"
             if len(scored):
-                found.setdefault(kind, {})[run_name(spec)] = _broken(scored, place.recipe.windows.step_s)
+                line = with_gaps(scored.select("end_s", "score"), place.recipe.windows.step_s)
+                if model:
+                    line = line.with_columns(threshold=run_alarm(run.version, spec, None, budget).threshold)
+                found.setdefault(kind, {})[run.name] = line
     return dict(sorted(found.items()))
 
 
@@ -152,9 +159,3 @@ def _val_auprc(run: RunFolder) -> float:
         return 0.0
     means = read_table(run.metrics).filter(pl.col("seed").is_null(), part="val", metric="auprc", sampling="continuous")
     return float(means["value"].sum())
-
-
-def _broken(scored: pl.DataFrame, step_s: float) -> pl.DataFrame:
-    end_s = np.sort(scored["end_s"].to_numpy())
-    last = end_s[np.diff(end_s, append=np.inf) > 1.5 * step_s]
-    return pl.concat([scored, pl.DataFrame({"end_s": last + step_s})], how="diagonal").sort("end_s")

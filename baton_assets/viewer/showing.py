@@ -14,7 +14,9 @@ from baton_models.support.files import atomic
 from baton_models.tables import CAMERAS
 
 
-def write_view(place: Place, focus: Focus, suffix: str, out: Path | None) -> Path:
+def write_view(
+    place: Place, focus: Focus, suffix: str, out: Path | None, model: str | None = None, budget: float | None = None
+) -> Path:
     """Write a `.png` or an `.rrd`: to the place's shelf with video, or to `out` without."""
     if suffix == ".rrd":
         from baton_assets.viewer.recording import write_recording
@@ -22,7 +24,7 @@ def write_view(place: Place, focus: Focus, suffix: str, out: Path | None) -> Pat
         raise UsageError(f"{place.route_id} is in no version, so nothing of it leaves the home: leave out --out")
     file = out or place.shelf / f"{focus.name}{suffix}"
     with place.guard():
-        scene = scene_of(place, focus)
+        scene = scene_of(place, focus, model, budget)
         if out and place.folder:
             note_copy(place.folder, out, "view", [place.route_id])
         cameras = () if out else CAMERAS if suffix == ".rrd" else ("road",)

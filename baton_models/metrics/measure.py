@@ -3,7 +3,8 @@
 import polars as pl
 
 from baton_models.metrics.actions import action_measures, multilabel_measures
-from baton_models.metrics.bootstrap import DRAWS, Measure, Measures, weightings
+from baton_models.metrics.bootstrap import DRAWS, Measure, Measures, weighted, weightings
+from baton_models.metrics.ranking import rank
 from baton_models.metrics.transitions import transition_measures
 from baton_models.store.labels import SCORE_COLUMNS, label_array, label_form
 
@@ -23,6 +24,15 @@ def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = 
         of_form = action_measures if form == "action" else multilabel_measures
         measures = of_form(label_array(scored), scores, scored["contributor"].to_numpy(), weights)
     return measures | {"windows": Measure(len(scored)), "contributors": Measure(contributors)}
+
+
+def measure_headline(scored: pl.DataFrame, draws: int = DRAWS) -> Measures:
+    """Only the metric that ranks the models, which for a transition takes a fraction of the time."""
+    if label_form(scored) != "binary":
+        return dict([next(iter(measure(scored, draws=draws).items()))])
+    labels, scores, contributor = (column.to_numpy() for column in _numbered(scored)["label", "score", "contributor"])
+    weights = weightings(scored["contributor_id"].n_unique(), draws)
+    return {"auprc": weighted(rank(labels, scores, contributor, weights).auprc, "windows of one class only")}
 
 
 def _numbered(scored: pl.DataFrame) -> pl.DataFrame:

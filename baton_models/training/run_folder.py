@@ -112,6 +112,16 @@ class RunFolder:
         rows = read_table(self.metrics).filter(own, pl.col("seed").is_null(), part=part)
         return {row["metric"]: row for row in rows.iter_rows(named=True)}
 
+    def held_out(self, route_id: str) -> tuple["RunFolder", str | None]:
+        """The piece of the run that has predictions for a route, and the route's part there; None if it has none."""
+        if not self.spec.folds:
+            splits = VersionFolder(self.version).splits().filter(scheme=self.spec.scheme, route_id=route_id)
+            return self, next((part for part in splits["part"] if part != "train"), None)
+        for piece in (RunFolder(self.version, spec) for spec in self.spec.pieces):
+            if len(read_table(piece.path / "splits.parquet").filter(route_id=route_id, part="test")):
+                return piece, "test"
+        return self, None
+
     def write_record(self, record: dict[str, Any]) -> None:
         _write_json(self._record, record)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from baton_models.metrics.evaluation import as_predictions, attach
-from baton_models.metrics.measure import measure
+from baton_models.metrics.evaluation import as_predictions
+from baton_models.metrics.measure import measure_headline
 from baton_models.metrics.presentation import headline
 from baton_models.spec import RunSpec
 from baton_models.support.errors import BatonError
@@ -29,7 +29,7 @@ def _fit(job: Job) -> Fitted:
         # No checkpoint: a seed has one, and it would not say which candidate it is of.
         fitted = model.fit(Job(spec, job.seed, train, val, once=job.once))
         scores = as_predictions(val.windows, model.predict(fitted, val.blind())).drop_nans()
-        value = measure(attach(val.windows.join(scores, on="window_id", how="semi"), scores), draws=0)[metric].value
+        value = measure_headline(val.windows.join(scores, on="window_id"), draws=0)[metric].value
         options = {name: spec.settings[name] for name in job.spec.tuned}
         if not tried or value > max(one[f"val_{metric}"] for one in tried):
             best = Fitted(fitted.files, fitted.chosen | {"tuned": options})

@@ -55,9 +55,8 @@ def errors(
         say(f"{version_stamp(bench.info)}: {run_name(spec)}, seed {spec.seeds[0]}, on the {part} part")
         say(windows_name(spec.window_choice | {"sampling": "continuous"}))
         first = next(iter(alarms.values()))
-        say(
-            f"A score above {'the threshold of its fold' if spec.folds else f'{first.threshold:.4g}'} alarms: {first.rule}."
-        )
+        threshold = "its fold's threshold" if spec.folds else f"{first.threshold:.4g}"
+        say(f"A score above {threshold} alarms: {first.rule}.")
         events = own.filter(label=1).n_unique(["route_id", "event_s", "^fold$"])
         missed, false = (len(found.filter(kind=kind)) for kind in ("miss", "false_alarm"))
         say(f"It misses {missed:,} of {counted(events, 'event')}, with {counted(false, 'false alarm')}.")

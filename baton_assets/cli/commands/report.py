@@ -9,12 +9,10 @@ import typer
 from baton_assets.cli.options import HomeOption, VersionOrDir, open_home, owning_home, version_folder
 from baton_assets.defs.assets.report import Reporting
 from baton_assets.defs.launch import launcher
-from baton_assets.home.guard import home_around
 from baton_assets.release.outputs import outside
 from baton_assets.report import page
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
-from baton_models.support.files import write_text
 
 app = typer.Typer()
 
@@ -22,7 +20,7 @@ app = typer.Typer()
 @app.command()
 def report(
     version: VersionOrDir,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a copy there, outside the home.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it there instead, outside the home.")] = None,
     width: Annotated[
         list[float] | None,
         typer.Option(metavar="W", help="A wanted width of the 95% interval; repeatable. Default: 0.2, 0.1 and 0.05."),
@@ -31,10 +29,8 @@ def report(
 ) -> None:
 
     folder, widths = VersionFolder(version_folder(version, home)), width or []
-    copy = outside(out, ".html", ".htm") if out else None
-    if copy and not home_around(folder.path):
-        write_text(copy, page.report_page(folder, widths))
-        print(copy)
+    if out:
+        print(page.write_report(folder, widths, outside(out, ".html", ".htm")))
         return
     if owner := owning_home(folder.path):
         with launcher(open_home(owner)) as launch:
@@ -43,6 +39,4 @@ def report(
         page.write_report(folder, widths)
     else:
         raise UsageError(f"{folder.path} is read-only: say with --out where the report goes")
-    if copy:
-        page.copy_report(folder, copy)
-    print(copy or page.report_file(folder))
+    print(page.report_file(folder))

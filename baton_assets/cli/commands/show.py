@@ -9,6 +9,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, open_home, version_folder
 from baton_assets.cli.output import print_rows
+from baton_assets.cli.window_options import Budget
 from baton_assets.home.folder import home_path
 from baton_assets.release.outputs import outside
 from baton_assets.viewer.places import Place, in_folder, in_home, is_window
@@ -32,6 +33,10 @@ def show(
     ],
     event: Annotated[int | None, typer.Option(metavar="N", help="The 20 s around the route's Nth event.")] = None,
     at: Annotated[float | None, typer.Option(metavar="SECONDS", help="The 20 s around this instant.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show only this model's or run's scores, with its threshold.")
+    ] = None,
+    budget: Budget = None,
     rerun: Annotated[bool, typer.Option("--rerun", help="Show it in Rerun, with video and every channel.")] = False,
     serve: Annotated[bool, typer.Option(help="With --rerun: serve the viewer until Ctrl-C, or only write.")] = True,
     port: Annotated[
@@ -45,12 +50,14 @@ def show(
 
     if len(names) > 2:
         raise UsageError("name a version, and one route or window of it")
+    if budget is not None and not model:
+        raise UsageError("--budget sets the threshold of one model: name it with --model")
     names = [name.strip() for name in names]
     copy = outside(out, *([".rrd"] if rerun else [".png", ".rrd"])) if out else None
     if (place := _place(names, home)) is None:
         return
     suffix = copy.suffix.lower() if copy else ".rrd" if rerun else ".png"
-    file = write_view(place, focus_on(place, names[-1], event, at), suffix, copy)
+    file = write_view(place, focus_on(place, names[-1], event, at), suffix, copy, model, budget)
     print(file, flush=True)
     if event is None and at is None and not is_window(names[-1]) and (count := len(events_of(place))):
         print(f"To look at one of its events, add --event N; the last is number {count}.", file=sys.stderr)
