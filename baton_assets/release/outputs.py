@@ -1,6 +1,5 @@
 """Where reports, pictures and annotation kits are written, so that a withdrawal deletes each one or lists it."""
 
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,7 +7,6 @@ from baton_assets.home.guard import home_around
 from baton_assets.release.destination import Entry, check_destination, log
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
-from baton_models.support.files import atomic
 
 
 def outside(out: Path, *suffixes: str) -> Path:
@@ -27,8 +25,3 @@ def note_copy(folder: VersionFolder, out: Path, kind: str, route_ids: Iterable[s
     """Enter a copy in the ledger. Call it inside the guard and before writing, so that no copy goes unlisted."""
     if home := home_around(folder.path):
         log(home, out, Entry(folder.info(), kind, sorted(set(route_ids))))
-
-
-def copy_file(source: Path, target: Path) -> None:
-    with atomic(target) as scratch:
-        shutil.copyfile(source, scratch)

@@ -70,13 +70,16 @@ def main_table(results: Sequence[Result], stamp: str) -> Table:
     }
     alike = len(set(map(_size, results))) == 1
     rows = [
-        [Cell(one.name.text, "" if alike else _size(one)), *(one.cell(name, drawn=name == first) for name in columns)]
-        + [Cell(value_text(one.val[first]).replace(NULL, "–"))]
+        [
+            Cell(one.name.text, "" if alike else _size(one)),
+            *(one.cell(name, drawn=name == first) for name in columns),
+            Cell(value_text(one.val[first]).replace(NULL, "–")),
+        ]
         for one in results
     ]
     size = f"On {_size(results[0])}." if alike else "Runs on different windows can't be compared."
-    note = f"{size} Under each value, its 95% interval. The highest {columns[first]} comes first; choose a model by the val column."
-    note += f" The worst driver is the contributor with the lowest {columns[first]}."
+    note = f"{size} Under each value, its 95% interval. The highest {columns[first]} comes first, but choose a model by"
+    note += f" the val column. The worst driver is the contributor with the lowest {columns[first]}."
     return Table(
         "Scores", stamp, ("model", *columns.values(), f"val {columns[first]}"), rows, note, wide=True, stacked=True
     )

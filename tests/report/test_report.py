@@ -13,6 +13,7 @@ from baton_assets.report import curves, page
 from baton_assets.report.page import report_page
 from baton_assets.withdrawal.version_folder import purge
 from baton_models.metrics.bootstrap import summarise
+from baton_models.metrics.comparison import compare
 from baton_models.metrics.measure import measure
 from baton_models.runs import RunSpec, score, scored_seeds, train
 from baton_models.store.folder import VersionFolder
@@ -180,6 +181,31 @@ def test_only_the_best_on_val_are_drawn_and_seeds_are_averaged(alone, monkeypatc
     assert "streams imu" not in found[1]
 
 
+def test_it_opens_with_the_leader_its_paired_difference_and_whether_that_is_chance(alone):
+    other = RunSpec(model="base_rate", task="takeover", quick=True)
+    train(alone, other)
+    score(alone, other)
+    markup = report_page(VersionFolder(alone))
+    takeover, action = map(words, re.findall(r"<article.*?</article>", markup[: markup.index("<dl>")], re.S))
+    for sampling in ("sampled", "continuous"):
+        row = compare(*(scored_seeds(alone, spec, sampling) for spec in (LR, other))).row(0, named=True)
+        margin = f"{row['difference']:+.3f} over base_rate (quick) (95%: {row['low']:+.3f} to {row['high']:+.3f})"
+        assert row["low"] > 0 and f"lr (quick) AUPRC {row['a']:.3f} on {sampling} {margin} More than chance" in takeover
+    assert "No other run to compare with" in action
+    # The same fit under another name is level with it.
+    train(alone, twin := RunSpec(model="lr", task="takeover", quick=True, seeds=[1]))
+    score(alone, twin)
+    assert words(report_page(VersionFolder(alone))).count("(95%: +0.000 to +0.000) Can't be told from chance") == 2
+
+
+def test_rows_are_in_the_order_of_their_test_scores_whatever_val_says(alone):
+    train(alone, other := RunSpec(model="base_rate", task="takeover", quick=True))
+    flattered = pl.when(part="val").then(1.0).otherwise("value").alias("value")
+    write_table(RunFolder(alone, other).metrics, score(alone, other).with_columns(flattered))
+    table = figures(report_page(VersionFolder(alone)))[0]
+    assert table.index("lr (quick)") < table.index("base_rate (quick)")
+
+
 def test_zero_shot_scores_are_shown_with_their_marks(alone):
     about = {"revision": 1, "model": "/home/ann/a-vlm", "part": "test", "limit": 8, "task": "action", "inputs": "full"}
     about |= {"low": None, "high": None, "reason": None, "drawn": 8, "parsed": 5, "starred": True, "leaks": False}
@@ -236,7 +262,8 @@ def test_a_folder_that_stands_alone_needs_no_home(alone, tmp_path):
 def test_a_withdrawal_deletes_the_report_and_lists_its_copy(filmed, tmp_path, monkeypatch):
     folder, copy = VersionFolder(filmed.path / "versions/v1"), tmp_path / "copy.html"
     assert "lies in the home" in filmed("report", "v1", "--out", filmed.path / "a.html", code=2).err
-    filmed("report", "v1", "--out", copy)
+    filmed("report", "v1", "--out", copy, "--width", 0.03)
+    assert not page.report_file(folder).exists()
     text = words(copy.read_text())
     assert "No model has been trained" in text
     assert "too few events to judge" in text
