@@ -26,6 +26,7 @@ from baton_models.metrics.table import METRICS
 from baton_models.model_lookup import baseline_names
 from baton_models.schema.recipe import Recipe
 from baton_models.spec import RunSpec
+from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import require_intact
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_table
@@ -171,11 +172,15 @@ def score(folder: Path, spec: RunSpec, guard: Guard = contextlib.nullcontext) ->
             ]
             table = pl.concat([summarise(measures), *each], how="diagonal_relaxed")
             tables.append(table.with_columns(sampling=pl.lit(sampling if transition else None), part=pl.lit(part)))
-    own_recipe = Recipe.model_validate(record["recipe"]).own_choices
+    info = VersionFolder(run.version).info()
+    marks = {
+        "own recipe": info.recipe.own_choices,
+        "leaking split": not spec.folds and spec.scheme in info.leaking_schemes,
+    }
     about = {name: record[name] for name in ("version", "revision", "simulated")} | {
         **{name: getattr(spec, name) for name in ("quick", "model", "task", "inputs", "scheme")},
         "run": spec.key,
-        "variant": ", ".join(filter(None, (spec.variant, "own recipe" * bool(own_recipe)))) or None,
+        "variant": ", ".join(filter(None, (spec.variant, *filter(marks.get, marks)))) or None,
         "horizon_s": spec.horizon_s if transition else None,
         "trained_on": spec.sampling if transition else None,
     }
