@@ -50,7 +50,9 @@ def in_tables(files: Sequence[Path], table: str, catalogue: Catalogue, forbidden
         return
     yield from _in_strings(frame, declared, forbidden)
     if forbidden.tier == "public":
-        yield from (f"{column} holds a date: its clock is a wall clock" for column in _dated(frame, declared))
+        yield from (
+            f"{column} holds a date: its clock is a wall clock" for column in _dated(frame, declared, catalogue)
+        )
         identifying = feature_of(declared.name).identifying if table.startswith("features/") else ()
         yield from (f"{column} could tell who or where" for column in identifying if frame[column].count())
     yield from _coordinates(frame, rows, [forbidden.boxes.get(file.name[:17]) for file in files])
@@ -78,8 +80,10 @@ def _in_strings(frame: pl.DataFrame, declared: Table, forbidden: Forbidden) -> I
             yield from (f"{column.name} holds {what}" for what in forbidden.in_text("\n".join(odd), free=True))
 
 
-def _dated(frame: pl.DataFrame, declared: Table) -> list[str]:
+def _dated(frame: pl.DataFrame, declared: Table, catalogue: Catalogue) -> list[str]:
     dated = {column.name: pl.col(column.name) > WALL_CLOCK_S for column in declared.columns if column.unit == "s"}
+    from_can = (channel.name for channel in catalogue.channels if channel.stream == "can" and channel.name in frame)
+    dated |= {name: pl.col(name) > WALL_CLOCK_S for name in from_can}
     if "window_id" in frame.columns:
         # It ends in microseconds.
         dated["window_id"] = pl.col("window_id").str.contains(rf"-[0-9]{{{len(str(int(WALL_CLOCK_S * 1e6)))},}}$")

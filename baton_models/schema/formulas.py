@@ -11,6 +11,8 @@ import polars as pl
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 20
+LARGEST = 1e9
+"""A standing car's speed is logged as 1e-30 or so, not as 0. A quotient of that is no value, and would wreck a fit."""
 KEYWORDS = ("and", "between", "case", "else", "end", "false", "in", "is", "not", "null", "or", "then", "true", "when")
 FUNCTIONS = (
     *("abs", "sign", "round", "floor", "ceil", "least", "greatest", "coalesce", "nullif", "if"),
@@ -23,7 +25,7 @@ _TOKEN = re.compile(
 
 
 def parse(sql: str, channels: Collection[str]) -> tuple[pl.Expr, list[str]]:
-    """The formula as a Float32 that is null where it is not finite, and the channels that it reads.
+    """The formula as a Float32 that is null where it is undefined or past LARGEST, and the channels that it reads.
 
     Evaluate it on Float64 columns. Raises ValueError for anything that is not such a formula.
     """
@@ -55,4 +57,4 @@ def parse(sql: str, channels: Collection[str]) -> tuple[pl.Expr, list[str]]:
         pl.DataFrame(dict.fromkeys(read, 1.0)).select(value)
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"it is not a valid expression: {str(error).splitlines()[0]}") from None
-    return pl.when(value.is_finite()).then(value), list(dict.fromkeys(read))
+    return pl.when(value.abs() < LARGEST).then(value), list(dict.fromkeys(read))

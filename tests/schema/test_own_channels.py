@@ -3,6 +3,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from baton_assets.privacy.forbidden import Forbidden
+from baton_assets.privacy.table_scan import in_tables
 from baton_assets.protocol.grid import can_streams, grid_at
 from baton_assets.recordings.tables import CAN
 from baton_models.schema.catalogue import catalogue_of
@@ -16,8 +18,8 @@ AT = np.arange(0, 12, 0.02)
 @pytest.fixture(scope="module")
 def streams():
     streams = drive(0, seconds=12)
-    speed = pl.when(pl.col("time_s") < 2).then(0).when(pl.col("time_s") > 3).then("vEgo").alias("vEgo")
-    return streams | {"vehicle_dynamics": streams["vehicle_dynamics"].with_columns(speed)}
+    speed = pl.when(pl.col("time_s") < 2).then(1e-20 * pl.col("time_s").floor()).when(pl.col("time_s") > 3).then("vEgo")
+    return streams | {"vehicle_dynamics": streams["vehicle_dynamics"].with_columns(vEgo=speed.cast(pl.Float32))}
 
 
 @pytest.mark.parametrize(
@@ -38,7 +40,7 @@ def test_a_formula_gives_what_duckdb_gives(streams, sql):
     grid = grid_at(streams, AT, Recipe(channels={"mine": {"sql": sql}}))
     rows = duckdb.from_arrow(grid.cast(pl.Float64).to_arrow())
     expected = rows.select(f"CAST({sql} AS DOUBLE)").pl().to_series().to_numpy()
-    np.testing.assert_allclose(grid["mine"], np.where(np.isfinite(expected), expected, np.nan), 1e-6)
+    np.testing.assert_allclose(grid["mine"], np.where(np.abs(expected) < 1e9, expected, np.nan), 1e-6)
     assert grid["mine"].is_finite().all() and grid["mine"].count()
 
 
@@ -101,6 +103,17 @@ def test_a_formula_of_a_private_signal_is_private(signal, private):
     recipe = Recipe(channels={"raw": {"can": [signal], "groups": []}, "made": {"sql": "raw - 48", "private": False}})
     assert [channel.private for channel in catalogue_of(recipe).channels[-2:]] == [private, private]
     assert ("raw - 48" in str(recipe.changes_from(Recipe()))) != private
+
+
+def test_the_scan_finds_a_date_in_a_can_channel(streams, tmp_path):
+    recipe = Recipe(channels={"mine": {"can": ["A.B"], "groups": []}})
+    clock = pl.DataFrame({"time_s": [0.0], "A.B@000": [1.7e9]})
+    grid = grid_at(streams | {"A.B@000": clock}, AT, recipe)
+    grid.select(pl.lit("r" + "0" * 16).alias("route_id"), pl.Series("time_s", AT), pl.all()).write_parquet(
+        tmp_path / "a"
+    )
+    found = in_tables([tmp_path / "a"], "grid", catalogue_of(recipe), Forbidden("public", [], [], {}))
+    assert list(found) == ["mine holds a date: its clock is a wall clock"]
 
 
 def test_a_can_channel_takes_the_first_signal_that_has_a_sound_value(streams, tmp_path):
