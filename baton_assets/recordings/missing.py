@@ -46,8 +46,10 @@ _SHOWN_BY = {
 }
 """A channel that is filled leaves zero when this other one is set."""
 
-MAKES_WITHOUT_BRAKE = ("TOYOTA", "LEXUS", "HYUNDAI", "KIA", "GENESIS", "TESLA", "NISSAN", "SUBARU", "PSA")
-MAKES_WITHOUT_BRAKE += ("CHRYSLER", "DODGE", "JEEP", "RAM")
+MAKES_WITHOUT_BRAKE = (
+    *("TOYOTA", "LEXUS", "HYUNDAI", "KIA", "GENESIS", "TESLA", "NISSAN", "SUBARU", "PSA"),
+    *("CHRYSLER", "DODGE", "JEEP", "RAM"),
+)
 """opendbc's interfaces for these say whether the brake is pressed, but not how hard."""
 
 
@@ -85,11 +87,11 @@ class Cleaner:
         return np.where(is_bad, np.nan, values)
 
     def _since_filled(self, name: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-        values, sign = columns[name], _SHOWN_BY.get(name)
-        if name in self.filled or (name not in self.doubted and sign is None):
+        values, sign = columns[name], _SHOWN_BY.get(name, "")
+        if name in self.filled or (name not in self.doubted and sign not in columns):
             return values
         filled_at = _first_set(values)
-        doubted_at = 0 if name in self.doubted else _first_set(columns[sign]) if sign in columns else len(values)
+        doubted_at = 0 if name in self.doubted else _first_set(columns[sign])
         if filled_at < len(values):
             self.filled.add(name)
         if doubted_at < filled_at:

@@ -6,7 +6,7 @@ from baton_assets.protocol.stretches import find_stretches
 from baton_models.schema.recipe import Recipe, read_recipe
 from baton_models.support.errors import UsageError
 from baton_models.tables import TABLES
-from tests.drives import drive
+from tests.drives import device, drive, route_name, write_bundle
 
 T = pl.col("time_s")
 SPEED, ACCELERATION = 15 + 10 * (T / 5).sin(), 2 * (T / 5).cos()
@@ -65,6 +65,17 @@ def test_stacks(lateral, cruise, controller, stack):
     columns = {"cc_latActive": lateral, "cruiseState_enabled": cruise, "cs_longControlState": controller}
     found = assessed(**{name: None if on is None else (T > 70) * on for name, on in columns.items()})
     assert (found.stack, found.unknown_flag) == (stack, "cc_latActive" if lateral is None else None)
+
+
+@pytest.mark.slow
+def test_the_recipe_sets_the_share_of_bad_values(baton, tmp_path):
+    streams = drive(0, 40)
+    streams["planning"] = streams["planning"].with_columns(laneLeft_y=pl.when(T < 2).then(-100.5).otherwise(1))
+    baton("ingest", write_bundle(tmp_path / "in", device(0), route_name(0), streams), "--consent", "a form")
+    note = "20 impossible or unreadable values of laneLeft_y are null"
+    assert baton.sql("SELECT status, notes FROM routes") == [("accepted", note)]
+    (baton.path / "recipe.toml").write_text("[quality]\nmax_bad_share = 0.01\n")
+    assert "5.0% of laneLeft_y's values are unreadable or outside -100 to 100 (1% allowed)" in baton("ingest").out
 
 
 def test_rates_are_recorded_and_a_missing_stream_has_none():

@@ -5,6 +5,7 @@ The kernels are run as plain Python too, where NumPy raises on an index past the
 
 import os
 import random
+import zipfile
 
 import numpy as np
 import pytest
@@ -58,15 +59,27 @@ def raw_log(folder):
     return write_route(folder, [*opening(), *frames, random_log([*FIELDS, "can"], 2 * len(FIELDS))])
 
 
+def zip_of(folder, method):
+    with zipfile.ZipFile(folder / "a.zip", "w", method) as packed:
+        packed.writestr("x--0/rlog", b"".join(segment(0)[:5]))
+
+
+FULL = "time_s,vEgo,canValid,steeringAngleDeg,cs_longControlState\n"
+FULL += "".join(f"{27000 + at / 2},9,{at < 5},1,pid\n" for at in range(12))
+GPS = "time_s,lat,lon,flags,hAcc,unix_s\n27000,1,2,0,3,1700000000\n27001,1,2,1,3,1700000001\n"
+
 SAMPLES = {
     "log": (raw_log, 60),
     "packed log": (lambda folder: write_route(folder, zstandard.compress(b"".join(segment(0)))), 20),
     "clean bundle": (bundle, 60),
+    "bundle with flags and GPS": (lambda folder: bundle(folder, FULL, gps_csv=GPS), 40),
     "saved bundle": (
         lambda folder: bundle(folder, SAVED["semicolons and decimal commas"], metadata_json='{"a": 1}'),
         40,
     ),
     "zip": (lambda folder: archive(folder / "a.zip", {"x--0/rlog": b"".join(segment(0))}), 40),
+    "bzip2 zip": (lambda folder: zip_of(folder, zipfile.ZIP_BZIP2), 20),
+    "lzma zip": (lambda folder: zip_of(folder, zipfile.ZIP_LZMA), 20),
     "tar": (lambda folder: archive(folder / "a.tar", {"x" * 200 + "--0/rlog": b"".join(segment(0)[:5])}), 30),
     "candump": (as_candump, 5),
     "comma2k19": (as_comma2k19, 8),
