@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.annotation.draw import CLIP_ID, clip_id
+from baton_assets.annotation.draw import CLIP_ID
 from baton_assets.annotation.page import CHOICES, UNSURE
+from baton_assets.release.boxes import clip_id
 from baton_models.loader.benchmark import Benchmark
 from baton_models.metrics.actions import action_measures
 from baton_models.metrics.bootstrap import Measure, share, summarise, weighted, weightings

@@ -1,23 +1,15 @@
 """Choosing a kit's clips, and naming them so that nothing tells their label."""
 
-import hashlib
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from baton_assets.protocol.balanced_draw import class_queues, in_turns
+from baton_assets.release.boxes import clip_id
 from baton_models.tables import ACTIONS
 
 CLIP_ID = r"k[0-9a-f]{16}"
-
-
-def clip_id(window_id: str) -> str:
-    """A hash, so that no key needs storing, and answers can still be scored after a withdrawal has emptied runs/.
-
-    Its first letter keeps a spreadsheet from reading it as a number.
-    """
-    return "k" + hashlib.sha256(f"clip {window_id}".encode()).hexdigest()[:16]
 
 
 def draw_clips(windows: pl.DataFrame, count: int, seed: int, length_s: float) -> pl.DataFrame:

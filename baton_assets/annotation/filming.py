@@ -2,8 +2,8 @@
 
 runs/annotation/clips/CLIP.mp4        blurred
 runs/annotation/sheets/CLIP.png       its contact sheet, for the spot check
-runs/annotation/stamps/CLIP           what it was blurred with
-runs/annotation/check-CODE.html       a kit's contact sheets on one page
+runs/annotation/digests/CLIP          what it was blurred with
+runs/annotation/check-KIT.html        a kit's contact sheets on one page
 """
 
 import sys
@@ -18,9 +18,9 @@ from baton_assets.corpus.cameras import camera_segments
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.guard import Guard
 from baton_assets.recordings.source import RecordingError
-from baton_assets.release.review import boxes_in_force, read_boxes
+from baton_assets.release.boxes import boxes_in_force, check_rows, clip_cut, store_boxes
 from baton_assets.support.digests import digest
-from baton_assets.video.blur_boxes import REVISION, Patch
+from baton_assets.video.blur_boxes import BLUR_VERSION, BoxRow
 from baton_assets.video.sampling import Segment, frames_between
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_text
@@ -70,26 +70,29 @@ def film(
     drawn: pl.DataFrame,
     routes: Mapping[str, Revision],
     segments: Mapping[str, Sequence[Segment]],
-    patches: Mapping[str, Sequence[Patch]],
+    rows: Sequence[BoxRow],
     guard: Guard,
 ) -> list[str]:
-    """Make the clips that are missing or newly patched, and give those that turn out to have no footage."""
+    """Make the clips that are missing or have new boxes, and give those that turn out to have no footage."""
     from baton_assets.annotation.clips import write_clip
     from baton_assets.video import detector
 
-    length_s, detect, unfilmed = folder.info().recipe.windows.length_s, cache(detector.load_detector), []
-    for clip, route_id, end_s in tqdm(drawn.select("clip", "route_id", "end_s").rows(), "blurring", disable=None):
-        file, stamp_file = clip_file(folder, clip), shelf(folder) / "stamps" / clip
+    windows = drawn.select("clip", "route_id", "end_s").rows()
+    cuts = {clip: clip_cut(routes[route_id], clip, end_s) for clip, route_id, end_s in windows}
+    with guard():
+        store_boxes(folder, check_rows(rows, cuts))
+    detect, unfilmed = cache(detector.load_detector), []
+    for clip, cut in tqdm(cuts.items(), "blurring", disable=None):
+        file, digest_file = clip_file(folder, clip), shelf(folder) / "digests" / clip
         with guard():
-            # Format 1 kept a clip's boxes in the version.
-            new = [*read_boxes(shelf(folder) / "patches" / f"{clip}.json"), *patches.get(clip, ())]
-            boxes = boxes_in_force(routes[route_id].home, route_id, clip, new)
-        if stamp_file.exists() and file.exists() and stamp_file.read_text() == digest(REVISION, boxes):
+            boxes = boxes_in_force(folder, cut)
+        if digest_file.exists() and file.exists() and digest_file.read_text() == digest(BLUR_VERSION, boxes):
             continue
-        frames, loaded = frames_between(segments[route_id], end_s - length_s, end_s), detect()
+        frames = frames_between(segments[cut.route.route_id], cut.start_s, cut.start_s + cut.length_s)
+        loaded = detect()
         with guard():
-            if write_clip(frames, length_s, file, shelf(folder) / "sheets" / f"{clip}.png", loaded, boxes):
-                write_text(stamp_file, digest(REVISION, boxes))
+            if write_clip(frames, cut, file, shelf(folder) / "sheets" / f"{clip}.png", loaded, boxes):
+                write_text(digest_file, digest(BLUR_VERSION, boxes))
             else:
                 unfilmed.append(clip)
     return unfilmed

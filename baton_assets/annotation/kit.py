@@ -1,7 +1,7 @@
 """Building a kit: a folder with index.html and clips/CLIP.mp4, and nothing else."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from baton_assets.release.destination import move_into_place
 from baton_assets.release.outputs import note_copy
 from baton_assets.release.review import Shown, review_page
 from baton_assets.support.digests import digest
-from baton_assets.video.blur_boxes import Patch
+from baton_assets.video.blur_boxes import BoxRow
 from baton_models.loader.benchmark import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
@@ -35,17 +35,19 @@ class Kit:
 
     @property
     def spot_check(self) -> Path:
-        return shelf(self.folder) / f"check-{self.code}.html"
+        return shelf(self.folder) / f"check-{self.path.name}.html"
+
+    def is_signed_off(self, code: str | None) -> bool:
+        """A kit without video needs no code."""
+        return self.code in (None, (code or "").strip().lower())
 
 
-def build_kit(
-    folder: VersionFolder, count: int, seed: int, video: bool, patches: Mapping[str | None, list[Patch]]
-) -> Kit:
+def build_kit(folder: VersionFolder, count: int, seed: int, video: bool, boxes: Sequence[BoxRow]) -> Kit:
     guard, bench = guard_of(folder), Benchmark(folder.path)
     windows = bench.windows("action", part=None, scheme=None).select("window_id", "route_id", "end_s", "label")
     if video:
-        drawn = _filmed(folder, windows, count, seed, patches, guard)
-    elif patches:
+        drawn = _filmed(folder, windows, count, seed, boxes, guard)
+    elif boxes:
         raise UsageError("--patches blurs video, and a kit drawn with --no-video has none")
     else:
         drawn = draw_clips(windows, count, seed, bench.info.recipe.windows.length_s)
@@ -70,7 +72,7 @@ def build_kit(
 
 def send_kit(kit: Kit, out: Path, sign_off: str | None) -> bool:
     """Copy it out of the home, unless its video still waits for the maintainer's sign-off."""
-    if kit.code and kit.code != (sign_off or "").strip().lower():
+    if not kit.is_signed_off(sign_off):
         return False
     with kit.guard():
         note_copy(kit.folder, out, "annotation", kit.drawn["route_id"])
@@ -85,7 +87,7 @@ def _filmed(
     windows: pl.DataFrame,
     count: int,
     seed: int,
-    patches: Mapping[str | None, list[Patch]],
+    boxes: Sequence[BoxRow],
     guard: Guard,
 ) -> pl.DataFrame:
     info, segments = folder.info(), road_segments(routes := frozen_routes(folder))
@@ -93,7 +95,4 @@ def _filmed(
         raise BatonError(f"no road video of {info.name} is at hand; --no-video draws a kit of instrument traces alone")
     windows = within_footage(windows, segments, info.recipe.windows.length_s)
     drawn = draw_clips(windows, count, seed, info.recipe.windows.length_s)
-    by_clip = {Path(name or "").stem.lower(): boxes for name, boxes in patches.items()}
-    if odd := sorted(by_clip.keys() - set(drawn["clip"])):
-        raise UsageError(f"each patch must name a clip of this kit in its column `video`, and {odd[0]!r} is none")
-    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, routes, segments, by_clip, guard)))
+    return drawn.filter(~pl.col("clip").is_in(film(folder, drawn, routes, segments, boxes, guard)))

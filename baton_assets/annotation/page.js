@@ -17,6 +17,8 @@ function save(key, value) {
 
 let place = Math.min(Number(load("place")) || 0, kit.clips.length - 1);
 let last = "";
+// The clip whose answer brought the page here. Backspace takes that answer back.
+let answeredBefore = null;
 
 const TRACES = [
   { key: "speed", name: "Speed, km/h", span: 20, floor: 0 },
@@ -69,6 +71,7 @@ function showAnswers() {
 }
 
 function go(to) {
+  answeredBefore = null;
   place = Math.max(0, Math.min(kit.clips.length - 1, to));
   save("place", place);
   const clip = kit.clips[place];
@@ -87,7 +90,9 @@ function goToUnanswered() {
 function answer(choice) {
   save(kit.clips[place].id, choice.dataset.answer);
   last = `Clip ${place + 1}: ${choice.querySelector("b").textContent} · `;
+  const answered = place;
   goToUnanswered();
+  answeredBefore = answered;
 }
 
 function download() {
@@ -106,7 +111,7 @@ const togglePlay = () => video && (video.paused ? video.play() : video.pause());
 const KEYS = {
   arrowleft: () => go(place - 1),
   arrowright: () => go(place + 1),
-  backspace: () => clear([kit.clips[place]]),
+  backspace: () => (answeredBefore !== null && go(answeredBefore), clear([kit.clips[place]])),
   n: goToUnanswered,
   p: togglePlay,
   r: () => video && ((video.currentTime = 0), video.play()),
@@ -114,12 +119,18 @@ const KEYS = {
 };
 
 addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target === byId("place")) return;
+  if (event.target === byId("place")) return ["Enter", "Escape"].includes(event.key) && event.target.blur();
+  // A held Enter would press the focused button again and again.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+  // On layouts such as AZERTY, the number row types other signs.
+  const action = KEYS[event.key.toLowerCase()] ?? KEYS[event.code.replace("Digit", "")];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   // A key that is held down would answer clips unseen.
   if (!event.repeat || event.key.startsWith("Arrow")) action();
 });
+// A clicked button must not keep the focus, or Space and Enter would press it again on the next clip.
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 addEventListener("storage", showAnswers);
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 for (const choice of choices) choice.onclick = (event) => event.detail < 2 && answer(choice);

@@ -14,6 +14,7 @@ from baton_assets.features import vit
 from baton_assets.features.extraction import Clip, Extractor
 from baton_assets.features.settings import ENCODERS, LIGHT, PAPER_VIEW, encoder_name
 from baton_assets.video.gpu import decoder_for
+from baton_assets.video.reading import FRAME_HZ
 from baton_assets.video.sampling import picture
 from baton_assets.video.weights import hub_file
 from baton_models.support.errors import BatonError, UsageError
@@ -29,7 +30,6 @@ LIGHT_SIZE = (224, 140)
 CLIP_S = 2
 CLIP_FRAMES = 16
 PAPER_FRAMES = {"road": 16, "cabin": 8}
-CAMERA_HZ = 20
 _GPU_BATCH = 16
 _GPU_GRAPHS = 3
 
@@ -72,8 +72,8 @@ def _view(config: dict[str, Any], as_in_paper: bool, camera: str) -> View:
         return View(2, (0,), partial(picture, size=LIGHT_SIZE), LIGHT_SIZE)
     side = config["crop_size"]
     if as_in_paper:
-        back = np.linspace(CLIP_S * CAMERA_HZ, 0, PAPER_FRAMES[camera]).round().astype(int)
-        return View(CAMERA_HZ, tuple(back.tolist()), partial(squashed_crop, side=side), (side, side))
+        back = np.linspace(CLIP_S * FRAME_HZ, 0, PAPER_FRAMES[camera]).round().astype(int)
+        return View(FRAME_HZ, tuple(back.tolist()), partial(squashed_crop, side=side), (side, side))
     return View(CLIP_FRAMES // CLIP_S, tuple(range(CLIP_FRAMES))[::-1], partial(centre_crop, side=side), (side, side))
 
 
@@ -155,7 +155,7 @@ def load_encoder(encoder: str, camera: str = "road") -> Extractor:
         clip=view.clip,
         frames_per_row=view.frame_hz // 2,
         decoder_for=decoder_for,
-        fitted_to=f"{len(view.clip)} frames" if view.frame_hz == CAMERA_HZ else "",
+        fitted_to=f"{len(view.clip)} frames" if view.frame_hz == FRAME_HZ else "",
         batch=_GPU_BATCH if gpu else 1,
         threads=_GPU_GRAPHS if gpu else 0,
     )

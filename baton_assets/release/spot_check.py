@@ -13,12 +13,14 @@ from tqdm import tqdm
 from baton_assets.corpus.cameras import file_segments
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.recordings.source import Video
+from baton_assets.recordings.source import SourceFile, Video
+from baton_assets.release.boxes import Cut, boxes_in_force, check_rows, file_cut, store_boxes, video_name
 from baton_assets.release.destination import require_unchanged
 from baton_assets.release.request import Request
-from baton_assets.release.review import Shown, boxes_in_force, review_page
+from baton_assets.release.review import Shown, review_page
 from baton_assets.support.digests import digest
-from baton_assets.video.blur_boxes import REVISION, Patch, read_patches
+from baton_assets.video.blur_boxes import BLUR_VERSION, read_box_rows
+from baton_assets.video.reading import VideoError
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, sha256, write_table, write_text
@@ -37,7 +39,7 @@ class Clip:
 
     @property
     def name(self) -> str:
-        return _name(self.route, self.video)
+        return f"{video_name(self.route, self.video.role, self.video.segment)}.mp4"
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,22 @@ def prepare(home: Home, info: VersionInfo, routes: Sequence[Revision], request: 
     wanted = [(route, video) for route in routes for video in _videos(route, request)]
     if request.video and not wanted:
         raise UsageError(f"--video: no route of {info.name} has road video")
-    patches = read_patches(request.patches) if request.patches else {}
-    if unknown := patches.keys() - {_name(*pair) for pair in wanted}:
-        named = min(name or "(none)" for name in unknown)
-        raise UsageError(f"{request.patches}: each box needs a `video` as the spot check names it, not {named}")
+    version, cuts = VersionFolder(home.versions / info.name), [_cut(route, video) for route, video in wanted]
+    drawn = check_rows(read_box_rows(request.patches) if request.patches else [], {cut.name: cut for cut in cuts})
+    with home.writing():
+        require_unchanged(home, info)
+        store_boxes(version, drawn)
     detector = cache(load_detector)
     clips = [
-        _blur(info, route, video, patches.get(_name(route, video), []), detector)
-        for route, video in tqdm(wanted, "blur", unit="video", leave=False, disable=None)
+        _blur(version, info, cut, video, detector)
+        for cut, (_, video) in zip(tqdm(cuts, "blur", unit="video", leave=False, disable=None), wanted, strict=True)
     ]
     with home.writing():
         require_unchanged(home, info)
         asked = (info.name, info.revision, request.tier, request.recipient, request.purpose)
-        code = digest(*asked, [route.route_id for route in routes], [sha256(clip.blurred) for clip in clips])
-        page = VersionFolder(home.versions / info.name).runs / "spot_checks" / f"{code}.html"
+        request_digest = digest(*asked, [route.route_id for route in routes])
+        code = digest(request_digest, [sha256(clip.blurred) for clip in clips])
+        page = version.runs / "spot_checks" / f"{request_digest}.html"
         title = f"{info.name}, {request.tier} tier, {counted(len(routes), 'route')}"
         write_text(page, review_page(title, list(map(_shown, clips)), f"--sign-off {code}"))
     return SpotCheck(clips, code, page)
@@ -88,8 +92,16 @@ def copy_video(clips: Sequence[Clip], release: Path) -> None:
         )
 
 
-def _name(route: Revision, video: Video) -> str:
-    return f"{route.route_id}-{video.role}-{video.segment}.mp4"
+def _source_file(route: Revision, video: Video) -> SourceFile:
+    return next(file for file in route.source.files if (file.role, file.segment) == (video.role, video.segment))
+
+
+def _cut(route: Revision, video: Video) -> Cut:
+    file = _source_file(route, video)
+    try:
+        return file_cut(route, file)
+    except VideoError as error:
+        raise BatonError(f"{file.label}: {error}") from None
 
 
 def _videos(route: Revision, request: Request) -> list[Video]:
@@ -110,18 +122,17 @@ def load_detector() -> "Detector":
 
 
 def _blur(
-    info: VersionInfo, route: Revision, video: Video, patches: list[Patch], detector: Callable[[], "Detector"]
+    version: VersionFolder, info: VersionInfo, cut: Cut, video: Video, detector: Callable[[], "Detector"]
 ) -> Clip:
     from baton_assets.video.blur import blur_video
-    from baton_assets.video.reading import VideoError
 
+    route = cut.route
     with route.home.writing():
         require_unchanged(route.home, info)
-        (file,) = (one for one in route.source.files if (one.role, one.segment) == (video.role, video.segment))
-        on_the_right = route.facts.decoded.right_hand_drive
-        patches = boxes_in_force(route.home, route.route_id, _name(route, video), patches)
-        stamp = digest(REVISION, file.size, file.mtime_ns, on_the_right, patches)
-        out = route.path / "blurred" / f"{video.role}-{video.segment}-{stamp}.mp4"
+        file, on_the_right = _source_file(route, video), route.facts.decoded.right_hand_drive
+        boxes = boxes_in_force(version, cut)
+        made_from = digest(BLUR_VERSION, file.size, file.mtime_ns, on_the_right, boxes)
+        out = route.path / "blurred" / f"{video.role}-{video.segment}-{made_from}.mp4"
         if not out.exists():
             # A long video must not keep a withdrawal waiting.
             def give_way(_: int) -> None:
@@ -132,7 +143,7 @@ def _blur(
             with segment.open() as content:
                 try:
                     done = blur_video(
-                        content, out, video.camera, detector(), on_the_right, patches, sheet, give_way, logged
+                        content, out, video.camera, detector(), on_the_right, boxes, sheet, give_way, logged
                     )
                 except VideoError as error:
                     raise BatonError(f"{file.label}: {error}") from None

@@ -16,13 +16,12 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from baton_assets.video.blur_boxes import Patch
+from baton_assets.video.blur_boxes import DrawnBox
 from baton_assets.video.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
-from baton_assets.video.encoding import FRAME_HZ, write_mp4
+from baton_assets.video.encoding import write_mp4
 from baton_assets.video.gpu import Decoder, decoder_for
-from baton_assets.video.reading import VideoError, holds_all, is_raw, numbered_frames, open_video
+from baton_assets.video.reading import FRAME_HZ, VideoError, holds_all, is_raw, numbered_frames, open_video
 from baton_assets.video.sampling import TimedFrames, picture
-from baton_models.support.errors import UsageError
 from baton_models.support.extras import needs_extra
 from baton_models.support.files import atomic
 
@@ -165,12 +164,15 @@ def blur_video(
     camera: Literal["road", "cabin"],
     detect: "Detector",
     right_hand_drive: bool = False,
-    patches: Sequence[Patch] = (),
+    drawn: Sequence[DrawnBox] = (),
     sheet: Path | None = None,
     progress: Callable[[int], object] = int,
     logged_frames: int | None = None,
 ) -> Blurred:
-    """Write the blurred video to `out`, and a contact sheet of it to `sheet`. On any error nothing is written."""
+    """Write the blurred video to `out`, and a contact sheet of it to `sheet`. On any error nothing is written.
+
+    The `drawn` boxes are timed in seconds into the video.
+    """
 
     def find(pixels: np.ndarray) -> np.ndarray:
         found = detect(pixels, camera)
@@ -178,8 +180,6 @@ def blur_video(
 
     frames = partial(_frames, file, logged_frames, decoder_for(file))
     times, found, size = _detect(frames(), find, progress)
-    if late := [patch.start_s for patch in patches if patch.start_s > times[-1] + 1 / FRAME_HZ]:
-        raise UsageError(f"a patch starts at {late[0]:g} s, and the video ends at {times[-1]:.2f} s")
     # Half-way between key frames, where a miss is likeliest.
     due = np.minimum(np.add(times[:: -(-len(times) // MAX_PICTURES)], KEY_STEP_S / 2), times[-1]).tolist()
     held = lru_cache(1)(partial(held_boxes, found))
@@ -189,8 +189,8 @@ def blur_video(
         for time_s, frame in frames():
             whole.append(frame is not None)
             pixels = np.zeros((*size, 3), np.uint8) if frame is None else picture(frame, scaler).copy()
-            drawn = [one[2:] for one in patches if one.start_s - 1 / FRAME_HZ < time_s < one.end_s + 1 / FRAME_HZ]
-            boxes = np.array([*held(bisect.bisect_right(times, time_s) - 1), *drawn]).reshape(-1, 4)
+            added = [one[2:] for one in drawn if one.start_s - 1 / FRAME_HZ < time_s < one.end_s + 1 / FRAME_HZ]
+            boxes = np.array([*held(bisect.bisect_right(times, time_s) - 1), *added]).reshape(-1, 4)
             obscure(pixels, boxes)
             if due and time_s >= due[0]:
                 due[:] = [later for later in due if later > time_s]

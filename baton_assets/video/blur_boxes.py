@@ -1,4 +1,4 @@
-"""The boxes that a maintainer adds where the detector missed something."""
+"""The boxes that a maintainer draws where the detector missed something, as given with `--patches`."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,12 +6,12 @@ from typing import NamedTuple
 from baton_models.support.errors import UsageError
 from baton_models.support.sheets import SheetError, numbers, read_sheet
 
-REVISION = 2
-"""Raised whenever the same video and patches would be blurred otherwise, so that no earlier result is reused."""
+BLUR_VERSION = 3
+"""Raised whenever the same video and boxes would give another video or sheet, so that no earlier one is reused."""
 
 
-class Patch(NamedTuple):
-    """Times are seconds into the video, and edges are shares of the frame."""
+class DrawnBox(NamedTuple):
+    """Edges are shares of the frame."""
 
     start_s: float
     end_s: float
@@ -21,24 +21,33 @@ class Patch(NamedTuple):
     bottom: float
 
 
-def read_patches(file: Path) -> dict[str | None, list[Patch]]:
-    """The patches by the optional `video` column; those under None name no video."""
+class BoxRow(NamedTuple):
+    """A row of the maintainer's file. Its times are seconds into the video that it names."""
+
+    where: str
+    video: str | None
+    box: DrawnBox
+
+    def require_within(self, length_s: float) -> None:
+        if self.box.start_s >= length_s:
+            raise UsageError(f"{self.where} starts at {self.box.start_s:g} s, and its video ends at {length_s:.2f} s")
+
+
+def read_box_rows(file: Path) -> list[BoxRow]:
     try:
-        sheet = read_sheet(file, Patch._fields, optional=("video",))
-        columns = [numbers(sheet[name], str(file)) for name in Patch._fields]
+        sheet = read_sheet(file, DrawnBox._fields, optional=("video",))
+        columns = [numbers(sheet[name], str(file)) for name in DrawnBox._fields]
     except SheetError as error:
         raise UsageError(str(error)) from None
-    videos = sheet["video"] if "video" in sheet.columns else [None] * len(sheet)
-    patches: dict[str | None, list[Patch]] = {}
+    videos, rows = sheet["video"] if "video" in sheet.columns else [None] * len(sheet), []
     for number, (video, *values) in enumerate(zip(videos, *columns, strict=True), 1):
+        where = f"{file}: the box in data row {number}"
         if None in values:
-            raise UsageError(f"{file}: box {number} has no {Patch._fields[values.index(None)]}")
-        patch = Patch(*values)
-        if not 0 <= patch.start_s <= patch.end_s:
-            raise UsageError(f"{file}: box {number} needs 0 ≤ start_s ≤ end_s")
-        if not (0 <= patch.left < patch.right <= 1 and 0 <= patch.top < patch.bottom <= 1):
-            raise UsageError(
-                f"{file}: box {number} needs left < right and top < bottom, as shares of the frame from 0 to 1"
-            )
-        patches.setdefault(video, []).append(patch)
-    return patches
+            raise UsageError(f"{where} has no {DrawnBox._fields[values.index(None)]}")
+        box = DrawnBox(*values)
+        if not 0 <= box.start_s <= box.end_s < float("inf"):
+            raise UsageError(f"{where} needs 0 ≤ start_s ≤ end_s")
+        if not (0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1):
+            raise UsageError(f"{where} needs left < right and top < bottom, as shares of the frame from 0 to 1")
+        rows.append(BoxRow(where, video, box))
+    return rows

@@ -11,19 +11,22 @@ with needs_extra("media"):
     import cv2
 
 MAX_PICTURES = 40
-_COLUMNS, _WIDTH, _CAPTION, _GAP = 4, 520, 24, 6
+_SMALL, _LARGE = 526, 1064
+"""A small frame keeps its pixels, two to a row. A larger one gets a row to itself, so that a plate can be judged."""
+_CAPTION, _GAP = 24, 6
 _YELLOW, _WHITE = (255, 220, 0), (255, 255, 255)
 
 
 def thumbnail(pixels: np.ndarray, boxes: np.ndarray, time_s: float) -> np.ndarray:
-    """The frame with its boxes outlined, its time, and a tick at each tenth, from which a patch can be read off."""
-    height = max(1, _WIDTH * pixels.shape[0] // pixels.shape[1])
-    small = cv2.resize(pixels, (_WIDTH, height), interpolation=cv2.INTER_AREA)
-    for left, top, right, bottom in (boxes * (_WIDTH, height, _WIDTH, height)).astype(int).tolist():
+    """The frame with its boxes outlined, its time, and a tick at each tenth, from which a box can be read off."""
+    width = _SMALL if pixels.shape[1] <= _SMALL else _LARGE
+    height = max(1, width * pixels.shape[0] // pixels.shape[1])
+    small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+    for left, top, right, bottom in (boxes * (width, height, width, height)).astype(int).tolist():
         cv2.rectangle(small, (left, top), (right, bottom), _YELLOW)
     for tenth in range(1, 10):
         length = 12 if tenth == 5 else 6
-        small[:length, _WIDTH * tenth // 10] = small[height * tenth // 10, :length] = _YELLOW
+        small[:length, width * tenth // 10] = small[height * tenth // 10, :length] = _YELLOW
     framed = np.pad(small, ((_CAPTION, _GAP), (_GAP, _GAP), (0, 0)))
     cv2.putText(framed, f"{time_s:.2f} s", (_GAP, _CAPTION - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.55, _WHITE, 1, cv2.LINE_AA)
     return framed
@@ -31,7 +34,7 @@ def thumbnail(pixels: np.ndarray, boxes: np.ndarray, time_s: float) -> np.ndarra
 
 def write_sheet(path: Path, pictures: list[np.ndarray]) -> None:
     height, width = pictures[0].shape[:2]
-    columns = min(_COLUMNS, len(pictures))
+    columns = 1 if width > _LARGE else 2
     sheet = np.zeros((-(-len(pictures) // columns) * height, columns * width, 3), np.uint8)
     for index, picture in enumerate(pictures):
         top, left = index // columns * height, index % columns * width

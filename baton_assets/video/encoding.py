@@ -9,9 +9,9 @@ from typing import BinaryIO
 import av
 from av.video.reformatter import VideoReformatter
 
+from baton_assets.video.reading import FRAME_HZ
 from baton_assets.video.sampling import TimedFrames, fitted
 
-FRAME_HZ = 20
 CLOCK_HZ = 90_000
 
 

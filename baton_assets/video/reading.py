@@ -17,6 +17,8 @@ from av.video.stream import VideoStream
 
 from baton_models.support.errors import BatonError
 
+FRAME_HZ = 20
+"""The rate of a device's cameras."""
 MAX_PIXELS = 4096 * 4096
 _ZEROS = bytes(8)
 _ZEROED = re.compile(_ZEROS + rb"[^\x00\x01]")
@@ -200,6 +202,14 @@ def numbered_frames(
 
     for frame in decode(container, stream, needed()):
         yield None if frame is None else frame.pts, frame
+
+
+def duration_s(file: BinaryIO) -> float:
+    """Nothing is decoded. A raw stream has no clock, and is taken to have a camera's rate."""
+    with open_video(file) as (container, stream):
+        if container.duration and not is_raw(container):
+            return container.duration / av.time_base
+        return sum(packet.size > 0 for packet in container.demux(stream)) / FRAME_HZ
 
 
 def holds_all(file: BinaryIO, frames: int) -> bool:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from baton_assets.pages.plotting import GREEN, INK, MUTED, ORANGE, SKY, line_style, styled
+from baton_assets.pages.plotting import COLOURS, GREEN, INK, MAX_LINES, MUTED, ORANGE, SKY, line_style, styled
 from baton_assets.video.sampling import MAX_FRAME_AGE_S, Segment, fitted, frames_between, picture
 from baton_assets.viewer.scene import ACTION_COLOURS, LANES, PANELS, Focus, Scene
 
@@ -52,7 +52,7 @@ def write_picture(scene: Scene, frames: Stills, file: Path) -> None:
             _stills(rows.pop(0), frames)
         _lanes(rows[0], scene)
         for axes, (kind, runs) in zip(rows[1:], scene.scores.items(), strict=False):
-            _scores(axes, kind, runs)
+            _scores(axes, kind, runs, scene.runs)
         for axes, (name, (unit, channels)) in zip(rows[1 + len(scene.scores) :], panels.items(), strict=True):
             _signals(axes, scene.signals, f"{name}\n{unit}", channels)
         for axes in rows:
@@ -107,15 +107,14 @@ def _lanes(axes: Axes, scene: Scene) -> None:
             numbered_s = at_s
 
 
-def _scores(axes: Axes, kind: str, runs: dict[str, pl.DataFrame]) -> None:
+def _scores(axes: Axes, kind: str, runs: dict[str, pl.DataFrame], all_runs: list[str]) -> None:
     for place, (name, scored) in enumerate(sorted(list(runs.items())[:MAX_RUNS], key=lambda run: run[0], reverse=True)):
+        style = line_style(place) | {"color": COLOURS[all_runs.index(name) % MAX_LINES]}
         name = textwrap.shorten(name, 42, placeholder="…")
-        axes.plot(*scored[:, :2].to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **line_style(place))
+        axes.plot(*scored[:, :2].to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **style)
         if "threshold" in scored:
             threshold = scored["threshold"][0]
-            axes.axhline(
-                threshold, color=line_style(place)["color"], lw=0.8, linestyle=":", label=f"threshold {threshold:.3g}"
-            )
+            axes.axhline(threshold, color=style["color"], lw=0.8, linestyle=":", label=f"threshold {threshold:.3g}")
     axes.update_datalim([(0, 0), (0, 1)], updatex=False)
     axes.autoscale_view()
     best = f" · the best {MAX_RUNS} of {len(runs)} runs on val" if len(runs) > MAX_RUNS else ""

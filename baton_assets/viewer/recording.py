@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import to_rgba
 
-from baton_assets.pages.plotting import COLOURS, RULE
+from baton_assets.pages.plotting import COLOURS, MAX_LINES, RULE
 from baton_assets.video.encoding import CLOCK_HZ, h264_packets
 from baton_assets.video.sampling import TimedFrames
 from baton_assets.viewer.scene import ACTION_COLOURS, LANES, PANELS, Scene
@@ -21,6 +21,9 @@ with needs_extra("viewer"):
 TIMELINE = "time_s"
 MAX_WIDTH = 640
 _ENCODING = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "g": "20"}
+_EVENT_COLOURS = {"handover": "#7fe0b0", "takeover": "#ffffff"}
+_MARK_REACH = 1e4
+"""An event's line runs this far up and down, beyond the fixed range of every plot."""
 _PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS for channel in STREAMS[stream]}
 
 
@@ -37,7 +40,16 @@ def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path)
                 edges = pl.DataFrame({"end_s": [scene.focus.start_s - 1e-3, scene.focus.end_s + 1e-3]})
                 inside = runs[name].filter(pl.col("end_s") <= scene.focus.end_s)
                 scored = pl.concat([inside, edges], how="diagonal").sort("end_s")
-                _series(recording, f"scores/{number}/{place}", name, place, scored["end_s"], scored["score"])
+                _series(
+                    recording,
+                    f"scores/{number}/{place}",
+                    name,
+                    _run_colour(scene, name),
+                    scored["end_s"],
+                    scored["score"],
+                )
+        _event_marks(recording, scene)
+        _key(recording, scene)
         recording.send_blueprint(_layout(scene, cameras))
     recording.disconnect()
 
@@ -51,21 +63,44 @@ def _rgb(colour: str) -> list[int]:
 
 
 def _series(
-    recording: rr.RecordingStream, path: str, name: str, place: int, time_s: pl.Series, values: pl.Series
+    recording: rr.RecordingStream, path: str, name: str, colour: str, time_s: pl.Series, values: pl.Series
 ) -> None:
     """A null becomes NaN, which Rerun draws as a gap."""
-    style = rr.SeriesLines(
-        names=name, colors=[_rgb(COLOURS[place % len(COLOURS)])], widths=1.2, interpolation_mode="StepAfter"
-    )
+    style = rr.SeriesLines(names=name, colors=[_rgb(colour)], widths=1.2, interpolation_mode="StepAfter")
     recording.log(path, style, static=True)
     recording.send_columns(path, _at(time_s), rr.Scalars.columns(scalars=values.cast(pl.Float64).to_numpy()))
+
+
+def _run_colour(scene: Scene, name: str) -> str:
+    return COLOURS[scene.runs.index(name) % MAX_LINES]
+
+
+def _event_marks(recording: rr.RecordingStream, scene: Scene) -> None:
+    """Rerun has no vertical line, so each is a series that jumps from far below to far above, and then breaks off."""
+    for kind, colour in _EVENT_COLOURS.items():
+        if len(at_s := scene.events.filter(kind=kind)["time_s"].to_numpy()):
+            time_s = pl.Series(np.add.outer(at_s, (0, 1e-4, 2e-4)).ravel())
+            values = pl.Series(np.tile((-_MARK_REACH, _MARK_REACH, np.nan), len(at_s)))
+            _series(recording, f"marks/{kind}", kind, colour, time_s, values)
+
+
+def _key(recording: rr.RecordingStream, scene: Scene) -> None:
+    """What the colours mean, as a list of its own: a plot's legend would cover its data."""
+    runs = [name for name in scene.runs if any(name in own for own in scene.scores.values())]
+    entries = {f"vertical line: {kind}": colour for kind, colour in _EVENT_COLOURS.items()}
+    entries |= {f"score of {name}": _run_colour(scene, name) for name in runs}
+    for panel, (_, channels) in PANELS.items():
+        if len(channels) > 1 and any(scene.signals[channel].count() for channel in channels):
+            entries |= {f"{panel}: {name}": colour for name, colour in zip(channels.values(), COLOURS, strict=False)}
+    lines = rr.TextLog.columns(text=list(entries), color=np.array([*map(_rgb, entries.values())], np.uint8))
+    recording.send_columns("key", _at([scene.focus.start_s] * len(entries)), lines)
 
 
 def _signals(recording: rr.RecordingStream, signals: pl.DataFrame) -> None:
     places = {channel: place for _, channels in PANELS.values() for place, channel in enumerate(channels)}
     for channel, path in _PATHS.items():
         if signals[channel].count():
-            _series(recording, path, channel, places.get(channel, 0), signals["time_s"], signals[channel])
+            _series(recording, path, channel, COLOURS[places.get(channel, 0)], signals["time_s"], signals[channel])
 
 
 def _states(recording: rr.RecordingStream, scene: Scene) -> None:
@@ -106,28 +141,42 @@ def _video(recording: rr.RecordingStream, camera: str, frames: TimedFrames) -> b
     return sent
 
 
+def _plot(name: str, contents: list[str], low: float, high: float) -> rrb.TimeSeriesView:
+    margin = 0.08 * (high - low) or 1
+    return rrb.TimeSeriesView(
+        name=name,
+        contents=[*contents, "/marks/**"],
+        axis_x=rrb.TimeAxis(link="LinkToGlobal"),
+        axis_y=rrb.ScalarAxis(range=(low - margin, high + margin), zoom_lock=True),
+        plot_legend=rrb.PlotLegend(visible=False),
+    )
+
+
 def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:
-    axis = rrb.TimeAxis(link="LinkToGlobal")
-    scores = [
-        rrb.TimeSeriesView(origin=f"scores/{number}", name=kind, axis_x=axis)
-        for number, kind in enumerate(scene.scores)
-    ]
-    signals = [
-        rrb.TimeSeriesView(
-            name=f"{name}, {unit}",
-            contents=[f"/{_PATHS[one]}" for one in channels],
-            axis_x=axis,
-            plot_legend=rrb.PlotLegend(visible=len(channels) > 1),
-        )
-        for name, (unit, channels) in PANELS.items()
-        if any(scene.signals[one].count() for one in channels)
-    ]
-    left = [
-        *(rrb.Spatial2DView(origin=f"video/{camera}", name=f"{camera}, not blurred") for camera in cameras),
-        rrb.StateTimelineView(origin="states", name=f"states · {scene.stamp}", time_view=axis),
+    """Three columns, since Rerun leaves the values off the axis of a plot that is too low."""
+    scores = []
+    for number, (kind, runs) in enumerate(scene.scores.items()):
+        values = np.concatenate([(0, 1), *(run["score"].drop_nulls().to_numpy() for run in runs.values())])
+        scores.append(_plot(kind, [f"/scores/{number}/**"], values.min(), values.max()))
+    signals = []
+    for name, (unit, channels) in PANELS.items():
+        if not np.isnan(values := scene.signals.select(list(channels)).to_numpy()).all():
+            paths = [f"/{_PATHS[channel]}" for channel in channels]
+            signals.append(_plot(f"{name}, {unit}", paths, np.nanmin(values), np.nanmax(values)))
+    body_only = rrb.TextLogColumns(timeline_columns=[], text_log_columns=["Body"])
+    lists = rrb.Tabs(
+        rrb.TextLogView(origin="key", name="colours", columns=body_only),
         rrb.TextLogView(origin="events", name="events"),
+    )
+    videos = [rrb.Spatial2DView(origin=f"video/{camera}", name=f"{camera}, not blurred") for camera in cameras]
+    states = rrb.StateTimelineView(
+        origin="states", name=f"states · {scene.stamp}", time_view=rrb.TimeAxis(link="LinkToGlobal")
+    )
+    columns = [
+        rrb.Vertical(*videos, states, row_shares=[*[3] * len(videos), 5]),
+        rrb.Vertical(*scores, lists),
+        *([rrb.Vertical(*signals)] if signals else []),
     ]
-    columns = (rrb.Vertical(*left, row_shares=[*[3] * len(cameras), 4, 1.5]), rrb.Vertical(*scores, *signals))
     time = rrb.TimePanel(timeline=TIMELINE, state="collapsed")
     return rrb.Blueprint(
         rrb.Horizontal(*columns), time, rrb.BlueprintPanel(state="collapsed"), rrb.SelectionPanel(state="collapsed")

@@ -1,6 +1,7 @@
 """What is shown of a route: a span of its signals, states, events and scores. The picture and Rerun both draw this."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
@@ -64,6 +65,8 @@ class Scene:
     scores: dict[str, dict[str, pl.DataFrame]]
     """By the windows' description and then by run, the best on val first: `end_s` and `score`, null in the gaps.
     A run that was asked for by name also has its `threshold`."""
+    runs: list[str]
+    """Every run's name in the version. A run's place here gives its colour, in every panel and for every route."""
 
 
 def events_of(place: Place) -> pl.DataFrame:
@@ -111,7 +114,9 @@ def scene_of(place: Place, focus: Focus, model: str | None = None, budget: float
     shown = pl.col("time_s").is_between(focus.start_s, focus.end_s)
     actions = place.table("actions").filter(pl.col("time_s").is_between(focus.start_s - 0.5, focus.end_s + 0.5))
     signals, events = signals_of(place).filter(shown), events_of(place).filter(shown)
-    return Scene(focus, place.stamp, signals, events, actions, _scores(place, focus, model, budget))
+    scores = _scores(place, focus, model, budget)
+    names = {*map(run_name, current_specs(place.folder.path) if place.folder else ()), *chain(*scores.values())}
+    return Scene(focus, place.stamp, signals, events, actions, scores, sorted(names, reverse=True))
 
 
 def _window(place: Place, window_id: str) -> Focus:

@@ -234,7 +234,7 @@ def show(route: str) -> None:
 def draw_kit(clips: int) -> None:
     from baton_assets.annotation.kit import build_kit
 
-    build_kit(_bench().folder, clips, seed=42, video=False, patches={})
+    build_kit(_bench().folder, clips, seed=42, video=False, boxes=[])
 
 
 def score_answers() -> object:

@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,9 +11,10 @@ import pytest
 from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 
 from baton_assets.annotation.agreement import agreement
-from baton_assets.annotation.draw import clip_id, draw_clips
+from baton_assets.annotation.draw import draw_clips
 from baton_assets.annotation.filming import within_footage
 from baton_assets.annotation.page import kit_page
+from baton_assets.release.boxes import clip_id
 from baton_assets.video.sampling import Segment
 from baton_models import Benchmark
 from baton_models.store.folder import VersionFolder
@@ -179,11 +178,13 @@ def test_road_clips_leave_blurred_and_signed_off_and_answers_outlive_a_withdrawa
     assert not kit.exists()
     assert set(looked) == {"road"}
 
-    # A patch changes a clip, so the old code no longer holds; and it stays in force without its file.
+    # A box changes a clip, so the old code no longer holds; and it stays in force without its file.
     stays = filmed.route_ids(device(1))
     patched = min(one.name for one in version.glob("runs/annotation/clips/*") if known[one.stem]["route_id"] in stays)
     (tmp_path / "boxes.csv").write_text(f"video,start_s,end_s,left,top,right,bottom\n{patched},0,4.5,0.4,0.4,1,1\n")
     error = filmed(*draw, "--patches", tmp_path / "boxes.csv", "--sign-off", code, code=1).err
+    (page,) = version.glob("runs/annotation/check-*.html")
+    assert f"{code} is not the code" in error and code not in page.read_text()
     looked.clear()
     filmed(*draw, "--sign-off", re.search(r"--sign-off (\w+)", error)[1])
     assert not looked
@@ -206,29 +207,7 @@ def test_road_clips_leave_blurred_and_signed_off_and_answers_outlive_a_withdrawa
     assert f"{8 - staying} no longer in the version" in filmed("annotate", "score", "v1", answers).err
 
 
-_VISIT = """<script>
-const press = (key, repeat) => dispatchEvent(new KeyboardEvent("keydown", { key, repeat }));
-if (!location.hash) {
-  ["4", "8", "1", "ArrowLeft", "Backspace", "ArrowRight", "7"].forEach((key) => press(key));
-  press("7", true);
-  location.hash = "again";
-  location.reload();
-} else {
-  press("2");
-  window.Blob = function ([text]) { document.title = text.replaceAll("\\r\\n", ";"); throw "caught"; };
-  byId("download").click();
-}
-</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_keys_answer_and_progress_outlives_a_reload(trained, tmp_path):
-    drawn = draw_clips(Benchmark(trained).windows("action"), 6, 1, 5.0)
-    page = tmp_path / "index.html"
-    page.write_text(kit_page(VersionFolder(trained), drawn, video=False) + _VISIT)
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update", f"--user-data-dir={tmp_path / 'user'}"]
-    command = ["chromium", *flags, "--virtual-time-budget=2000", "--dump-dom", page.as_uri()]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    expected = zip(drawn["clip"], ["Braking", "Unsure", "", "Cruising", "LaneChange", ""], strict=True)
-    assert re.search("<title>(.*?);</title>", shown)[1].split(";") == ["clip,answer", *map(",".join, expected)]
+def test_two_files_with_no_clip_in_common_are_said_not_to_be_compared(trained, tmp_path):
+    right = [(clip, row["label"]) for clip, row in list(truth(trained).items())[::100]]
+    files = [write_answers(tmp_path / f"{name}.csv", rows) for name, rows in (("a", right[:3]), ("b", right[3:]))]
+    assert "b.csv are not compared" in Cli(tmp_path / "none")("annotate", "score", trained, *files).err

@@ -9,7 +9,8 @@ for package in ("cv2", "skimage"):
 
 from baton_assets.cli import main
 from baton_assets.video.blur import blur_video, without_driver
-from baton_assets.video.blur_boxes import Patch, read_patches
+from baton_assets.video.blur_boxes import DrawnBox, read_box_rows
+from baton_assets.video.contact_sheet import thumbnail
 from baton_models.support.errors import BatonError, UsageError
 from tests.features.cabins import DRIVER, PASSENGER, cabin
 from tests.video.videos import read_frames, with_packet_zeroed, write_video
@@ -63,15 +64,28 @@ def test_frames_that_do_not_decode_are_black_and_the_others_keep_their_place(tmp
     assert len(frames) == 67 and set() < black <= set(range(20, 40)) and max(map(detail, frames)) < 40
 
 
-def test_a_patch_covers_its_time_and_no_more(tmp_path):
+def test_a_drawn_box_covers_its_time_and_no_more(tmp_path):
     video = write_video(tmp_path / "a.ts", [plate(100)] * 40)
     frames = blurred(
-        video, finder(range(99)), patches=[Patch(0.5, 1, 0.3, 0.4, 0.4, 0.6)], sheet=tmp_path / "sheet.png"
+        video, finder(range(99)), drawn=[DrawnBox(0.5, 1, 0.3, 0.4, 0.4, 0.6)], sheet=tmp_path / "sheet.png"
     )
     assert max(map(detail, frames[10:21])) < 40 and min(map(detail, frames[:9] + frames[22:])) > 150
     assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(UsageError, match="the video ends at"):
-        blurred(video, finder(), patches=[Patch(30, 31, 0, 0, 1, 1)])
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".hevc"])
+def test_a_box_past_the_end_is_refused_by_row_before_any_work(tmp_path, monkeypatch, capsys, suffix):
+    monkeypatch.setattr("baton_assets.video.detector.load_detector", None)
+    video, boxes = write_video(tmp_path / f"a{suffix}", [plate(100)] * 40), tmp_path / "boxes.csv"
+    boxes.write_text("start_s,end_s,left,top,right,bottom\n1.9,9,0,0,1,1\n2.1,9,0,0,1,1\n")
+    with pytest.raises(SystemExit, match="2"):
+        main(["blur", str(video), "--patches", str(boxes), "--out", str(tmp_path / "out.mp4")])
+    assert "data row 2 starts at 2.1 s, and its video ends at 2.00 s" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("size", "least"), [((526, 330), 526), ((1928, 1208), 1064)])
+def test_a_sheet_shows_frames_large_enough_to_judge(size, least):
+    assert thumbnail(np.zeros((*size[::-1], 3), np.uint8), np.empty((0, 4)), 0).shape[1] >= least
 
 
 def test_sound_and_metadata_are_stripped_and_times_kept(tmp_path):
@@ -130,14 +144,14 @@ def test_which_of_the_detectors_boxes_count():
     np.testing.assert_allclose(found[:, :4], [[0.2, 0.1, 0.8, 0.9], [0.43, 0.48, 0.57, 0.58]])
 
 
-def test_patch_files_as_people_save_them(tmp_path):
+def test_box_files_as_people_save_them(tmp_path):
     file = tmp_path / "missed.csv"
     file.write_text("Video;Start S;END_S;left;top;right;bottom\r\n\r\na.ts;1,5;2;0,1;0,2;0,3;0,4\r\n", "utf-16")
-    assert read_patches(file) == {"a.ts": [Patch(1.5, 2, 0.1, 0.2, 0.3, 0.4)]}
+    assert [row[1:] for row in read_box_rows(file)] == [("a.ts", DrawnBox(1.5, 2, 0.1, 0.2, 0.3, 0.4))]
     for row, cause in (("1,2,100,50,200,90", "shares"), ("3,2,0,0,1,1", "start_s"), ("1,2,0,0,,1", "no right")):
         file.write_text(f"start_s,end_s,left,top,right,bottom\n{row}\n")
         with pytest.raises(UsageError, match=cause):
-            read_patches(file)
+            read_box_rows(file)
 
 
 def test_the_command_blurs_the_passenger_and_not_the_driver(tmp_path):

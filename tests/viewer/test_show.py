@@ -123,6 +123,7 @@ def test_a_route_whose_video_is_gone_is_still_shown(filmed, monkeypatch):
     ("arguments", "message"),
     [
         (["r"], "fits 20 routes"),
+        (["--event", 1], "need a route"),
         (["nobody"], "has no route or window nobody"),
         (["r000000000000001", "--event", 99], "has no event 99"),
         (["r000000000000001", "--event", 0], "has no event 0"),

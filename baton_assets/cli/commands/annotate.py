@@ -14,7 +14,7 @@ from baton_assets.cli.options import FormatOption, HomeOption, VersionOrDir, ver
 from baton_assets.cli.output import print_rows
 from baton_assets.cli.results import print_metrics, say
 from baton_assets.release.outputs import outside
-from baton_assets.video.blur_boxes import read_patches
+from baton_assets.video.blur_boxes import read_box_rows
 from baton_models.loader.benchmark import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.tables import ACTIONS
@@ -42,7 +42,7 @@ def draw(
 ) -> None:
     """Draw a class-balanced set of clips onto an offline page that holds no label, and print the page's path."""
 
-    folder, boxes = VersionFolder(version_folder(version, home)), read_patches(patches) if patches else {}
+    folder, boxes = VersionFolder(version_folder(version, home)), read_box_rows(patches) if patches else []
     copy = outside(out) if out else None
     kit = build_kit(folder, clips, seed, video, boxes)
     sent = copy if copy and send_kit(kit, copy, sign_off) else None
@@ -52,13 +52,15 @@ def draw(
     if len(kit.drawn) < clips:
         having = " with road video" if video else ""
         notes.append(f"That is fewer than {clips}: too few windows{having} lie apart from each other.")
+    if sign_off and not kit.is_signed_off(sign_off):
+        notes.append(f"{sign_off} is not the code of this kit's spot check: it is mistyped, or the clips have changed.")
     if video and not sent:
         notes.append(f"Nothing leaves the home until you sign off the blurring. Look through\n  {kit.spot_check}")
         notes.append(f"and run the same command again with {'' if out else '--out DIR '}--sign-off {kit.code}")
     elif not sent:
         notes.append("To send it, draw again with --out DIR, so that a withdrawal's receipt lists the copy.")
     print("\n".join(notes), file=sys.stderr)
-    if copy and not sent:
+    if (copy or sign_off) and not kit.is_signed_off(sign_off):
         raise typer.Exit(1)
 
 
@@ -77,6 +79,8 @@ def score(
     pairs = {("the rules", name): one.judged for name, one in answers.items()}
     pairs |= {(a, b): between(answers[a], answers[b]) for a, b in combinations(answers, 2)}
     tables = {pair: agreement(judged) for pair, judged in pairs.items() if len(judged)}
+    for first, second in (pair for pair in pairs if pair not in tables):
+        print(f"{first} and {second} are not compared: no clip has an action in both.", file=sys.stderr)
     for name, one in answers.items():
         left_out = {"unsure": one.unsure, "unanswered": one.unanswered, "no longer in the version": one.withdrawn}
         if counts := ", ".join(f"{count} {why}" for why, count in left_out.items() if count):

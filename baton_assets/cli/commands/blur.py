@@ -7,8 +7,8 @@ import typer
 from tqdm import tqdm
 
 from baton_assets.video.blur import blur_video
-from baton_assets.video.blur_boxes import read_patches
-from baton_assets.video.reading import VideoError
+from baton_assets.video.blur_boxes import read_box_rows
+from baton_assets.video.reading import VideoError, duration_s
 from baton_models.support.errors import BatonError, UsageError
 
 app = typer.Typer()
@@ -31,20 +31,24 @@ def blur(
 
     if out.suffix.lower() != ".mp4" or out.is_dir() or (out.exists() and out.samefile(video)):
         raise UsageError(f"--out must name an .mp4 file other than the video itself, not {out}")
-    by_video = read_patches(patches) if patches else {}
-    own = [patch for name, boxes in by_video.items() if name in (None, video.name, out.name) for patch in boxes]
-    if by_video and not own:
-        raise UsageError(f"{patches} has no box for {video.name}, only for {', '.join(map(str, by_video))}")
+    rows = read_box_rows(patches) if patches else []
+    own = [row for row in rows if row.video in (None, video.name, out.name)]
+    if rows and not own:
+        raise UsageError(f"{patches} has no box for {video.name}, only for {rows[0].video} and the like")
 
     from baton_assets.video.detector import load_detector
 
     sheet = out.with_suffix(".sheet.png")
     with video.open("rb") as file, tqdm(desc="detecting", unit=" key frames", disable=None) as bar:
         try:
-            done = blur_video(file, out, camera, load_detector(), right_hand_drive, own, sheet, bar.update)
+            length_s = duration_s(file) if own else 0
+            for row in own:
+                row.require_within(length_s)
+            boxes = [row.box for row in own]
+            done = blur_video(file, out, camera, load_detector(), right_hand_drive, boxes, sheet, bar.update)
         except VideoError as error:
             raise BatonError(f"{video}: {error}") from None
-    print(f"{out}: {done.frames} frames; {done.boxes} boxes found on {done.key_frames} key frames, {len(own)} patched")
+    print(f"{out}: {done.frames} frames; {done.boxes} boxes found on {done.key_frames} key frames, {len(own)} drawn")
     if done.damaged:
         print(f"{video} is damaged in places; the frames that don't decode are black.")
     print(f"Look through {sheet} before you share it, and list what was missed in a file for --patches.")

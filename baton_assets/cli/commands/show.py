@@ -54,7 +54,7 @@ def show(
         raise UsageError("--budget sets the threshold of one model: name it with --model")
     names = [name.strip() for name in names]
     copy = outside(out, *([".rrd"] if rerun else [".png", ".rrd"])) if out else None
-    if (place := _place(names, home)) is None:
+    if (place := _place(names, home, event is not None or at is not None or rerun or out is not None)) is None:
         return
     suffix = copy.suffix.lower() if copy else ".rrd" if rerun else ".png"
     file = write_view(place, focus_on(place, names[-1], event, at), suffix, copy, model, budget)
@@ -65,7 +65,7 @@ def show(
         _serve(file, port)
 
 
-def _place(names: list[str], home: Path | None) -> Place | None:
+def _place(names: list[str], home: Path | None, needs_route: bool) -> Place | None:
     """None if only a version is named, whose routes are listed then."""
 
     try:
@@ -76,6 +76,8 @@ def _place(names: list[str], home: Path | None) -> Place | None:
         return in_home(open_home(home), names[0])
     if len(names) == 2:
         return in_folder(folder, names[1])
+    if needs_route:
+        raise UsageError(f"--event, --at, --rerun and --out need a route; `baton show {names[0]}` lists them")
     folder.info()
     parts = folder.splits().filter(scheme="cross_driver").select("route_id", cross_driver="part")
     routes = folder.routes().join(parts, on="route_id", how="left").sort("route_id")
