@@ -22,8 +22,6 @@ from baton_models.support.files import write_table, write_text
 from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
-MAPPED = "road"
-"""The map-matched road feature. The public tier gets `road.coarse` in its place."""
 _FREE_TEXT = {"vehicle_model": facts.known_car, "software": facts.software, "device_type": facts.device_type}
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.release.contents import MAPPED, usable_scheme
+from baton_assets.release.contents import usable_scheme
 from baton_assets.training.running import DEFAULT_MODELS, DEFAULT_TASKS
 from baton_models.model_lookup import baseline_names
 from baton_models.spec import RunSpec
+from baton_models.store.feature_tables import public_name
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table, write_text
 from baton_models.training.feature_digest import features_read
@@ -26,7 +27,11 @@ _RUN = ("model", "variant", "task", "inputs", "horizon_s", "scheme", "trained_on
 def write_reproduction(version: VersionFolder, release: Path) -> None:
     """For the version's stored runs of Baton's own baselines; if it has none, for the main table."""
     own = baseline_names()
-    stored = [spec for spec in current_specs(version.path) if spec.model in own and not _reads_the_map(version, spec)]
+    stored = [
+        spec
+        for spec in current_specs(version.path)
+        if spec.model in own and not _reads_identifying_columns(version, spec)
+    ]
     scheme = usable_scheme(version.info())
     choices = ({"model": model, "task": task, "scheme": scheme} for task in DEFAULT_TASKS for model in DEFAULT_MODELS)
     usual = list(map(RunSpec.stored, choices)) if scheme else []
@@ -46,9 +51,9 @@ def write_reproduction(version: VersionFolder, release: Path) -> None:
         write_text(release / RESULTS, headline.select(*_RUN, "metric", "value").write_csv(float_precision=6))
 
 
-def _reads_the_map(version: VersionFolder, spec: RunSpec) -> bool:
+def _reads_identifying_columns(version: VersionFolder, spec: RunSpec) -> bool:
     """The public tier can't reproduce such a run."""
-    return MAPPED in features_read(RunFolder(version.path, spec).record())
+    return any(public_name(name) != name for name in features_read(RunFolder(version.path, spec).record()))
 
 
 def command(spec: RunSpec) -> list[str]:

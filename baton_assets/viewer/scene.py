@@ -1,7 +1,6 @@
 """What is shown of a route: a span of its signals, states, events and scores. The picture and Rerun both draw this."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import polars as pl
 
@@ -115,7 +114,7 @@ def scene_of(place: Place, focus: Focus, model: str | None = None, budget: float
     actions = place.table("actions").filter(pl.col("time_s").is_between(focus.start_s - 0.5, focus.end_s + 0.5))
     signals, events = signals_of(place).filter(shown), events_of(place).filter(shown)
     scores = _scores(place, focus, model, budget)
-    names = {*map(run_name, current_specs(place.folder.path) if place.folder else ()), *chain(*scores.values())}
+    names = {RunFolder(place.folder.path, one).name for one in current_specs(place.folder.path)} if place.folder else ()
     return Scene(focus, place.stamp, signals, events, actions, scores, sorted(names, reverse=True))
 
 

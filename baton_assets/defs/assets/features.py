@@ -13,28 +13,22 @@ from baton_assets.defs.metadata import column_schema
 from baton_assets.defs.partitions import ROUTES, ROUTES_PER_RUN
 from baton_assets.defs.steps import Incomplete, reply, step
 from baton_assets.features.corpus import extract_features
-from baton_assets.features.settings import KINDS, Settings
+from baton_assets.features.settings import KINDS, Settings, feature_of_kind, kind_of
 from baton_assets.home.folder import Home
 from baton_assets.support.digests import digest
-from baton_models.store.feature_tables import POSE, ROAD
 
-_ASSETS = {
-    "video": ("A frozen encoder's view of each camera, every 0.5 s.", None),
-    "pose": ("The driver's keypoints, motion and kinematics.", column_schema(POSE)),
-    "road": ("The road that the car is on, and its course.", column_schema(ROAD)),
-}
 _SPECS = {
     kind: dg.AssetSpec(
         f"{kind}_features",
         deps=["signals"],
-        description=description,
-        metadata=schema,
+        description=f"{feature.meaning[0].upper()}{feature.meaning[1:]}.",
+        metadata=column_schema(feature.table()) if feature.columns else None,
         code_version="1",
         group_name="features",
         partitions_def=ROUTES,
         skippable=True,
     )
-    for kind, (description, schema) in _ASSETS.items()
+    for kind, feature in zip(KINDS, map(feature_of_kind, KINDS), strict=True)
 }
 # Dagster tells no staleness through 100 partitions or more, and warns before any run whose parents were never made.
 # An asset that has no partitions and can't be run has neither fault.
@@ -63,7 +57,7 @@ def feature_events(
     for kind in kinds:
         reports: dict[str, Report] = {}
         for route_id in records.keys() & route_ids:
-            if own := {name: record for name, record in records[route_id].items() if name.startswith(kind)}:
+            if own := {name: record for name, record in records[route_id].items() if kind_of(name) == kind}:
                 rows = {f"{name} rows": record.rows for name, record in own.items()}
                 reports[route_id] = digest(routes[route_id].pinned.revision, own), rows
         yield from materializations(instance, _SPECS[kind], reports)
