@@ -1,8 +1,9 @@
-"""Read-only DuckDB over a home. Each file in sql/ is a view, written in terms of three table macros:
+"""Read-only DuckDB over a home. Each file in sql/ is a view, written in terms of these table macros:
 
 ledger_routes()          the ledger's routes, as text
 route_files(NAME)        NAME.parquet of each route's present revision, with route_id
 version_files(PATTERN)   the files that match in each published version, with version
+run_files(PATTERN)       the same, of any columns, with the `file` within its version's runs/
 """
 
 import glob
@@ -44,6 +45,11 @@ CREATE MACRO version_files(name) AS TABLE
     SELECT split_part(substr(filename, getvariable('skip') + 10), '/', 1) AS version,
         COLUMNS(lambda c: c NOT IN ('version', 'filename'))
     FROM {_READ};
+CREATE MACRO run_files(name) AS TABLE
+    SELECT split_part(substr(filename, getvariable('skip') + 10), '/', 1) AS version,
+        regexp_extract(substr(filename, getvariable('skip') + 10), '^[^/]*/runs/(.*)', 1) AS file,
+        COLUMNS(lambda c: c != 'filename')
+    FROM read_parquet(getvariable(name), filename = true, hive_partitioning = false, union_by_name = true);
 """
 
 
@@ -101,7 +107,7 @@ def _prepare(db: duckdb.DuckDBPyConnection, home: Home, views: dict[str, str], s
     _set(db, "ledger", json.dumps([{name: getattr(route, name) for name in _LEDGER_COLUMNS} for route in routes]))
     db.execute(f"SET VARIABLE skip = {len(str(home.path)) + 1}")
     db.execute(_MACROS)
-    for macro, name in set(re.findall(r"(route|version)_files\('([^']+)'\)", "\n".join(views.values()))):
+    for macro, name in set(re.findall(r"(route|version|run)_files\('([^']+)'\)", "\n".join(views.values()))):
         if macro == "route":
             own = {"events": "events_file", "actions": "actions_file"}.get(name)
             decoded = [
@@ -134,6 +140,6 @@ def _empty_file(name: str, scratch: Path) -> Path:
     from baton_assets.views.tables import all_tables
 
     tables = all_tables()
-    table = next(tables[word] for word in re.findall(r"\w+", name) if word in tables)
+    table = next(tables[word] for word in (*re.findall(r"\w+", name), "predictions") if word in tables)
     table.empty().write_parquet(scratch / table.name)
     return scratch / table.name

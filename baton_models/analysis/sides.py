@@ -52,11 +52,9 @@ def run_side(bench: Benchmark, spec: RunSpec, sampling: str, beside: Benchmark |
     return _unchecked(bench, name, spec.key, seeds, notes)
 
 
-def file_side(
-    bench: Benchmark, path: Path, choice: Mapping[str, Any], routes: Sequence[str] = (), subset: bool = False
-) -> Side:
-    """The arguments are those of `scored_file`."""
-    return _unchecked(bench, path.name, str(path), [scored_file(bench, dict(choice), path, routes, subset)], [])
+def file_side(bench: Benchmark, path: Path, choice: Mapping[str, Any], **options: Any) -> Side:
+    """`options` are those of `scored_file`."""
+    return _unchecked(bench, path.name, str(path), [scored_file(bench, dict(choice), path, **options)], [])
 
 
 def _unchecked(bench: Benchmark, name: str, source: str, seeds: list[pl.DataFrame], notes: list[str]) -> Side:

@@ -18,17 +18,9 @@ _NAMES_AN_ACTION = ("label", "action", "score")
 
 def read_predictions(path: Path, form: Form) -> pl.DataFrame:
     """`window_id` and the form's score columns. For actions, one column of names will do, and becomes `label`."""
-    if not path.is_file():
-        raise UsageError(f"{path}: no such file")
     scores = SCORE_COLUMNS[form]
-    optional = ("fold", *scores, *(_NAMES_AN_ACTION if form == "action" else ()))
-    with path.open("rb") as file:
-        is_parquet = file.read(4) == b"PAR1"
     # The other columns show whether `label` is a prediction, or was saved with the windows.
-    if is_parquet:
-        table = _read_parquet(path, ("window_id", *optional))
-    else:
-        table = read_sheet(path, ["window_id"], optional, others=form == "action")
+    table = _read(path, ("fold", *scores, *(_NAMES_AN_ACTION if form == "action" else ())), others=form == "action")
     keys = ["window_id", *(["fold"] if "fold" in table else [])]
     if form == "action" and not set(scores) & set(table.columns):
         named = [name for name in _NAMES_AN_ACTION if name in table]
@@ -42,13 +34,22 @@ def read_predictions(path: Path, form: Form) -> pl.DataFrame:
     return table.select(*keys, *(_numbers(table[name], path) for name in scores))
 
 
+def read_window_ids(path: Path) -> pl.Series:
+    return _read(path, ())["window_id"]
+
+
 def scored_file(
-    bench: Benchmark, choice: dict[str, Any], path: Path, routes: Sequence[str] = (), subset: bool = False
+    bench: Benchmark,
+    choice: dict[str, Any],
+    path: Path,
+    routes: Sequence[str] = (),
+    subset: bool = False,
+    mixed: bool = False,
 ) -> pl.DataFrame:
     """The test windows with the file's scores, and the val windows too if the file has any.
 
     `choice` names the windows as `Benchmark.windows` does. Every test window needs a row, unless the caller states a
-    subset: some `routes`, or with `subset` whichever windows the file has.
+    subset: some `routes`, or with `subset` whichever windows the file has. A `mixed` file may also hold other tasks.
     """
     test, val = (bench.windows(part=part, **choice) for part in ("test", "val"))
     predictions = read_predictions(path, label_form(test))
@@ -59,6 +60,8 @@ def scored_file(
         )
     elif "fold" in test:
         val = val.clear()
+    if mixed:
+        predictions = predictions.join(bench.windows(part=None, **choice), on="window_id", how="semi")
     predictions = _without_other_sampling(bench, choice, predictions, pl.concat([test, val]))
     if routes:
         of_test = bench.folder.splits().filter(scheme=choice["scheme"], part="test")["route_id"]
@@ -105,6 +108,16 @@ def _advice(bench: Benchmark, choice: dict[str, Any], predictions: pl.DataFrame,
             return f"The file holds windows of the {sampling} sampling, and --sampling is {choice['sampling']}."
     mostly = len(extra) > len(predictions) / 2
     return "Check that --task, --horizon and --scheme are those that the predictions were made for." if mostly else ""
+
+
+def _read(path: Path, optional: Sequence[str], others: bool = False) -> pl.DataFrame:
+    if not path.is_file():
+        raise UsageError(f"{path}: no such file")
+    with path.open("rb") as file:
+        is_parquet = file.read(4) == b"PAR1"
+    if is_parquet:
+        return _read_parquet(path, ("window_id", *optional))
+    return read_sheet(path, ["window_id"], optional, others=others)
 
 
 def _read_parquet(path: Path, names: Sequence[str]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""The table of a run's scores."""
+"""The tables of a run's scores and predictions."""
 
 import polars as pl
 
@@ -30,5 +30,14 @@ METRICS = Table(
         Column("low", pl.Float64, "the lower end of its 95% interval over contributors", nullable=True),
         Column("high", pl.Float64, "the upper end of that interval", nullable=True),
         Column("reason", pl.String, "why the value or its interval is null", nullable=True),
+    ),
+)
+
+PREDICTIONS = Table(
+    "predictions",
+    "one seed's scores for val and test under one sampling. For actions, each action or rule has a column for `score`",
+    (
+        Column("window_id", pl.String, "the window that was scored"),
+        Column("score", pl.Float64, "on the model's own scale; higher means likelier"),
     ),
 )

@@ -1,6 +1,7 @@
 """Every study, as data. A cell is the run that its row's and its column's choices name together."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from baton_models.schema.channels import STREAMS
@@ -18,6 +19,8 @@ class Line:
     """A row that names tasks is blank in the columns of the others."""
     hidden: tuple[str, ...] = ()
     """The streams that are taken from the trained model at test time."""
+    file: Path | None = None
+    """A user's predictions, which take the place of a run."""
 
 
 @dataclass(frozen=True)

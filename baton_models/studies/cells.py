@@ -35,7 +35,11 @@ class Cell:
 
 def cells(study: Study) -> list[Cell]:
     every = (Cell(row, column) for row in study.rows for column in study.columns)
-    return [cell for cell in every if not cell.row.tasks or cell.column.choices["task"] in cell.row.tasks]
+    return [
+        cell
+        for cell in every
+        if not cell.row.tasks or (cell.row.choices | cell.column.choices)["task"] in cell.row.tasks
+    ]
 
 
 def lacking(bench: Benchmark, spec: RunSpec) -> str | None:

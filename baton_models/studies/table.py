@@ -22,6 +22,7 @@ STUDY = Table(
             replace(_OF_A_RUN[name], nullable=True)
             for name in ("run", "inputs", "scheme", "sampling", "metric", "value", "std", "low", "high", "reason")
         ),
+        Column("note", pl.String, "what must be said beside the cell's scores", nullable=True),
         Column("difference", pl.Float64, "the value less the reference row's, on their common windows", nullable=True),
         Column("difference_low", pl.Float64, "the lower end of its paired 95% interval", nullable=True),
         Column("difference_high", pl.Float64, "the upper end of that interval", nullable=True),

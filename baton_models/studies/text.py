@@ -71,6 +71,9 @@ def notes(table: pl.DataFrame) -> list[str]:
         lines.append(caution)
     if table["quick"][0]:
         lines.append(presentation.QUICK)
+    lines += dict.fromkeys(
+        line for note in table["note"].drop_nulls().unique(maintain_order=True) for line in note.splitlines()
+    )
     if table["simulated"][0]:
         lines.append(presentation.SIMULATED)
     return lines

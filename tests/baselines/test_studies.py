@@ -171,3 +171,22 @@ def test_train_takes_a_models_options(version, tmp_path):
     arguments = "--model", "baton_wm", "--task", "takeover", "--option", "blocks=pose", "--option", "max_bin=8"
     Cli(tmp_path / "unused")("train", version, "--quick", *arguments)
     assert [spec.options for spec in runs.stored_specs(version)] == [{"blocks": "pose", "max_bin": 8}]
+
+
+@pytest.mark.slow
+def test_a_users_model_and_file_get_rows(version, declare, tmp_path):
+    declare(PRIOR, columns=(*TAKEOVER, Line("handover", {"task": "handover"})), against=PRIOR.label)
+    windows = Benchmark(version).windows("takeover", sampling="continuous")
+    windows.select("window_id", score=pl.col("end_s").sin()).write_csv(file := tmp_path / "my_own.csv")
+    baton = Cli(tmp_path / "no home")
+    out = baton("study", "tiny", version, "--quick", "--with", "tests.models.outside:YAW", "--with", file).out
+    table = pl.read_parquet(version / "runs" / "studies" / "tiny-quick.parquet")
+    own, label = Benchmark(version).evaluate(windows, pl.read_csv(file))["auprc"], "my_own.csv (unchecked)"
+    assert cell(table, label)["difference"] == pytest.approx(own - windows["label"].mean())
+    assert table.filter(row=label).select("column", "sampling").unique().rows() == [("takeover", "continuous")]
+    assert table.filter(row="tests.models.outside:YAW").n_unique(["column", "sampling"]) == 4
+    assert "may use the list of windows" in " ".join(out.split())
+    assert r"my\_own.csv (unchecked) &" in (version / "runs" / "studies" / "tiny-quick.tex").read_text()
+    file.write_text("window_id,score\nother,1\n")
+    for wrong, message in ((file, "no row for a test window"), ("forest", "unknown model")):
+        assert message in baton("study", "tiny", version, "--quick", "--with", wrong, code=2).err

@@ -2,11 +2,14 @@ import csv
 import io
 import json
 import shutil
+from collections import Counter
 
+import polars as pl
 import pytest
 
 from baton_assets.defs.launch import open_instance
 from baton_assets.views.queries import query, view_definitions
+from baton_models.runs import RunSpec, score, scored_seed, train
 from tests.homes import Cli
 
 
@@ -79,3 +82,22 @@ def test_an_export_holds_the_rows_of_the_query_in_their_order(frozen, text):
     ]
     printed = list(csv.reader(io.StringIO(frozen("sql", text, "--format", "csv").out)))
     assert printed == [names, *(["" if cell is None else str(cell) for cell in row] for row in rows)]
+
+
+@pytest.mark.slow
+def test_predictions_are_those_of_each_run_with_their_part_and_fold(frozen):
+    folder = frozen.path / "versions" / "v1"
+    specs = [RunSpec(model="lr", task="takeover", quick=True, folds=folds) for folds in (None, 3)]
+    for spec in (*specs, RunSpec(model="base_rate", task="action", quick=True)):
+        train(folder, spec)
+        score(folder, spec)
+    found = frozen.sql(
+        "SELECT run, part, fold, window_id, score FROM predictions WHERE sampling = 'continuous' AND model = 'lr'"
+    )
+    stored = (scored_seed(folder, spec, "continuous").with_columns(run=pl.lit(spec.key)) for spec in specs)
+    expected = pl.concat(stored, how="diagonal").select("run", "part", "fold", "window_id", "score").rows()
+    assert Counter(found) == Counter(expected)
+    shares = (
+        "SELECT sum(score) AS whole, count(action) AS actions FROM predictions WHERE task = 'action' GROUP BY window_id"
+    )
+    assert frozen.sql(f"SELECT DISTINCT round(whole, 6), actions FROM ({shares})") == [(1, 7)]

@@ -43,6 +43,6 @@ def evaluate(
     bench = Benchmark(version_folder(version, home))
     given = {"task": task, "horizon": horizon, "scheme": scheme, "buffer": buffer, "multilabel": multilabel}
     choice = window_choice(given | {"folds": folds}) | {"sampling": sampling}
-    side = file_side(bench, file, choice, route or (), subset)
+    side = file_side(bench, file, choice, routes=route or (), subset=subset)
     table = summarise([measure_part(side.seeds[0], "test")]).drop("std")
     print_scores(table, ["value"], bench, choice, {"predictions": side}, form)

@@ -12,7 +12,8 @@ from baton_assets.defs.assets.studies import Studying
 from baton_assets.defs.launch import launcher
 from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES, find_study
-from baton_models.studies.running import Outcome, run_study
+from baton_models.studies.own_rows import with_own_rows
+from baton_models.studies.running import Outcome, run_studies
 
 app = typer.Typer()
 
@@ -32,17 +33,22 @@ def study(
         list[str] | None,
         typer.Option(metavar="NAME", help="Which variant to read where there are several, such as pose.yolo."),
     ] = None,
+    own_rows: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="MODEL_OR_FILE", help="Add a row for your model, or your file of predictions."),
+    ] = None,
     _: Annotated[bool, typer.Option("--list", callback=_list, is_eager=True, help="Name the studies.")] = False,
     home: HomeOption = None,
 ) -> None:
     names, variants = list(STUDIES) if name == "all" else [name], feature or []
-    find_study(names[0])
+    own = tuple(own_rows or ())
+    with_own_rows(find_study(names[0]), own)
     folder = version_folder(version, home)
     if owner := owning_home(folder):
         with launcher(open_home(owner)) as launch:
-            outcomes = launch.run("study", folder.name, Studying(tuple(names), quick, tuple(variants)))
+            outcomes = launch.run("study", folder.name, Studying(tuple(names), quick, tuple(variants), own))
     else:
-        outcomes = [run_study(folder, one, quick, variants=tuple(variants)) for one in names]
+        outcomes = list(run_studies(folder, names, quick, variants=tuple(variants), own_rows=own))
     for outcome in outcomes:
         _print(outcome)
     if faults := dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults):
@@ -52,8 +58,8 @@ def study(
 
 def _print(outcome: Outcome) -> None:
 
-    say(text.heading(STUDIES[outcome.name], outcome.table))
-    for grid in text.grids(STUDIES[outcome.name], outcome.table):
+    say(text.heading(outcome.study, outcome.table))
+    for grid in text.grids(outcome.study, outcome.table):
         if not grid.detail:
             print()
             say(grid.caption)

@@ -26,6 +26,8 @@ class Studying:
     """One seed and small models. At full size the studies take hours to days."""
     features: tuple[str, ...] = ()
     """Full names, where the version has several variants of a feature."""
+    own_rows: tuple[str, ...] = ()
+    """Models, or files of predictions, to add to each study."""
 
 
 @dg.asset(
@@ -40,11 +42,11 @@ def studies(context: dg.AssetExecutionContext, home: Home, request: Studying) ->
     """Each study's scores, as Parquet, Markdown and LaTeX."""
     results, scrub = Results(context, home), Scrubber(home)
     with home.lock(f"train-{results.version}"), watched(home, results.version) as guard:
-        outcomes = reply(list(run_studies(results.folder.path, request.names, request.quick, guard, request.features)))
+        asked = (request.names, request.quick, guard, request.features, request.own_rows)
+        outcomes = reply(list(run_studies(results.folder.path, *asked)))
     told = pl.col("reason").map_elements(scrub, pl.String)
     metadata = {
-        one.name: dg.MetadataValue.md(text.markdown(STUDIES[one.name], one.table.with_columns(told)))
-        for one in outcomes
+        one.name: dg.MetadataValue.md(text.markdown(one.study, one.table.with_columns(told))) for one in outcomes
     }
     faults = list(dict.fromkeys(fault for one in outcomes for fault in one.faults))
     tables = digest([one.table.rows() for one in outcomes])
