@@ -18,7 +18,7 @@ from baton_models.store.feature_tables import feature_of
 from baton_models.tables import Table
 
 MIN_POSITIONS = 10
-_GLANCES = 4
+_SAMPLED_ROWS = 4
 _WRITERS = re.compile(r"(Polars( \(python\))?|parquet-cpp-arrow)( version [\w.-]+)?( \(build \w+\))?")
 _ARROW_SCHEMA = b"ARROW:schema"
 _SHAPES = {
@@ -97,10 +97,10 @@ def _coordinates(frame: pl.DataFrame, rows: Sequence[int], boxes: Sequence[Box |
     files = [(end - size, size, box) for end, size, box in zip(ends, rows, boxes, strict=True) if size and box]
     if not (floats and files):
         return
-    # One value outside the box clears a column, and a few rows clear nearly all of them.
-    picks = [start + size * step // _GLANCES for start, size, _ in files for step in range(_GLANCES)]
-    glances = pl.DataFrame(floats)[picks].to_numpy().reshape(len(files), _GLANCES, -1)
-    for (start, size, box), seen in zip(files, glances, strict=True):
+    # A column with one value outside the box holds no coordinate, and a few rows show that for nearly all.
+    picks = [start + size * step // _SAMPLED_ROWS for start, size, _ in files for step in range(_SAMPLED_ROWS)]
+    sampled = pl.DataFrame(floats)[picks].to_numpy().reshape(len(files), _SAMPLED_ROWS, -1)
+    for (start, size, box), seen in zip(files, sampled, strict=True):
         outside = [((seen < low - NEAR_DEG) | (seen > high + NEAR_DEG)).any(axis=0) for low, high in box]
         suspects = (floats[at].slice(start, size) for at in np.flatnonzero(~np.all(outside, axis=0)))
         spans = {one.name: (one.min(), one.max()) for one in suspects if one.count() >= MIN_POSITIONS}

@@ -85,7 +85,7 @@ def _without_private_channels(info: VersionInfo) -> VersionInfo:
 
 
 def blank_absent(folder: VersionFolder) -> None:
-    """An erratum's reason may name a route or a contributor. That must not outlast their data."""
+    """Blank each pseudonym in the changelog whose data the folder doesn't hold. An erratum's reason may name one."""
     file, routes = folder.path / "CHANGELOG.md", folder.routes()
     held = {*routes["route_id"], *routes["contributor_id"]}
     text = file.read_text(encoding="utf-8")

@@ -76,10 +76,11 @@ def require_consent(home: Home, route_ids: Sequence[str]) -> None:
 
 @contextmanager
 def leaving(home: Home, out: Path, entry: Entry, replace: bool = False) -> Iterator[Path]:
-    """Yield the scratch folder. A withdrawal waits meanwhile, and if one has begun by the end, it wins.
+    """Yield a scratch folder, which becomes `out` and is logged if the block ends well.
 
-    What a killed command leaves is not lost track of: in the home it lies in drafts/, which a withdrawal deletes, and
-    outside it is in the log. With `replace`, it takes the place of an earlier release at `out`, and keeps its runs.
+    A withdrawal waits for the block; if one has begun by its end, nothing appears. If the command is killed, a
+    withdrawal still finds the scratch folder: in the home it lies in drafts/, and outside it is in the log. With
+    `replace`, it takes the place of an earlier release at `out`, and keeps that one's runs.
     """
     with home.writing(), scratch_folder(home.drafts / out.name if out.is_relative_to(home.path) else out) as scratch:
         rows = [log(home, scratch, entry)]

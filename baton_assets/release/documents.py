@@ -1,4 +1,4 @@
-"""What describes a release. All of it follows from the release's own files, so a purged copy can write it again."""
+"""What describes a release. It is all made from the release's own files, so it can be redone after a withdrawal."""
 
 import json
 from dataclasses import replace

@@ -41,6 +41,7 @@ class Benchmark:
         on_hub = isinstance(path, str) and path.startswith("hf://")
         self.folder = open_hub(str(path)) if on_hub else VersionFolder(Path(path).expanduser().absolute())
         self.info = self.folder.info()
+        self._contexts_s: set[float] = set()
         self._subset = None if routes is None else {routes} if isinstance(routes, str) else set(routes)
         if self._subset and (unknown := self._subset - set(self.folder.routes()["route_id"])):
             raise UsageError(f"{self.info.name} has no route {', '.join(sorted(map(str, unknown))[:10])}")
@@ -117,13 +118,15 @@ class Benchmark:
 
         With `context_s`, that many seconds before each window's end, and NaN before its stretch began.
         """
-        return reading.signals(self.folder, self.info.recipe, windows, self._allowed(windows, inputs), context_s)
+        return reading.signals(
+            self.folder, self.info.recipe, windows, self._allowed(windows, inputs, context_s), context_s
+        )
 
     def statistics(
         self, windows: pl.DataFrame, inputs: str | None = None, context_s: float | None = None
     ) -> pl.DataFrame:
         """`window_id` and seven statistics of each channel of `signals`, null where the channel is missing."""
-        channels = self._allowed(windows, inputs)
+        channels = self._allowed(windows, inputs, context_s)
         values = reading.statistics(self.folder, self.info.recipe, windows, channels, context_s)
         frame = pl.DataFrame(values, schema=statistic_names(channels), orient="row").fill_nan(None)
         return frame.insert_column(0, windows["window_id"])
@@ -136,7 +139,9 @@ class Benchmark:
         self, windows: pl.DataFrame, inputs: str | None = None, context_s: float | None = None
     ) -> "WindowDataset":
         """(signals, label) for each window, for torch's DataLoader."""
-        return reading.dataset(self.folder, self.info.recipe, windows, self._allowed(windows, inputs), context_s)
+        return reading.dataset(
+            self.folder, self.info.recipe, windows, self._allowed(windows, inputs, context_s), context_s
+        )
 
     def features(self) -> list[str]:
         """The names of the video, pose and road features that the version has."""
@@ -167,9 +172,14 @@ class Benchmark:
             result.about["shortcut"] = " ".join(signs)
         if own := self.info.recipe.own_choices:
             result.about["own_recipe"] = " + ".join(own)
+        if self._contexts_s:
+            result.about["longest_context_read_s"] = max(self._contexts_s)
         return result
 
-    def _allowed(self, windows: pl.DataFrame, inputs: str | None) -> list[str]:
+    def _allowed(self, windows: pl.DataFrame, inputs: str | None, context_s: float | None) -> list[str]:
+        """The channels to read. A context longer than a window is noted, so that `evaluate` can name it."""
+        if context_s and reading.context_points(self.info.recipe, context_s) > self.info.recipe.window_points:
+            self._contexts_s.add(context_s)
         return reading.safe_channels(self.info.catalogue, windows, inputs)
 
     def _placed(

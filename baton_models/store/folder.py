@@ -6,7 +6,7 @@ features/NAME/ROUTE_ID.parquet                                                  
 runs/RUN/…                                                                                   added later
 
 Whatever holds one route's data is named after that route, and whatever is computed from several routes lies in
-`runs/`. That is all that a withdrawal needs to know.
+`runs/`. That is all that a withdrawal needs to know. A release has this layout too, with a few more columns and files.
 """
 
 import hashlib

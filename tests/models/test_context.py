@@ -41,6 +41,14 @@ def test_a_context_that_is_no_span_is_refused(gapped, context_s):
         gapped.signals(gapped.windows("takeover"), context_s=context_s)
 
 
+def test_scores_name_a_longer_context(gapped):
+    bench = Benchmark(gapped.folder.path)
+    windows = bench.windows("takeover")
+    for context_s, named in ((5, None), (20, 20)):
+        scores = bench.statistics(windows, context_s=context_s)["vEgo_mean"]
+        assert bench.evaluate(windows, scores).about.get("longest_context_read_s") == named
+
+
 def test_events_have_the_part_of_their_windows(gapped):
     events, positives = gapped.events(), gapped.windows("takeover", None).filter(label=1)
     assert set(positives.select("route_id", "event_s", "part").rows()) <= set(
