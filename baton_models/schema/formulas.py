@@ -6,8 +6,10 @@ window among them, it can reach neither a file nor another row.
 
 import re
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 20
@@ -24,11 +26,13 @@ _TOKEN = re.compile(
 )
 
 
-def parse(sql: str, channels: Collection[str]) -> tuple[pl.Expr, list[str]]:
+def parse(sql: str, channels: Collection[str]) -> tuple["pl.Expr", list[str]]:
     """The formula as a Float32 that is null where it is undefined or past LARGEST, and the channels that it reads.
 
     Evaluate it on Float64 columns. Raises ValueError for anything that is not such a formula.
     """
+    import polars as pl  # here, so that a command which only reads a plain recipe starts quickly
+
     spelt = {name.lower(): name for name in channels}
     words, read, depth = [], [], 0
     for token in _TOKEN.finditer(sql):
