@@ -48,8 +48,8 @@ class Classifier:
     """Gives a probability for each training window, which the network learns beside its label."""
 
     def model(self, tasks: tuple[str, ...] = ALL_TASKS, inputs: str | None = None) -> Model:
-        taken = {"features": self.features} | ({"context_s": self.context_s} if self.context_s else {})
-        taken |= dict.fromkeys(_TRAINING | _SIZE)
+        taken: dict[str, object] = {"features": self.features, **dict.fromkeys(_TRAINING | _SIZE)}
+        taken |= {"context_s": self.context_s} if self.context_s else {}
         return Model(self.fit, self.predict, tasks, inputs, wanted_features, taken, fit_seeds=self.fit_seeds)
 
     def fit(self, job: Job) -> Fitted:

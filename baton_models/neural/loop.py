@@ -128,6 +128,7 @@ def train_seeds(
     """What `train` gives for each start. Captured steps run side by side, as many as the GPU's memory holds."""
     waiting, on_gpu = list(starts), device().type == "cuda"
     while waiting:
+        group: list[_Training[Network]]
         with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
             if on_gpu and settings.capture:
                 group = _side_by_side(lambda start: _CapturedTraining(build, source, loss, settings, start), waiting)

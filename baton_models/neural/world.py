@@ -55,7 +55,7 @@ def outcomes(clips: Tensor) -> Tensor:
 
 def loss(network: WorldModel, batch: Batch) -> Tensor:
     """The negative log likelihood of a known value, less its constant."""
-    cameras = [_loss_and_count(*forecast, batch[name]) for name, forecast in network(batch).items()]
+    cameras = [_loss_and_count(mean, spread, batch[name]) for name, (mean, spread) in network(batch).items()]
     total, count = torch.stack(cameras).sum(dim=0)
     return total / (2 * count.clamp(min=1))
 

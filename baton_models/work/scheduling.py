@@ -59,7 +59,7 @@ def train_runs(
     specs = list(dict.fromkeys(specs))
     with open_crew(not all(spec.quick for spec in specs)) as crew:
         plan = _plan(folder, specs, crew)
-        progress, faults = Progress(plan), {}
+        progress, faults = Progress(plan), dict[RunSpec, str]()
         tasks_left = Counter(task.spec.whole for task in plan.tasks)
         for spec in specs:
             if not tasks_left[spec]:
