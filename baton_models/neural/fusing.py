@@ -32,7 +32,8 @@ def fusing() -> Iterator[None]:
     token = _active.set(True)
     try:
         # Past the limit a layer would run uncompiled, and its result would depend on what the process did before.
-        with torch._dynamo.config.patch(recompile_limit=10_000, accumulated_recompile_limit=10_000):
+        # Where nothing can be compiled, as without a C compiler, torch warns and runs the layer as written.
+        with torch._dynamo.config.patch(recompile_limit=9999, accumulated_recompile_limit=9999, suppress_errors=True):
             yield
     finally:
         _active.reset(token)

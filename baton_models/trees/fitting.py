@@ -27,22 +27,23 @@ class Plan:
 
 _BOUNDS = {
     "max_depth": (1, 16),
-    "learning_rate": (0.001, 1.0),
     "min_child_weight": (0.0, 1e6),
     "colsample_bytree": (0.001, 1.0),
+    "learning_rate": (0.001, 1.0),
 }
+"""In the order of the stepwise search. The learning rate is last, so that the others are tried at the quicker one."""
 
 
 def _grid(*values: Sequence[float]) -> search.Grid:
     return dict(zip(_BOUNDS, values, strict=True))
 
 
-FULL = Plan(_grid((4, 6, 8), (0.05, 0.03), (20, 5, 1), (0.6, 0.8)), max_trees=2000, patience=50, refits=5)
-UNTUNED = Plan(_grid((4,), (0.05,), (1,), (0.8,)), max_trees=100, patience=0, refits=5)
+FULL = Plan(_grid((4, 6, 8), (20, 5, 1), (0.6, 0.8), (0.05, 0.03)), max_trees=2000, patience=50, refits=5)
+UNTUNED = Plan(_grid((4,), (1,), (0.8,), (0.05,)), max_trees=100, patience=0, refits=5)
 """For a val part with fewer than two classes, on which nothing can be chosen."""
-SINGLE = Plan(_grid((4,), (0.05,), (5,), (0.6,)), max_trees=500, patience=50, refits=1)
+SINGLE = Plan(_grid((4,), (5,), (0.6,), (0.05,)), max_trees=500, patience=50, refits=1)
 """For trees that are one of many, such as a teacher's."""
-QUICK = Plan(_grid((4,), (0.2,), (1,), (0.6,)), max_trees=50, patience=10, refits=1)
+QUICK = Plan(_grid((4,), (1,), (0.6,), (0.2,)), max_trees=50, patience=10, refits=1)
 QUICK_WINDOWS = 20_000
 
 MAX_BIN = 64

@@ -1,4 +1,4 @@
-"""Choosing the trees' settings on a grid: by trying every point, or by a few steps from the cheapest."""
+"""Choosing the trees' settings on a grid: by trying every point, or one setting at a time."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -6,11 +6,11 @@ from typing import Any
 
 Point = dict[str, Any]
 Grid = Mapping[str, Sequence[Any]]
-"""Each setting's values, from the one that is quickest to fit to the slowest."""
+"""Each setting's values, from the one that gives the simplest or quickest trees."""
 Losses = Callable[[list[Point]], list[float]]
 """Fits the points, side by side, and gives their val losses."""
 
-TOLERANCE = 0.003
+TOLERANCE = 0.005
 """A smaller share of the val loss is luck: another seed moves it as much."""
 
 
@@ -25,25 +25,16 @@ def exhaustive(grid: Grid, losses: Losses) -> Point:
 
 
 def stepwise(grid: Grid, losses: Losses) -> Point:
-    """From the quickest point, try the next value of each setting. Take the steps that help, and go on along those."""
-    tried: dict[tuple[int, ...], float] = {}
-
-    def point(place: tuple[int, ...]) -> Point:
-        return {name: values[index] for (name, values), index in zip(grid.items(), place, strict=True)}
-
-    def moved(place: tuple[int, ...], *axes: int) -> tuple[int, ...]:
-        return tuple(index + (axis in axes) for axis, index in enumerate(place))
-
-    sizes = [len(values) for values in grid.values()]
-    here, axes = (0,) * len(grid), list(range(len(grid)))
-    while True:
-        steps = {axis: moved(here, axis) for axis in axes if here[axis] + 1 < sizes[axis]}
-        new = [place for place in (here, *steps.values()) if place not in tried]
-        tried.update(zip(new, losses([point(place) for place in new]), strict=True))
-        axes = [axis for axis, place in steps.items() if tried[place] < tried[here] * (1 - TOLERANCE)]
-        if not axes:
-            return point(next(place for place, loss in tried.items() if loss * (1 - TOLERANCE) <= min(tried.values())))
-        here = moved(here, *axes)
+    """From the middle of the grid, try all values of one setting after another, and keep the best of each."""
+    here = {name: values[(len(values) - 1) // 2] for name, values in grid.items()}
+    loss_here = None
+    for name, values in grid.items():
+        found = {} if loss_here is None else {here[name]: loss_here}
+        new = [value for value in values if value not in found]
+        found.update(zip(new, losses([here | {name: value} for value in new]), strict=True))
+        here[name] = next(value for value in values if found[value] * (1 - TOLERANCE) <= min(found.values()))
+        loss_here = found[here[name]]
+    return here
 
 
 SEARCHES = {"stepwise": stepwise, "grid": exhaustive}

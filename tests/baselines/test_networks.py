@@ -149,3 +149,12 @@ def test_the_gru_is_torchs_two_layers_and_loads_their_weights():
 def test_the_tcns_convolution_is_torchs():
     convolution, values = tcn.Convolution(3, 4, 3, dilation=2), torch.randn(2, 9, 3)
     torch.testing.assert_close(convolution(values), torch.nn.Conv1d.forward(convolution, values.mT).mT)
+
+
+@pytest.mark.parametrize("name", [*NETWORKS, "latent_wm"])
+def test_a_training_step_reads_no_value_in_python(name):
+    """A CUDA graph can't record one that does. Tensors on the meta device have no values, and mix with no others."""
+    net, batch = network(name, layers.SMALL)
+    net, batch = net.to("meta").train(), {stream: values.to("meta") for stream, values in batch.items()}
+    (world.loss(net, batch) if name == "latent_wm" else net(batch).sum()).backward()
+    assert any(one.grad is not None for one in net.parameters())

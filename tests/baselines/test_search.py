@@ -32,7 +32,7 @@ def test_a_few_steps_reach_the_bottom_of_any_bowl(best):
 
     (found, tried), (exact, every) = searched(search.stepwise, loss), searched(search.exhaustive, loss)
     assert found == exact == best
-    assert len({str(point) for point in tried}) == len(tried) <= 9 and len(every) == 36
+    assert len({str(point) for point in tried}) == len(tried) == 7 and len(every) == 36
 
 
 def test_a_slower_point_must_win_by_more_than_luck():

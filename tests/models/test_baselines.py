@@ -80,12 +80,12 @@ def test_lr_matches_a_scikit_learn_pipeline(bench, actions):
 
 
 def test_the_grid_is_the_protocols():
-    assert [sorted(values) for values in fitting.FULL.grid.values()] == [
-        [4, 6, 8],
-        [0.03, 0.05],
-        [1, 5, 20],
-        [0.6, 0.8],
-    ]
+    assert {name: sorted(values) for name, values in fitting.FULL.grid.items()} == {
+        "max_depth": [4, 6, 8],
+        "learning_rate": [0.03, 0.05],
+        "min_child_weight": [1, 5, 20],
+        "colsample_bytree": [0.6, 0.8],
+    }
     assert (fitting.FULL.max_trees, fitting.FULL.patience, fitting.FULL.refits) == (2000, 50, 5)
 
 

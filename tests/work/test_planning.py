@@ -8,6 +8,7 @@ from baton_models.training.registry import find_model
 from baton_models.work import progress
 from baton_models.work.costs import Cost, cost, windows_in
 from baton_models.work.planning import Hardware, Plan, Task, plan_fits
+from tests.homes import Cli
 
 pytest.importorskip("torch")
 
@@ -73,3 +74,12 @@ def test_progress_says_what_is_done_and_corrects_its_estimate(monkeypatch, capsy
         f"1 of 4 fits in 30 min, about 60 min left. Finished {TREES.key}",
         f"1 of 4 fits in 32 min, about 58 min left. Fitting {TREES.key}",
     ]
+
+
+def test_the_command_prints_the_missing_work_and_fits_nothing(version, tmp_path):
+    baton, asked = Cli(tmp_path / "unused"), ("train", version, "--model", "base_rate", "--task", "takeover", "--quick")
+    row, total = baton(*asked, "--folds", "2", "--seed", "1", "--seed", "2", "--plan").out.splitlines()[1:]
+    assert "fold-1" in row and total.startswith("1 run to train, 4 fits in all: about ")
+    assert not (version / "runs").exists()
+    baton(*asked)
+    assert baton(*asked, "--plan").out == "Nothing is left to fit.\n"

@@ -21,6 +21,7 @@ from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.training.run_folder import current_specs
+from baton_models.work.scheduling import plan_runs
 
 app = typer.Typer()
 
@@ -52,6 +53,7 @@ def train(
     seed: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Repeat for several. Default: 42, 123, 7.")
     ] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="List the work and estimate its time; fit nothing.")] = False,
     home: HomeOption = None,
 ) -> None:
 
@@ -78,7 +80,9 @@ def train(
         fold_splits(VersionFolder(folder).routes(), scheme, folds, info.recipe.splits)
     elif scheme in info.unusable_schemes:
         raise BatonError(f"{scheme} can't be used in {info.name}: {info.unusable_schemes[scheme]}")
-    if not train_specs(folder, specs):
+    if plan:
+        print("\n".join(plan_runs(folder, specs).lines()))
+    elif not train_specs(folder, specs):
         raise typer.Exit(1)
 
 
