@@ -5,19 +5,24 @@ PYTHON ?= $(shell for name in python3 python3.12 python3.11; do $$name -c '$(SUI
 BIN := .venv/bin
 # The tests run on the CPU, where this release of torch is the one they are checked with.
 TORCH := torch==2.13.0
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo check test lint docs benchmarks
 
 demo: .venv/core
 	$(BIN)/baton demo
 	@echo "To use these commands, first: source $(BIN)/activate"
 
+check: lint
+	$(PYTEST) -m "not slow"
+
 test: .venv/all
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 docs: .venv/all

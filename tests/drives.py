@@ -1,6 +1,7 @@
 """Small synthetic drives, as frames and as CSV bundles."""
 
 import json
+import shutil
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,16 @@ def write_bundle(root, device, route, streams, car="TOYOTA_RAV4"):
         ]
         frame.with_columns(states).write_csv(folder / f"{name}.csv")
     (folder / "metadata.json").write_text(json.dumps({"dongle_id": device, "route_id": route, "car_model": car}))
+    return folder
+
+
+def write_unnamed(folder, seed, seconds, dongle_id=None):
+    """A bundle whose path need say nothing of it, in place of whatever was there."""
+    shutil.rmtree(folder, ignore_errors=True)
+    write_bundle(folder, "", "", drive(seed, seconds), car="")
+    (folder / "metadata.json").unlink()
+    if dongle_id:
+        (folder / "metadata.json").write_text(json.dumps({"dongle_id": dongle_id}))
     return folder
 
 

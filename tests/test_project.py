@@ -42,3 +42,10 @@ def test_every_link_of_the_manual_leads_somewhere():
     }
     assert [link for link in links if not link.exists()] == []
     assert set(ROOT.glob("docs/*.md")) <= links
+
+
+def test_only_the_home_speaks_sql_to_the_ledger():
+    speaks = re.compile(r"ledger\.(?!transaction|compact|db\b|path)\w+\(")
+    assert speaks.search((ROOT / "baton_assets/home/routes.py").read_text())
+    sources = (file for file in ROOT.glob("baton_assets/**/*.py") if file.parent.name != "home")
+    assert [file.name for file in sources if speaks.search(file.read_text())] == []

@@ -22,7 +22,7 @@ SECTIONS = {
     "statistics": ("signals", "events", "windows", "channels"),
     "windows": ("signals", "events", "actions", "windows", "channels"),
 }
-_CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions"}
+_CORRECTED_SECTION = {"drop_route": "quality", "event": "events", "action": "actions", "overlap": "signals"}
 
 
 @lru_cache(1024)

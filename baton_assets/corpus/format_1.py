@@ -3,11 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
+from baton_assets.corpus.decoding import find_marks
 from baton_assets.home import sources
 from baton_assets.home.consent_sheet import names_nobody
 from baton_assets.home.contributors import Device, all_devices, device_id
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import all_routes, routes_marked
 from baton_assets.home.sources import StoredSource
 from baton_assets.home.withdrawals import any_barred
 from baton_assets.recordings.content import signal_file
@@ -21,7 +22,14 @@ def find(home: Home, source: Source) -> StoredSource | None:
         return None
     named = sources.stored_sources(home, _route_ids(home, source)).values()
     alike = (known for known in (*named, *sources.with_shape_of(home, source)) if known.identity is None)
-    return next((known for known in alike if signal_file(known.source).size == signal_file(source).size), None)
+    if known := next((known for known in alike if signal_file(known.source).size == signal_file(source).size), None):
+        return known
+    if source.device_id and source.route_name:
+        return None
+    # A restore may have changed its place and its times. Then a file of the same size is read, to see if it is the one.
+    sized = {known.route_id: known for known in sources.of_format_1_with_size(home, signal_file(source).size)}
+    marks = [home.pseudonym("m", mark) for mark in find_marks(home, source)] if sized else []
+    return next((sized[route_id] for route_id in sorted(routes_marked(home, marks)) if route_id in sized), None)
 
 
 def may_be_barred(home: Home, source: Source) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baton_assets.corpus.decoding import STEPS, Failed, Processed, RouteJob, process
-from baton_assets.corpus.duplicates import mark_duplicates
+from baton_assets.corpus.duplicates import count_once
 from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import Findings, Route, all_routes, enter_failure, enter_findings, set_settled
 from baton_assets.home.sources import stored_sources
-from baton_assets.home.versions import corrections_in_force, members, seniority
+from baton_assets.home.versions import corrections_in_force, members
 from baton_assets.home.withdrawals import any_barred, begin_withdrawal
 from baton_assets.recordings.content import signal_file
 from baton_assets.recordings.discovery import find
@@ -71,7 +71,8 @@ def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS
         for result in entered:
             _delete_replaced(home, routes[result.route_id])
         yield [outcome(result.route_id, result) for result in entered]
-    mark_duplicates(home, seniority(home))
+    if recut := count_once(home, route_ids):
+        yield from refresh(home, recut, steps)
 
 
 def _look_again(home: Home, route_ids: Sequence[str]) -> None:

@@ -21,11 +21,12 @@ from baton_assets.protocol.actions import label_actions, rule_inputs
 from baton_assets.protocol.events import find_events
 from baton_assets.protocol.grid import can_streams, grid_at
 from baton_assets.protocol.quality import Assessment, assess
-from baton_assets.protocol.relabelling import correct_actions, correct_events
+from baton_assets.protocol.relabelling import correct_actions, correct_events, without_overlaps
 from baton_assets.protocol.resampling import grid_times
 from baton_assets.protocol.statistics import statistics_table
 from baton_assets.protocol.stretches import FLAGS, OVERRIDES, Stretch, find_stretches, stretch_table
 from baton_assets.protocol.windows import Clock, action_windows, transition_windows
+from baton_assets.recordings.drive_hashes import MOTION, motion_marks
 from baton_assets.recordings.source import Decoded, Source
 from baton_models.schema.channels import STREAMS
 from baton_models.schema.recipe import Recipe
@@ -75,7 +76,12 @@ class Revision:
     @cached_property
     def streams(self) -> dict[str, pl.DataFrame]:
         self.require_intact()
-        return {name: read_table(self.path / f"{name}.parquet") for name in STREAMS}
+        streams = {name: read_table(self.path / f"{name}.parquet") for name in STREAMS}
+        return streams | {"vehicle_dynamics": self._own_rows(streams["vehicle_dynamics"])}
+
+    def _own_rows(self, vehicle: pl.DataFrame) -> pl.DataFrame:
+        corrections = self.pinned.corrections
+        return without_overlaps(vehicle, corrections, self.recorded_origin_s) if corrections else vehicle
 
     @cached_property
     def stretches(self) -> list[Stretch]:
@@ -83,7 +89,14 @@ class Revision:
             return find_stretches(self.streams["vehicle_dynamics"], self.recipe.signals)
         self.require_intact()
         vehicle = read_table(self.path / "vehicle_dynamics.parquet", ["time_s", *FLAGS, *OVERRIDES])
-        return find_stretches(vehicle, self.recipe.signals)
+        return find_stretches(self._own_rows(vehicle), self.recipe.signals)
+
+    def marks(self) -> tuple[str, ...]:
+        """Of the rows that it gives to a version."""
+        if not any(fix.what == "overlap" for fix in self.pinned.corrections):
+            return self.facts.decoded.marks
+        rows = self._own_rows(read_table(self.file("vehicle_dynamics"), ["time_s", *MOTION]))
+        return motion_marks(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION})
 
     def _derived(self, name: str, suffix: str) -> Path:
         return self.path / "derived" / f"{name}-{recipe_digest(name, self.recipe, self.pinned.corrections)}{suffix}"

@@ -119,13 +119,6 @@ def set_settled(home: Home, settled: Mapping[str, str]) -> None:
     home.ledger.change_each("UPDATE routes SET settled = ?2 WHERE route_id = ?1", settled.items())
 
 
-def set_duplicates(home: Home, originals: Mapping[str, str]) -> None:
-    """These routes, and no others, are copies: each of the route given with it."""
-    with home.ledger.transaction():
-        home.ledger.change("UPDATE routes SET duplicate_of = NULL WHERE duplicate_of IS NOT NULL")
-        home.ledger.change_each("UPDATE routes SET duplicate_of = ?2 WHERE route_id = ?1", originals.items())
-
-
 def delete_routes(home: Home, route_ids: Collection[str]) -> None:
     home.ledger.change(f"DELETE FROM routes WHERE route_id {LISTED}", list(route_ids))
 

@@ -59,6 +59,11 @@ def with_shape_of(home: Home, source: Source) -> list[StoredSource]:
     return _select(home, "shape = ?", shape(source))
 
 
+def of_format_1_with_size(home: Home, size: int) -> list[StoredSource]:
+    sizes = "SELECT json_extract(value, '$.size') FROM json_each(source, '$.files')"
+    return _select(home, f"identity IS NULL AND ? IN ({sizes})", size)
+
+
 def labelled(home: Home) -> list[StoredSource]:
     return _select(home, "route_id IN (SELECT route_id FROM routes WHERE label_id NOT NULL)")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from baton_assets.home.folder import Home
 from baton_assets.home.ledger import LISTED
+from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import all_routes
 from baton_assets.protocol.correction import CORRECTIONS, Correction
 from baton_models.schema.recipe import Recipe
@@ -134,7 +135,16 @@ def delete_plan(home: Home, name: str) -> None:
 
 
 def corrections_in_force(home: Home) -> dict[str, tuple[Correction, ...]]:
-    """Per route, what published errata said of it. The corpus and every later version follow them."""
+    """Per route, its errata and the spans that it leaves to another. The corpus and every later version follow them."""
+    found = errata_in_force(home)
+    for route_id, spans in overlaps(home).items():
+        left_out = tuple(Correction(what="overlap", old_s=start_s, new_s=end_s) for start_s, end_s in spans)
+        found[route_id] = found.get(route_id, ()) + left_out
+    return found
+
+
+def errata_in_force(home: Home) -> dict[str, tuple[Correction, ...]]:
+    """Per route, what published errata said of it."""
     found: dict[str, tuple[Correction, ...]] = defaultdict(tuple)
     for row in home.ledger.rows("SELECT * FROM corrections ORDER BY rowid"):
         if is_published(home, row["patch"]):

@@ -1,4 +1,4 @@
-"""What an erratum says of one route."""
+"""What an erratum says of one route, or which span of it another recording already gives."""
 
 from typing import Literal
 
@@ -10,13 +10,13 @@ class Correction(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    what: Literal["drop_route", "event", "action"]
+    what: Literal["drop_route", "event", "action", "overlap"]
     label: str | None = None
     """The event's kind, or the right action."""
     old_s: float | None = None
-    """The event that goes, or the first instant whose action is wrong."""
+    """The event that goes, or the first instant of the span."""
     new_s: float | None = None
-    """The event that comes, or the last instant whose action is wrong."""
+    """The event that comes, or the last instant of the span."""
 
 
 CORRECTIONS = TypeAdapter(tuple[Correction, ...])

@@ -48,3 +48,10 @@ def correct_actions(actions: pl.DataFrame, corrections: Sequence[Correction], or
             action=pl.when(span).then(pl.lit(fix.label)).otherwise("action"),
         )
     return actions
+
+
+def without_overlaps(vehicle: pl.DataFrame, corrections: Sequence[Correction], origin_s: float) -> pl.DataFrame:
+    """The spans that another route gives become gaps, so no label or window comes from them."""
+    for fix in (fix for fix in corrections if fix.what == "overlap"):
+        vehicle = vehicle.filter(~(pl.col("time_s") + origin_s).is_between(fix.old_s, fix.new_s))
+    return vehicle

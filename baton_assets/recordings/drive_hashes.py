@@ -18,7 +18,7 @@ Columns = Mapping[str, np.ndarray]
 _THINNING = 10
 """A qlog holds every tenth `carState` of its rlog."""
 _ROWS = 50
-_MOTION = ("vEgo", "aEgo", "steeringAngleDeg")
+MOTION = ("vEgo", "aEgo", "steeringAngleDeg")
 _SAMPLED_ROWS = 32
 
 _PHRASE_ROWS, _PHRASE_TURNS = 24, 8
@@ -55,11 +55,11 @@ def bundle_mark(tables: Mapping[str, Columns]) -> str:
     # The offset keeps round numbers away from the edges at which rounding could tip either way.
     motion = [
         np.rint(np.nan_to_num(vehicle[name][rows], posinf=0, neginf=0).astype(float) * 100 + 0.137) + 0.0
-        for name in _MOTION
+        for name in MOTION
         if name in vehicle
     ]
     mark = xxhash.xxh3_128()
-    if sum(len(np.unique(column)) >= _SAMPLED_ROWS // 3 for column in motion) == len(_MOTION):
+    if sum(len(np.unique(column)) >= _SAMPLED_ROWS // 3 for column in motion) == len(MOTION):
         mark.update(np.array(motion).tobytes())
         for channel in STREAMS["vehicle_dynamics"]:
             if channel.discrete and channel.name in vehicle:
@@ -77,12 +77,23 @@ def motion_marks(time_s: np.ndarray, vehicle: Columns) -> tuple[str, ...]:
     A phrase is 2.4 s of rounded motion at 10 Hz, and a landmark is the phrase with the least hash within reach. So
     a landmark of a drive is also one of any part that holds it, such as a segment.
     """
-    if len(time_s) < _PHRASE_ROWS or not all(name in vehicle for name in _MOTION):
+    if len(time_s) < _PHRASE_ROWS or not all(name in vehicle for name in MOTION):
         return ()
-    speed, acceleration, angle = (np.ascontiguousarray(vehicle[name], np.float32) for name in _MOTION)
+    speed, acceleration, angle = (np.ascontiguousarray(vehicle[name], np.float32) for name in MOTION)
     phases = _phases(np.diff(time_s[:1000]))
     thinned = (_phrases(speed, acceleration, angle, phase, phases) for phase in range(phases))
     return tuple(f"{mark % 2**64:016x}" for phrases in thinned for mark in _landmarks(phrases, _REACH_ROWS[phases]))
+
+
+def timed_phrases(time_s: np.ndarray, vehicle: Columns) -> tuple[np.ndarray, np.ndarray]:
+    """The hash of every phrase, and when it ends. Two recordings of one drive are laid side by side by these."""
+    if len(time_s) < _PHRASE_ROWS:
+        return np.empty(0, np.int64), np.empty(0)
+    speed, acceleration, angle = (np.ascontiguousarray(vehicle[name], np.float32) for name in MOTION)
+    phases, hashes = _phases(np.diff(time_s[:1000])), np.empty(len(time_s), np.int64)
+    for phase in range(phases):
+        hashes[phase::phases] = _phrases(speed, acceleration, angle, phase, phases)
+    return hashes[hashes != _NO_PHRASE], time_s[hashes != _NO_PHRASE]
 
 
 def _phases(steps_s: np.ndarray) -> int:

@@ -110,7 +110,7 @@ def _findings(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str,
 
 def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:
     routes, splits = folder.routes(), folder.splits()
-    marks = {member.route_id: Revision(home, member, plan.recipe).facts.decoded.marks for member in plan.members}
+    marks = {member.route_id: Revision(home, member, plan.recipe).marks() for member in plan.members}
     yield from coverage(routes, splits, profiles, marks, plan.recipe)
     yield from disjointness.groups(routes, splits, folder.info().leaking_schemes)
     yield from disjointness.channels(catalogue_of(plan.recipe))

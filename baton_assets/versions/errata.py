@@ -57,7 +57,7 @@ def plan_erratum(home: Home, version: str, erratum: Erratum, all_versions: bool 
 
 def uncorrected(home: Home) -> dict[str, list[str]]:
     """Per version, at its latest patch: its routes with a fault that an erratum has mended in another version."""
-    in_force = versions.corrections_in_force(home)
+    in_force = versions.errata_in_force(home)
     faulty = {
         plan.name: [one for one, fixes in in_force.items() if any(_has_fault(home, plan, one, fix) for fix in fixes)]
         for plan in (newest_patches(home).values() if in_force else ())

@@ -80,6 +80,9 @@ def _erase_from_damaged(folder: VersionFolder, gone: set[str], revision: int | N
         folder.write_info(folder.stored_info().model_copy(update={"withdrawal_pending": False}))
     if revision:
         _record(folder, revision, "the folder was damaged, and its documents are not brought up to date")
+    for checksums in folder.path.rglob(CHECKSUMS):
+        lines = checksums.read_text("utf-8", "replace").splitlines(True)
+        write_text(checksums, "".join(line for line in lines if not gone.intersection(re.split(r"[\W_]", line))))
 
 
 def delete_through_links(path: Path, keep_top: bool = False) -> None:

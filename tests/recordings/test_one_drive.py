@@ -10,7 +10,7 @@ from baton_assets.recordings import drive_hashes
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.simulator import Route, simulate_drive
 from tests.drives import device, drive, route_name, write_bundle
-from tests.homes import Cli
+from tests.homes import Cli, contents
 from tests.recordings.logs import DEVICE, ROUTE, decode_source, decoded, event, opening, write_route
 from tests.recordings.test_bundles import bundle
 
@@ -79,14 +79,41 @@ def test_marks_of_the_first_decoder_are_still_given(tmp_path):
     ]
 
 
-def test_of_overlapping_recordings_none_is_set_aside_for_one_that_it_does_not_overlap(tmp_path):
-    baton, rows = Cli.new(tmp_path / "home"), vehicle(3, seconds=360)
-    spans = {"route_0-2": (0, 3), "route_2-3": (2, 3.9), "route_3-5": (3, 5.5)}
-    for name, span in spans.items():
-        write_bundle(tmp_path / "in", device(1), f"{route_name(1)}/{name}", {"vehicle_dynamics": minutes(rows, *span)})
-    baton("ingest", tmp_path / "in", "--consent", "a form")
-    kept = baton.home.ledger.column("SELECT name FROM corpus ORDER BY name")
-    assert [name.partition("/")[2] for name in kept] == ["route_0-2", "route_3-5"]
+def part(folder, rows, first, last):
+    """Some minutes of one drive, as a bundle with a clock of its own."""
+    own = minutes(rows, first, last).with_columns(pl.col("time_s") - pl.col("time_s").first())
+    return write_bundle(folder, device(1), f"{route_name(1)}/route_{first:.0f}-{last:.0f}", {"vehicle_dynamics": own})
+
+
+def seconds_held(folder):
+    """Speed tells the instants of a drive apart well enough to show one that is there twice."""
+    grid = pl.read_parquet(folder / "grid")
+    moving = grid.filter(pl.col("vEgo") > 1).select(MOTION)
+    assert moving.is_duplicated().mean() < 0.01
+    return len(grid) / 50
+
+
+@pytest.mark.slow
+def test_overlapping_recordings_give_each_second_once(baton, tmp_path):
+    rows = vehicle(3, seconds=360)
+    for span in ((0, 3), (1, 2), (2, 4.5), (3.6, 6)):
+        part(tmp_path / "in", rows, *span)
+    said = baton("ingest", tmp_path / "in", "--consent", "a form").out
+    assert said.count("copy: ") == 1
+    baton("freeze", "v1")
+    assert seconds_held(baton.path / "versions/v1") == pytest.approx(360, abs=0.2)
+
+
+@pytest.mark.slow
+def test_a_clip_that_is_published_does_not_shut_out_the_whole_drive(baton, tmp_path):
+    rows = vehicle(3, seconds=300)
+    baton("ingest", part(tmp_path / "in", rows, 2, 3), "--consent", "a form")
+    baton("freeze", "v1")
+    assert "60 s that another route has" in baton("ingest", part(tmp_path / "in", rows, 0, 5)).out
+    assert "Stale: nothing" in (said := baton("status").out) and "erratum" not in said
+    baton("freeze", "v2")
+    assert seconds_held(baton.path / "versions/v2") == pytest.approx(300, abs=0.2)
+    assert contents(baton.path / "versions/v1/grid").items() < contents(baton.path / "versions/v2/grid").items()
 
 
 def sample(folder, number, dongle_id):
@@ -102,7 +129,7 @@ def test_a_numbered_driver_is_the_device_that_their_metadata_names(tmp_path):
     write_bundle(tmp_path / "in", device(1), route_name(1), drive(1, seconds=40))
     baton("ingest", tmp_path / "in", "--consent", "a form")
     people = baton.home.ledger.column("SELECT contributor_id FROM corpus")
-    assert (len(people), len(set(people)), people.count(baton.home.pseudonym("c", "driver_0"))) == (6, 5, 2)
+    assert (len(people), len(set(people)), people.count(baton.home.pseudonym("c", device(1)))) == (6, 5, 2)
 
     baton("withdraw", device(1), "--yes")
     baton("ingest", sample(tmp_path / "later", 9, device(1)), "--consent", "a form")

@@ -137,7 +137,7 @@ def test_a_withdrawn_contributor(frozen, draft):
 
 
 def test_a_duplicate_drive(frozen, tmp_path, monkeypatch):
-    monkeypatch.setattr("baton_assets.corpus.refresh.mark_duplicates", lambda *_: None)
+    monkeypatch.setattr("baton_assets.corpus.refresh.count_once", lambda *_: None)
     write_bundle(tmp_path / "copy", device(9), route_name(9), drive(0, seconds=120))
     frozen("ingest", tmp_path / "copy", "--consent", "a form")
     plan_version(frozen.home, "v2")

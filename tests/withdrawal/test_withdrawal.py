@@ -14,7 +14,7 @@ from baton_models import Benchmark, runs
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import read_checksums
 from baton_models.support.errors import BatonError
-from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
+from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet, write_unnamed
 from tests.homes import Cli, contents, files_holding
 from tests.withdrawal.owners import unowned
 
@@ -150,7 +150,7 @@ def test_a_withdrawal_wins_against_an_ingest(baton, fleet, monkeypatch):
 
 
 def test_a_withdrawal_wins_against_a_training_run(frozen, monkeypatch):
-    who, predictions = in_part(frozen, "train"), runs._predictions
+    who, predictions = in_part(frozen, "train"), runs.predictions
     gone = frozen.route_ids(who)
 
     def interrupted(*arguments):
@@ -159,7 +159,7 @@ def test_a_withdrawal_wins_against_a_training_run(frozen, monkeypatch):
             withdraw_meanwhile(frozen, who).join()
         return found
 
-    monkeypatch.setattr(runs, "_predictions", interrupted)
+    monkeypatch.setattr(runs, "predictions", interrupted)
     assert "a withdrawal changed v1" in frozen("train", "v1", "--model", "lr", "--quick", code=1).err
     assert traces(frozen, who, gone) == [] and not (frozen.path / "versions/v1/runs").exists()
 
@@ -194,31 +194,11 @@ def test_every_copy_of_a_route_is_erased_or_on_the_receipt(baton, tmp_path):
     assert all(str(tmp_path / "outside" / name) in receipt for name in ("first", "second", "zip.zip", "tar.tar"))
 
 
-def bundle_without_device(folder, seed):
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(write_bundle(folder.parent / "scratch", "d", "r", drive(seed, seconds=40)), folder)
-    shutil.rmtree(folder.parent / "scratch")
-    (folder / "metadata.json").unlink()
-
-
-def test_a_folder_stands_for_one_person_in_consent_and_withdrawal(baton, tmp_path):
-    for seed, name in enumerate(("bob", "carol")):
-        bundle_without_device(tmp_path / "all" / name / "drive", seed)
-    baton("ingest", tmp_path / "all")
-    baton("ingest", tmp_path / "all/bob", "--consent", "Bob's form")
-    assert baton.sql("SELECT status FROM routes ORDER BY source_path") == [("accepted",), ("held",)]
-
-    baton("withdraw", f"{tmp_path / 'all/bob'}/", "--yes")
-    bundle_without_device(tmp_path / "all/bob/later", 5)
-    baton("ingest", tmp_path / "all", "--consent", "Carol's form")
-    assert baton.sql("SELECT source_path FROM routes") == [(str(tmp_path / "all/carol/drive"),)]
-
-
 @pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
 def test_a_home_in_a_new_place_knows_its_inbox(baton, tmp_path, transfer):
     for seed, name in enumerate(("ann", "bob")):
-        bundle_without_device(baton.path / "inbox" / name / "drive", seed)
-    baton("ingest", "--consent", "x")
+        folder = write_unnamed(baton.path / "inbox" / name / "drive", seed, 40)
+        baton("ingest", folder, "--consent", "x", "--contributor", name)
     (ann, person), (bob, _) = baton.sql("SELECT route_id, contributor_id FROM routes ORDER BY source_path")
     moved = Cli(transfer(baton.path, tmp_path / "moved"))
     moved("withdraw", person, "--yes")

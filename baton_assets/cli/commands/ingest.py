@@ -12,6 +12,7 @@ from baton_assets.corpus.intake import register
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home
+from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import all_routes
 from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
@@ -84,7 +85,7 @@ def _decoded(home: Home) -> set[tuple[str, str | None]]:
 def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bool:
     paths = {route.route_id: route.source_path for route in all_routes(home)}
     found = sorted(all_routes(home, route_ids), key=lambda route: route.source_path)
-    counts = Counter(route.status for route in found)
+    counts, left_out = Counter(route.status for route in found), overlaps(home)
     hours = sum(route.duration_s or 0 for route in found if route.status == "accepted") / 3600
     others = "".join(f", {counts[status]} {status}" for status in ("rejected", "held", "failed") if counts[status])
     accepted = f"{counts['accepted']} accepted ({hours:.2f} h)"
@@ -92,7 +93,9 @@ def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bo
     for route in found:
         if route.duplicate_of:
             print(f"  copy: {route.source_path} is the same drive as {paths[route.duplicate_of]}")
-        elif route.status in ("failed", "rejected"):
+        elif seconds := sum(end - start for start, end in left_out.get(route.route_id, ())):
+            print(f"  overlap: {route.source_path} leaves out {seconds:.0f} s that another route has")
+        if route.status in ("failed", "rejected"):
             where = "" if route.status == "failed" else f"{route.source_path}: "
             print(f"  {route.status} {route.route_id}: {where}{route.reason}")
     if withdrawn := withdrawn + len(route_ids) - len(found):

@@ -10,7 +10,7 @@ from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.staleness import stale_routes
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import Route, all_routes
-from baton_assets.home.versions import corrections_in_force, members, published, without_consent
+from baton_assets.home.versions import errata_in_force, members, published, without_consent
 from baton_assets.home.withdrawals import rebuilds
 from baton_assets.withdrawal.revisions import out_of_reach
 from baton_models.support.errors import BatonError
@@ -93,7 +93,7 @@ def _to_decide(home: Home) -> list[str]:
         from baton_assets.corpus.format_1 import doubts
 
         lines += doubts(home)
-    if corrections_in_force(home):
+    if errata_in_force(home):
         from baton_assets.versions.errata import uncorrected
 
         lines += [

@@ -49,6 +49,12 @@ ALTER TABLE sources ADD identity TEXT;
 ALTER TABLE sources ADD content_bytes INTEGER;
 CREATE INDEX sources_by_identity ON sources (identity);
 
+CREATE TABLE overlaps (
+    route_id TEXT NOT NULL REFERENCES routes ON DELETE CASCADE,
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL
+);
+
 ALTER TABLE versions ADD request TEXT;
 ALTER TABLE members RENAME revision TO decoding;
 

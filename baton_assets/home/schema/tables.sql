@@ -72,6 +72,13 @@ CREATE TABLE marks (
     PRIMARY KEY (route_id, mark)
 );
 
+-- The spans that a route leaves to a better recording of the same drive, on its own recorded clock.
+CREATE TABLE overlaps (
+    route_id TEXT NOT NULL REFERENCES routes ON DELETE CASCADE,
+    start_s REAL NOT NULL,
+    end_s REAL NOT NULL
+);
+
 -- A version is published once its folder is in versions/. Until then its row is a plan.
 CREATE TABLE versions (
     name TEXT PRIMARY KEY,
