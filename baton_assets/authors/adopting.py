@@ -55,7 +55,7 @@ def plan_adoption(
             if not _holds(home, name, adoption):
                 raise UsageError(f"{name} is published with other tables, and never changes: give another --name")
             return Planned(name)
-        forget_plan(home, name)
+        discard_plan(home, name)
         check_request(home, name, no_parent=True, recipe=recipe)
         listed = published[authors_layout.ROUTES]["route_id"].to_list()
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
@@ -76,7 +76,7 @@ def plan_adoption(
         return Planned(name, missed)
 
 
-def forget_plan(home: Home, name: str) -> None:
+def discard_plan(home: Home, name: str) -> None:
     """Leave nothing of a version that was never published."""
     with home.writing():
         if not versions.is_published(home, name):

@@ -11,7 +11,7 @@ from baton_assets.authors.adopting import Planned, plan_adoption
 from baton_assets.authors.reading import read_routes, table_files
 from baton_assets.corpus.intake import Intake, register
 from baton_assets.features.importing import Imported, import_files, imported_name
-from baton_assets.features.settings import PAPER_VIEW, POSE_HZ
+from baton_assets.features.settings import LIGHT, PAPER_VIEW, POSE_HZ, Settings
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import is_published, read_plan
@@ -20,9 +20,12 @@ from baton_assets.recordings import hub
 from baton_assets.recordings.discovery import find
 from baton_assets.support.digests import digest
 from baton_assets.versions.planning import Request, write_requested
+from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
+from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 from baton_models.support.files import sha256
+from baton_models.work.workers import has_gpu
 
 ADOPTED, OWN = "benchmark_v2", "reproduced"
 """The version's name: with the authors' tables, and with Baton's own labels and splits."""
@@ -100,3 +103,16 @@ def import_their_features(home: Home, request: Reproduction) -> list[Imported]:
         import_files(home, files, imported_name(feature, ENCODER, POSE_HZ), 0.0)
         for feature, files in request.feature_files().items()
     ]
+
+
+def feature_settings(request: Reproduction) -> Settings | None:
+    """What is left to extract. The paper's encoder needs a GPU; without one, Baton's light encoder stands in."""
+    if request.signals_only:
+        return None
+    kinds = ("pose", "road") if request.feature_files() else ("video", "pose", "road")
+    return Settings(kinds, ENCODER if has_gpu() else LIGHT)
+
+
+def feature_variants(home: Home, version: str) -> tuple[str, ...]:
+    """The paper's encoder, where the version has its features beside another's."""
+    return tuple(name for name in feature_names(VersionFolder(home.versions / version)) if name.endswith(ENCODER))

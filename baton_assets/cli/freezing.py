@@ -9,7 +9,7 @@ from baton_assets.features.attaching import attach
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
-from baton_assets.versions import auditor
+from baton_assets.versions import audit_process
 from baton_assets.versions.building import restore_tables
 from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
 from baton_assets.versions.planning import check_request
@@ -28,7 +28,7 @@ def freeze_version(
         if restored := restore_tables(home, version):
             print(f"Put back {counted(len(restored), 'file')} of {version} that had been changed or deleted.")
     else:
-        auditor.prepare()
+        audit_process.prepare()
 
     with launcher(home) as launch:
         if not existed:

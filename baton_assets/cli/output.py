@@ -7,10 +7,17 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
+import typer
+
 from baton_assets.cli.options import Format
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NARROWEST = 20
+
+
+def print_step(title: str) -> None:
+    """The start of one step of a long command. It is progress, so it goes to standard error."""
+    typer.secho(title, bold=True, err=True)
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], form: Format = "table") -> None:

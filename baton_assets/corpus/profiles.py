@@ -14,8 +14,8 @@ from baton_assets.support.digests import digest
 from baton_models.support.files import sha256, write_text
 
 
-def files_stamp(files: Mapping[str, Path]) -> str:
-    """Changes with any of the files. A version's hard links have the stamp of the route's own files."""
+def files_digest(files: Mapping[str, Path]) -> str:
+    """Of the files' sizes and times, so a version's hard links have the digest of the route's own files."""
     stats = []
     for table, file in files.items():
         with suppress(FileNotFoundError):
@@ -26,7 +26,7 @@ def files_stamp(files: Mapping[str, Path]) -> str:
 
 def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
     """`read` gives the table that is in a file; whoever has just written it need not read it back."""
-    memo = route.path / "derived" / f"summary-{files_stamp(files)}.json"
+    memo = route.path / "derived" / f"summary-{files_digest(files)}.json"
     if is_written(memo):
         return Profile.model_validate_json(memo.read_bytes())
     tables: dict[str, pl.DataFrame | None] = dict.fromkeys(files)

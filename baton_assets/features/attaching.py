@@ -14,7 +14,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan, require_published
 from baton_assets.protocol.audit.findings import Finding
 from baton_assets.protocol.audit.validation import validate
-from baton_assets.versions import auditor
+from baton_assets.versions import audit_process
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.support.files import link, read_table, scratch_folder, sha256, write_text
@@ -121,7 +121,7 @@ def _sound(version: VersionFolder, name: str, offers: Offers, method: str) -> tu
 
 
 def _absence(version: VersionFolder, name: str, files: dict[str, Path]) -> Finding | None:
-    return auditor.begin(validate, [absence(version, name, files)])()[0] if files else None
+    return audit_process.begin(validate, [absence(version, name, files)])()[0] if files else None
 
 
 def _publish(target: Path, files: dict[str, Path], stale: set[str], audit: FeatureAudit) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from baton_assets.corpus.cut_recording import recut
-from baton_assets.corpus.profiles import files_stamp, profile_files
+from baton_assets.corpus.profiles import files_digest, profile_files
 from baton_assets.corpus.revision import Revision
 from baton_assets.home import withdrawals
 from baton_assets.home.folder import Home
@@ -33,7 +33,7 @@ from baton_assets.protocol.audit.validation import Evidence, validate
 from baton_assets.protocol.grid import can_streams
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread
-from baton_assets.versions import auditor
+from baton_assets.versions import audit_process
 from baton_assets.versions.manifest import ancestors, inherited_splits
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder
@@ -47,9 +47,9 @@ PROBED_EVENTS = 300
 
 def audit_folder(home: Home, plan: Plan, draft: VersionFolder) -> list[Finding]:
     """Audit a draft, and write its findings, suites and the audited files' checksums. Call it in `home.writing()`."""
-    stamps = [files_stamp(_files(draft, member)) for member in plan.members]
+    digests = [files_digest(_files(draft, member)) for member in plan.members]
     own = [sha256(draft.path / name) for name in ("routes.parquet", "splits.parquet", "version.json")]
-    audited, state = draft.path.with_name("audited"), digest(stamps, own)
+    audited, state = draft.path.with_name("audited"), digest(digests, own)
     if not (audited.exists() and audited.read_text() == state and (draft.path / "audit.json").exists()):
         profiles = _profiles(home, plan, draft, lambda table, route_id: read_table(draft.file(table, route_id)))
         findings = _findings(home, plan, draft, profiles)
@@ -96,13 +96,13 @@ def _profiles(
 
 def _findings(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str, Profile]) -> list[Finding]:
     """The second process validates the tables and fits the probes while this one rebuilds windows."""
-    validated = auditor.begin(validate, list(_table_evidence(home, plan, folder, profiles)))
+    validated = audit_process.begin(validate, list(_table_evidence(home, plan, folder, profiles)))
     later = []
     if all(profile.whole for profile in profiles.values()):
         drawn = sorted(plan.members, key=lambda member: digest(plan.recipe.splits.seed, member.route_id))
         windows, values = _probed(folder, folder.routes(), drawn, profiles)
-        probed = auditor.begin(probes, windows, values, event_counts(profiles), plan.recipe)
-        later = auditor.begin(validate, [_causality(home, plan, folder, drawn), *probed()])()
+        probed = audit_process.begin(probes, windows, values, event_counts(profiles), plan.recipe)
+        later = audit_process.begin(validate, [_causality(home, plan, folder, drawn), *probed()])()
     found = {finding.check: finding for finding in (*validated(), *later)}
     broken = "not run: the tables are not whole"
     return [found.get(name) or Finding(check=name, status="failed", summary=broken) for name in CHECKS]

@@ -20,7 +20,7 @@ from baton_assets.home.withdrawals import withdrawals_pending
 from baton_assets.protocol.audit.findings import Finding
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread
-from baton_assets.versions import auditor
+from baton_assets.versions import audit_process
 from baton_assets.versions.adopted import adopted_routes, is_adopted, published_leaks, routes_of, with_published_splits
 from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import SPLITS_ANEW, changelog
@@ -67,7 +67,7 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
                 raise Withdrawn(f"a withdrawal came while {name} was being built: run it again")
             if is_published(home, name):
                 return VersionFolder(home.versions / name)
-            auditor.prepare()
+            audit_process.prepare()
             plan, people = read_plan(home, name), contributors(home)
             if plan is None or not plan.members:
                 raise BatonError(f"{name} has no routes: materialize its version_manifest, or run `baton freeze`")

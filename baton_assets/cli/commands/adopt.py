@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.authors.adopting import forget_plan
+from baton_assets.authors.adopting import Planned, discard_plan
 from baton_assets.authors.differences import compare_labels
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
@@ -40,14 +40,18 @@ def adopt(
     opened = open_home(home, create=True)
     with launcher(opened) as launch:
         planned = launch.run("adopt", request=Adopting(folder.resolve(), name, recipe))
+    publish_adoption(opened, planned)
+
+
+def publish_adoption(home: Home, planned: Planned) -> None:
     for their_id, why in planned.missed.items():
         print(f"baton: left out {their_id}: {why}", file=sys.stderr)
     try:
-        freeze_version(opened, planned.name)
+        freeze_version(home, planned.name)
     except BatonError:
-        forget_plan(opened, planned.name)
+        discard_plan(home, planned.name)
         raise
-    _report_differences(opened, planned.name)
+    _report_differences(home, planned.name)
 
 
 def _report_differences(home: Home, name: str) -> None:

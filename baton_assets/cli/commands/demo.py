@@ -1,6 +1,5 @@
 """Simulate a fleet, ingest it, freeze a version and train the baselines. The home defaults to ./baton-demo."""
 
-import hashlib
 import shlex
 
 import typer
@@ -9,29 +8,33 @@ from baton_assets.cli.commands.ingest import ingest_paths
 from baton_assets.cli.commands.train import train_specs
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
+from baton_assets.cli.output import print_step
 from baton_assets.defs.launch import launcher
 from baton_assets.defs.launch_features import import_demo_features
-from baton_assets.home.folder import Home, home_path
+from baton_assets.home.folder import home_path
 from baton_assets.home.versions import is_published
-from baton_assets.recordings.simulator import DEMO, write_fleet
-from baton_assets.support.shipped import shipped
+from baton_assets.recordings.simulator import DEMO
 from baton_assets.training.running import DEFAULT_MODELS, DEFAULT_TASKS
-from baton_models.schema.recipe import read_recipe
+from baton_assets.versions.demo import VERSION, claim_for_demo, demo_recipe, write_demo_fleet
 from baton_models.spec import RunSpec
 
 app = typer.Typer()
 
-VERSION = "benchmark_v2"
-KEY = hashlib.sha256(b"Baton's demo").digest()
-"""Fixed, so that every demo has the same pseudonyms and splits. A home with this key takes no real drive."""
-
 
 @app.command()
 def demo(home: HomeOption = None) -> None:
-
     opened = open_home(home_path(home, "baton-demo"), create=True)
-    freeze_demo(opened)
-    _step("4/4 Training the baselines")
+    claim_for_demo(opened)
+    if not is_published(opened, VERSION):
+        print_step(f"1/4 Simulating {DEMO.drivers} drivers")
+        fleet = write_demo_fleet(opened)
+        print_step("2/4 Ingesting their routes")
+        ingest_paths(opened, [fleet], "simulated drivers")
+        with launcher(opened) as launch:
+            import_demo_features(launch, fleet)
+    print_step(f"3/4 Freezing {VERSION}")
+    freeze_version(opened, VERSION, recipe=demo_recipe())
+    print_step("4/4 Training the baselines")
     specs = [RunSpec(model=model, task=task, quick=True) for task in DEFAULT_TASKS for model in DEFAULT_MODELS]
     print()
     trained = train_specs(opened.versions / VERSION, specs)
@@ -42,22 +45,3 @@ def demo(home: HomeOption = None) -> None:
     )
     if not trained:
         raise typer.Exit(1)
-
-
-def freeze_demo(home: Home) -> None:
-
-    home.claim_kind(True, "The demo")
-    home.make_key(KEY)
-    if not is_published(home, VERSION):
-        _step(f"1/4 Simulating {DEMO.drivers} drivers")
-        write_fleet(DEMO, home.inbox / "simulated")
-        _step("2/4 Ingesting their routes")
-        ingest_paths(home, [home.inbox / "simulated"], "simulated drivers")
-        with launcher(home) as launch:
-            import_demo_features(launch, home.inbox / "simulated")
-    _step(f"3/4 Freezing {VERSION}")
-    freeze_version(home, VERSION, recipe=read_recipe(shipped("splits") / VERSION / "recipe.toml"))
-
-
-def _step(title: str) -> None:
-    typer.secho(title, bold=True, err=True)

@@ -8,12 +8,13 @@ import typer
 
 from baton_assets.cli.freezing import settle_and_say
 from baton_assets.cli.options import HomeOption, open_home
-from baton_assets.corpus.intake import register
+from baton_assets.corpus.intake import Intake, register
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import all_routes
+from baton_assets.recordings import hub
 from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.support.errors import UsageError
@@ -25,8 +26,10 @@ app = typer.Typer()
 @app.command()
 def ingest(
     paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="PATH…", exists=True, help="Folders, files or archives. Default: the home's inbox."),
+        list[str] | None,
+        typer.Argument(
+            metavar="PATH…", help="Folders, files, archives, or hf://datasets/OWNER/NAME. Default: the home's inbox."
+        ),
     ] = None,
     consent: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Record this basis of consent for the routes' contributors.")
@@ -43,8 +46,11 @@ def ingest(
     ] = None,
     home: HomeOption = None,
 ) -> None:
+    if absent := [path for path in paths or () if not hub.is_address(path) and not Path(path).exists()]:
+        raise UsageError(f"{absent[0]} does not exist")
     opened = open_home(home, create=True)
-    readable = ingest_paths(opened, paths or [], consent, contributor, car, columns)
+    local = [hub.fetch(hub.list_dataset(path)) if hub.is_address(path) else Path(path) for path in paths or ()]
+    readable = ingest_paths(opened, local, consent, contributor, car, columns)
     settle_and_say(opened)
     if not readable:
         raise typer.Exit(1)
@@ -65,7 +71,11 @@ def ingest_paths(
         if not (found := find(path, car, columns)):
             raise UsageError(f"{path}: no recording found; docs/recordings.md lists the formats that Baton reads")
         sources += found
-    intake = register(home, sources, consent, contributor)
+    return decode_and_report(home, register(home, sources, consent, contributor))
+
+
+def decode_and_report(home: Home, intake: Intake) -> bool:
+    """Whether every route of the intake could be read."""
     for line in intake.told:
         print(line, flush=True)
     finish_withdrawals(home)

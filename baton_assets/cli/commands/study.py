@@ -50,13 +50,13 @@ def study(
     else:
         outcomes = list(run_studies(folder, names, quick, variants=tuple(variants), own_rows=own))
     for outcome in outcomes:
-        _print(outcome)
+        print_study(outcome)
     if faults := dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults):
         print("\n".join(f"baton: {fault}" for fault in faults), file=sys.stderr)
         raise typer.Exit(1)
 
 
-def _print(outcome: Outcome) -> None:
+def print_study(outcome: Outcome) -> None:
 
     say(text.heading(outcome.study, outcome.table))
     for grid in text.grids(outcome.study, outcome.table):
