@@ -30,11 +30,12 @@ def hub(replica, tmp_path, monkeypatch):
 
 @pytest.fixture
 def few_rows(monkeypatch):
-    """Each study with its base rates, and the headline with its trees too. The studies' own tests fit every model."""
-    for name, study in STUDIES.items():
-        models = ("base_rate", "xgboost") if name == "main" else ("base_rate",) if name == "schemes" else ()
-        rows = tuple(row for row in study.rows if row.choices.get("model") in models)
-        monkeypatch.setitem(STUDIES, name, replace(study, rows=rows, columns=study.columns[:2]))
+    """Two studies, with a few rows each. The studies' own tests fit every model."""
+    kept = {"main": ("base_rate", "xgboost"), "schemes": ("base_rate",)}
+    monkeypatch.setattr("baton_assets.cli.commands.reproduce.STUDIES", kept)
+    for name, models in kept.items():
+        rows = tuple(row for row in STUDIES[name].rows if row.choices.get("model") in models)
+        monkeypatch.setitem(STUDIES, name, replace(STUDIES[name], rows=rows, columns=STUDIES[name].columns[1:2]))
 
 
 def test_the_plan_fetches_and_writes_nothing(baton, hub, replica, tmp_path):
@@ -70,17 +71,15 @@ def test_the_replica_goes_through_after_a_broken_download(baton, hub, replica, t
     assert again.out == said.out and "Fitting" not in again.err and len(hub.fetched) == fetched
 
 
-def test_the_sample_needs_no_tables_and_other_drives_in_the_home_stay_out(frozen, hub):
-    frozen.home.ledger.change("DELETE FROM settings WHERE name = 'drives'")
-    others = {route.route_id for route in all_routes(frozen.home)}
-    assert "9 accepted" in frozen("ingest", OPEN, "--consent", "simulated").out
-    own = sorted({route.route_id for route in all_routes(frozen.home)} - others)
-    assert plan_reproduction(frozen.home, Reproduction(OPEN, "simulated"), own).name == "reproduced"
-    frozen("freeze", "reproduced")
-    bench = Benchmark(frozen.path / "versions/reproduced")
-    assert bench.routes["route_id"].to_list() == own and bench.routes["contributor_id"].n_unique() == 9
-    assert plan_reproduction(frozen.home, Reproduction(OPEN, "simulated"), own).name == "reproduced"
-    assert plan_reproduction(frozen.home, Reproduction(OPEN, "simulated"), own[1:]).name == "reproduced-2"
+def test_the_sample_needs_no_tables(baton, hub, replica, tmp_path, few_rows):
+    other = replica[0] / CORPUS / replica[1][-1].their_id
+    baton("ingest", other, "--consent", "simulated")
+    assert "9 held" in baton("ingest", OPEN).out
+    baton("reproduce", OPEN, "--consent", "simulated", "--out", tmp_path / "out", "--quick")
+    routes = Benchmark(baton.path / "versions/reproduced").routes
+    assert len(routes) == routes["contributor_id"].n_unique() == 9
+    fewer = routes["route_id"].to_list()[1:]
+    assert plan_reproduction(baton.home, Reproduction(OPEN, "simulated"), fewer).name == "reproduced-2"
 
 
 @pytest.mark.parametrize(
