@@ -11,7 +11,7 @@ from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.store.grid import end_rows
 from baton_models.support.files import read_table
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 
 UNSURE = "Unsure"
 CHOICES = {
@@ -47,7 +47,9 @@ def kit_page(folder: VersionFolder, clips: pl.DataFrame, video: bool) -> str:
         "length_s": info.recipe.windows.length_s,
         "clips": [{"id": clip, **traces[clip]} for clip in clips["clip"]],
     }
-    return templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_stamp(info))
+    return (
+        templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_caption(info))
+    )
 
 
 def _traces(folder: VersionFolder, route_id: str, clips: pl.DataFrame, recipe: Recipe) -> dict[str, dict[str, Any]]:

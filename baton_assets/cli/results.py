@@ -19,7 +19,7 @@ from baton_models.schema.tasks import TASKS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.wording import counted
-from baton_models.training.naming import run_name, scope_notes, version_notes, version_stamp, windows_name
+from baton_models.training.naming import run_name, scope_notes, version_caption, version_notes, windows_name
 from baton_models.training.run_folder import RunFolder, samplings
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def print_results(folder: Path, specs: Iterable[RunSpec]) -> None:
             groups.setdefault(f"{windows_name(spec.window_choice)}, inputs {spec.inputs}", []).append(run)
     if not groups:
         return
-    print(f"{version_stamp(info)}: scores on the test part")
+    print(f"{version_caption(info)}: scores on the test part")
     cautions = [_print_group(title, runs, info) for title, runs in groups.items()]
     shown = [run for runs in groups.values() for run in runs]
     limits = [note for run in shown for note in version_notes(info, run.spec.window_choice)]
@@ -73,7 +73,7 @@ def print_scores(
         len(bench.windows(**choice)),
     )
     with redirect_stdout(sys.stdout if form == "table" else sys.stderr):
-        say(f"{version_stamp(info)}: scores on the test part")
+        say(f"{version_caption(info)}: scores on the test part")
         say(windows_name(choice))
         for name, side in sides.items():
             say(f"{name}: {side.name}, from {side.source}")

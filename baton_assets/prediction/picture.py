@@ -13,7 +13,7 @@ from baton_assets.pages.plotting import BLUE, INK, MUTED, VERMILION, styled, wit
 from baton_assets.prediction.drives import Drive, Predicted
 from baton_models.schema.tasks import TASKS
 from baton_models.support.errors import UsageError
-from baton_models.training.naming import run_name, version_stamp
+from baton_models.training.naming import run_name, version_caption
 
 MAX_DRIVES = 40
 
@@ -31,7 +31,7 @@ def write_picture(result: Predicted, file: Path) -> None:
         rows[-1].set(xlabel="seconds on the recording's clock", ylim=(0, None))
         title = f"Risk of a {TASKS[spec.task].event} within {spec.horizon_s:g} s"
         figure.text(0.015, 1 - 0.25 / height, title, size=11, weight="bold")
-        about = f"{run_name(spec)}, fitted for {spec.task} on {version_stamp(result.info)} · {result.alarm.rule}"
+        about = f"{run_name(spec)}, fitted for {spec.task} on {version_caption(result.info)} · {result.alarm.rule}"
         figure.text(0.015, 1 - 0.45 / height, about, color=MUTED)
         anchor = (0.008, 1 - 0.5 / height)
         figure.legend(*rows[0].get_legend_handles_labels(), loc="upper left", bbox_to_anchor=anchor, ncols=4)

@@ -24,7 +24,7 @@ class Cell:
 @dataclass(frozen=True)
 class Table:
     title: str
-    stamp: str
+    caption: str
     """What its figures were measured on."""
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -46,7 +46,7 @@ class Table:
 class Plot:
     title: str
     svg: str
-    """The stamp is drawn in it, so that it survives being cut out."""
+    """The caption is drawn in it, so that it survives being cut out."""
     note: str = ""
 
 

@@ -11,7 +11,7 @@ from baton_assets.versions.composition import TOP, Composition
 from baton_models.store.folder import VersionFolder
 from baton_models.support.wording import counted
 from baton_models.tables import ACTIONS, KINDS, PARTS, SCHEMES, SUBTYPES
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 
 LISTED = 8
 """Longer lists of cars or software end in one row for the rest."""
@@ -24,31 +24,31 @@ _EVIDENCE = {
 
 
 def composition_section(folder: VersionFolder, made_of: Composition) -> Section:
-    stamp = f"{version_stamp(folder.info())} · all routes"
+    caption = f"{version_caption(folder.info())} · all routes"
     blocks: list[Table | Plot] = []
     if share := made_of.imbalance:
         top = f"The largest {TOP} hold {share.top_share:.0%} of the hours. " if made_of.contributors > TOP else ""
         note = f"{top}The median contributor gave {hours_text(share.median_hours)} h; Gini {share.gini:.2f}."
-        blocks.append(Plot("Hours per contributor", plots.contribution(share.hours, stamp), note))
+        blocks.append(Plot("Hours per contributor", plots.contribution(share.hours, caption), note))
     blocks += [
-        _shares("Coverage", stamp, made_of.coverage, len(made_of.coverage)),
-        _shares("Vehicle models", stamp, made_of.vehicle_models),
-        _shares("What assisted the driver", stamp, made_of.stacks),
-        _shares("Software", stamp, made_of.software),
-        _shares("Hardware", stamp, made_of.hardware),
-        _shares("Rate of the vehicle log", stamp, made_of.vehicle_rates),
+        _shares("Coverage", caption, made_of.coverage, len(made_of.coverage)),
+        _shares("Vehicle models", caption, made_of.vehicle_models),
+        _shares("What assisted the driver", caption, made_of.stacks),
+        _shares("Software", caption, made_of.software),
+        _shares("Hardware", caption, made_of.hardware),
+        _shares("Rate of the vehicle log", caption, made_of.vehicle_rates),
     ]
     if made_of.daylight:
         hours = made_of.daylight.model_dump()
         rows = [[Cell(name), Cell(hours_text(one)), _share(one, sum(hours.values()))] for name, one in hours.items()]
-        blocks.append(Table("Day and night", stamp, ("", "hours", "share"), rows, "By the sun's height."))
+        blocks.append(Table("Day and night", caption, ("", "hours", "share"), rows, "By the sun's height."))
     text = "Who drove what, and what was recorded. Scores hold for driving like this, and for no other."
     return Section("Composition", text, [Part(blocks=blocks)])
 
 
 def labels_section(folder: VersionFolder) -> Section:
     info, routes = folder.info(), folder.routes()
-    stamp = f"{version_stamp(info)} · all routes"
+    caption = f"{version_caption(info)} · all routes"
     events = folder.scan("events", routes["route_id"]).collect()
     kinds = [
         [Cell(subtype or "unknown"), *(Cell(f"{len(own.filter(kind=kind)):,}") for kind in KINDS)]
@@ -69,9 +69,9 @@ def labels_section(folder: VersionFolder) -> Section:
         for scheme in SCHEMES
     ]
     blocks = [
-        Table("Events", stamp, ("subtype", "handovers", "takeovers"), kinds, note),
-        Table("Actions", stamp, ("", "seconds", "share"), actions),
-        Table("Splits", stamp, ("scheme", *PARTS), splits, wide=True, stacked=True),
+        Table("Events", caption, ("subtype", "handovers", "takeovers"), kinds, note),
+        Table("Actions", caption, ("", "seconds", "share"), actions),
+        Table("Splits", caption, ("scheme", *PARTS), splits, wide=True, stacked=True),
     ]
     return Section("Labels", "Rules on the car's own signals give every label.", [Part(blocks=blocks)])
 
@@ -81,7 +81,7 @@ def audit_section(folder: VersionFolder) -> Section:
         return Section("Audit", "This folder holds no audit.json, so nothing is known of its audit.", [])
     info, findings = folder.info(), read_findings(folder.path)
     whole = info.model_copy(update={"name": whole_name(info), "revision": 1})
-    stamp = f"{version_stamp(whole)} · as audited at freezing"
+    caption = f"{version_caption(whole)} · as audited at freezing"
     rows = [
         [
             Cell(CHECKS.get(found.check, found.check), PSEUDONYM.sub("…", found.summary)),
@@ -94,16 +94,16 @@ def audit_section(folder: VersionFolder) -> Section:
     caution = (
         "" if whole == info else "Its figures count routes that were since withdrawn, or that this copy leaves out."
     )
-    probed = f"{stamp} · each task's default inputs · sampled windows"
+    probed = f"{caption} · each task's default inputs · sampled windows"
     more = [_evidence(found, probed) for found in findings if found.check in _EVIDENCE and found.rows]
-    table = Table("Checks", stamp, ("check", "outcome"), rows, wide=True, prose=True)
+    table = Table("Checks", caption, ("check", "outcome"), rows, wide=True, prose=True)
     return Section("Audit", text, [Part(caution=caution, blocks=[table], more=more)])
 
 
-def _evidence(found: Finding, stamp: str) -> Table:
+def _evidence(found: Finding, caption: str) -> Table:
     title, *columns = _EVIDENCE[found.check]
     rows = [[_value(name, row.get(name)) for name in columns] for row in found.rows]
-    return Table(title, stamp, columns, rows, CHECKS[found.check], wide=True)
+    return Table(title, caption, columns, rows, CHECKS[found.check], wide=True)
 
 
 def _value(name: str, value: object) -> Cell:
@@ -126,7 +126,7 @@ def _share(part: float, whole: float) -> Cell:
     return Cell("<1%" if 0 < part / whole < 0.005 else f"{part / whole:.0%}", bar=part / whole)
 
 
-def _shares(title: str, stamp: str, groups: pl.DataFrame, listed: int = LISTED) -> Table:
+def _shares(title: str, caption: str, groups: pl.DataFrame, listed: int = LISTED) -> Table:
     groups = groups.select("name", "routes", "hours", "share")
     if len(groups) > listed + 1:
         rest = groups[listed:].sum().with_columns(name=pl.lit(f"{len(groups) - listed} others"))
@@ -140,4 +140,4 @@ def _shares(title: str, stamp: str, groups: pl.DataFrame, listed: int = LISTED) 
         ]
         for name, routes, hours, share in groups.rows()
     ]
-    return Table(title, stamp, ("", "routes", "hours", "share"), rows)
+    return Table(title, caption, ("", "routes", "hours", "share"), rows)

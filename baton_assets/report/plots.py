@@ -17,12 +17,12 @@ from baton_models.metrics.alarms import BUDGETS_PER_HOUR
 Scored = Mapping[str, pl.DataFrame]
 """Each run's name, and its test windows with their scores."""
 
-_WIDTH_IN, _LINE_IN, _STAMP_CHARACTERS = 3.6, 0.155, 62
+_WIDTH_IN, _LINE_IN, _CAPTION_CHARACTERS = 3.6, 0.155, 62
 _BUDGETS = np.geomspace(0.5, 100, 200)
 
 
-def contribution(hours: Sequence[float], stamp: str) -> str:
-    axes = _axes(stamp, [], "contributors, largest first", "hours")
+def contribution(hours: Sequence[float], caption: str) -> str:
+    axes = _axes(caption, [], "contributors, largest first", "hours")
     axes.bar(np.arange(1, len(hours) + 1), hours, color=BLUE, width=0.8 if len(hours) < 60 else 1)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set_xlim(0.3, len(hours) + 0.7)
@@ -30,8 +30,8 @@ def contribution(hours: Sequence[float], stamp: str) -> str:
     return _svg(axes)
 
 
-def precision_recall(runs: Scored, stamp: str) -> str:
-    axes = _axes(stamp, list(runs), "recall", "precision")
+def precision_recall(runs: Scored, caption: str) -> str:
+    axes = _axes(caption, list(runs), "recall", "precision")
     for place, (name, scored) in enumerate(runs.items()):
         recall, precision = curves.precision_recall(scored)
         axes.step([0, *recall], [precision[0], *precision], where="pre", label=name, **line_style(place))
@@ -41,8 +41,8 @@ def precision_recall(runs: Scored, stamp: str) -> str:
     return _svg(axes)
 
 
-def alarm_budget(runs: Scored, stamp: str) -> str:
-    axes = _axes(stamp, list(runs), "false alarms allowed per hour", "events caught")
+def alarm_budget(runs: Scored, caption: str) -> str:
+    axes = _axes(caption, list(runs), "false alarms allowed per hour", "events caught")
     for place, (name, scored) in enumerate(runs.items()):
         axes.step(_BUDGETS, curves.event_recall(scored, _BUDGETS), where="post", label=name, **line_style(place))
     ticks = (*BUDGETS_PER_HOUR, 20, 50, 100)
@@ -53,8 +53,8 @@ def alarm_budget(runs: Scored, stamp: str) -> str:
     return _svg(axes)
 
 
-def reliability(risks: Scored, stamp: str) -> str:
-    axes = _axes(stamp, list(risks), "risk", "an event followed")
+def reliability(risks: Scored, caption: str) -> str:
+    axes = _axes(caption, list(risks), "risk", "an event followed")
     for place, (name, scored) in enumerate(risks.items()):
         axes.plot(*curves.reliability(scored), marker="o", ms=3, label=name, **line_style(place))
     top = max(axes.get_xlim()[1], axes.get_ylim()[1])
@@ -65,8 +65,8 @@ def reliability(risks: Scored, stamp: str) -> str:
     return _svg(axes)
 
 
-def approach(averages: Mapping[str, pl.DataFrame], stamp: str) -> str:
-    axes = _axes(stamp, list(averages), "seconds from the event", "mean risk")
+def approach(averages: Mapping[str, pl.DataFrame], caption: str) -> str:
+    axes = _axes(caption, list(averages), "seconds from the event", "mean risk")
     for place, (name, average) in enumerate(averages.items()):
         axes.plot(average["offset_s"], average["mean"], label=name, **line_style(place))
     axes.set(xlim=(None, 0), ylim=(0, None))
@@ -74,8 +74,8 @@ def approach(averages: Mapping[str, pl.DataFrame], stamp: str) -> str:
     return _svg(axes)
 
 
-def spread(runs: Scored, stamp: str) -> str:
-    axes = _axes(stamp, [], "AUPRC of each contributor", "", left_in=0.15, plot_in=max(2.0, 0.47 * len(runs)))
+def spread(runs: Scored, caption: str) -> str:
+    axes = _axes(caption, [], "AUPRC of each contributor", "", left_in=0.15, plot_in=max(2.0, 0.47 * len(runs)))
     for place, (name, scored) in enumerate(runs.items()):
         values = curves.contributor_auprc(scored)
         jitter = 0.1 * np.resize([0, 1, -1], len(values)) * (len(values) > 8)
@@ -88,9 +88,9 @@ def spread(runs: Scored, stamp: str) -> str:
     return _svg(axes)
 
 
-def _axes(stamp: str, legend: Sequence[str], x: str, y: str, left_in: float = 0.56, plot_in: float = 1.9) -> Axes:
+def _axes(caption: str, legend: Sequence[str], x: str, y: str, left_in: float = 0.56, plot_in: float = 1.9) -> Axes:
     """Laid out by hand: a layout engine would triple the report's time."""
-    lines = textwrap.wrap(stamp, _STAMP_CHARACTERS)
+    lines = textwrap.wrap(caption, _CAPTION_CHARACTERS)
     top, bottom = 0.12 + _LINE_IN * 1.1 * -(-len(legend) // _columns(legend)), 0.48 + 0.12 * len(lines)
     height = max(2.95, top + plot_in + bottom)
     figure = Figure((_WIDTH_IN, height))

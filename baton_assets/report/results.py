@@ -16,7 +16,7 @@ from baton_models.schema.tasks import TASKS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.tables import SCHEMES
-from baton_models.training.naming import run_name, version_notes, version_stamp
+from baton_models.training.naming import run_name, version_caption, version_notes
 from baton_models.training.run_folder import RunFolder, current_specs, samplings, stored_specs
 
 _SAMPLINGS = {
@@ -81,18 +81,18 @@ def _section(bench: Benchmark, specs: list[RunSpec], made_of: Composition, width
 def _part(bench: Benchmark, specs: list[RunSpec], sampling: str, made_of: Composition, widths: Sequence[float]) -> Part:
     info, results = bench.info, scores.ranked_results(bench.folder, specs, sampling)
     models = [one for one in results if one.spec.model != "base_rate"] or results
-    stamp = _stamp(info, specs, sampling)
+    caption = _caption(info, specs, sampling)
     fewest = min(results, key=lambda one: one.value("windows"))
     leak = [note for note in version_notes(info, specs[0].window_choice) if note not in version_notes(info)]
     caution = " ".join([fewest.caution(info), *leak]).strip()
-    main, hours = scores.main_table(results, stamp), scores.hours_table(models, stamp, made_of, widths)
+    main, hours = scores.main_table(results, caption), scores.hours_table(models, caption, made_of, widths)
     if specs[0].task == "action":
-        blocks = [main, scores.class_table(models, stamp), scores.spread_table(models, stamp), hours]
-        more = [] if specs[0].multilabel else [scores.confusion_table(one, stamp) for one in models]
+        blocks = [main, scores.class_table(models, caption), scores.spread_table(models, caption), hours]
+        more = [] if specs[0].multilabel else [scores.confusion_table(one, caption) for one in models]
         return Part(caution=caution, blocks=blocks, more=more)
     drawn = _plots(bench, [one for one in models if one.value("auprc") is not None], sampling)
-    figures: list[Table | Plot] = [main, *drawn, scores.subtype_table(models, stamp), hours]
-    more = [scores.budget_table(models, stamp), scores.calibration_table(models, stamp)]
+    figures: list[Table | Plot] = [main, *drawn, scores.subtype_table(models, caption), hours]
+    more = [scores.budget_table(models, caption), scores.calibration_table(models, caption)]
     return Part(f"{sampling.capitalize()} windows", _SAMPLINGS[sampling], caution, figures, more)
 
 
@@ -105,26 +105,26 @@ def _plots(bench: Benchmark, results: list[Result], sampling: str) -> Iterator[P
     scored = {one.name.text: scored_seed(bench.folder.path, one.spec, sampling) for one in best}
     runs = {name: rows.filter(part="test") for name, rows in scored.items()}
     specs = [one.spec for one in best]
-    stamp = _stamp(bench.info, specs, sampling) + (" · first seed" * any(len(spec.seeds) > 1 for spec in specs))
+    caption = _caption(bench.info, specs, sampling) + (" · first seed" * any(len(spec.seeds) > 1 for spec in specs))
     chosen = f" The best {MAX_LINES} on val are drawn." if len(results) > MAX_LINES else ""
     note = f"The area under a line is its AUPRC; the thin grey line is the base rate.{chosen}"
-    yield Plot("Precision and recall", plots.precision_recall(runs, stamp), note)
-    yield Plot("Alarm budget", plots.alarm_budget(runs, stamp), "The threshold is swept on test, as in the paper.")
+    yield Plot("Precision and recall", plots.precision_recall(runs, caption), note)
+    yield Plot("Alarm budget", plots.alarm_budget(runs, caption), "The threshold is swept on test, as in the paper.")
     note = "A dot is a contributor with windows of both classes; the stroke is their median."
-    yield Plot("Spread over drivers", plots.spread(runs, stamp), note)
+    yield Plot("Spread over drivers", plots.spread(runs, caption), note)
     risks = {name: curves.held_out_risks(rows) for name, rows in scored.items()}
     if sampling == "continuous" and not any(rows["score"].is_nan().any() for rows in risks.values()):
         note = "Windows in ten groups of rising risk, calibrated on val. On the grey line, a risk means what it says."
-        yield Plot("Calibration", plots.reliability(risks, stamp), note)
+        yield Plot("Calibration", plots.reliability(risks, caption), note)
         averages = {name: scores_before(bench, rows) for name, rows in risks.items()}
-        yield Plot("Risk before an event", plots.approach(averages, stamp), "The mean over all test events.")
+        yield Plot("Risk before an event", plots.approach(averages, caption), "The mean over all test events.")
 
 
-def _stamp(info: VersionInfo, specs: Sequence[RunSpec], sampling: str) -> str:
+def _caption(info: VersionInfo, specs: Sequence[RunSpec], sampling: str) -> str:
     spec, quick = specs[0], [spec.quick for spec in specs]
     buffer = "" if spec.buffer_s is None else f", buffer {spec.buffer_s:g} s"
     words = (
-        version_stamp(info),
+        version_caption(info),
         "action" if spec.task == "action" else f"{spec.task}, {spec.horizon_s:g} s{buffer}",
         f"{spec.scheme} {f'in {spec.folds} folds' if spec.folds else 'test'}",
         f"inputs {spec.inputs}",

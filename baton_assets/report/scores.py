@@ -63,7 +63,7 @@ def ranked_results(folder: VersionFolder, specs: Sequence[RunSpec], sampling: st
     return sorted(results, key=lambda one: -(one.value(one.headline) or 0))
 
 
-def main_table(results: Sequence[Result], stamp: str) -> Table:
+def main_table(results: Sequence[Result], caption: str) -> Table:
     first = results[0].headline
     columns = {name: TITLES[name] for name in (*HEADLINES[first], "f1") if name in results[0].test} | {
         f"contributor_{first}_worst": "worst driver"
@@ -81,21 +81,21 @@ def main_table(results: Sequence[Result], stamp: str) -> Table:
     note = f"{size} Under each value, its 95% interval. The highest {columns[first]} comes first, but choose a model by"
     note += f" the val column. The worst driver is the contributor with the lowest {columns[first]}."
     return Table(
-        "Scores", stamp, ("model", *columns.values(), f"val {columns[first]}"), rows, note, wide=True, stacked=True
+        "Scores", caption, ("model", *columns.values(), f"val {columns[first]}"), rows, note, wide=True, stacked=True
     )
 
 
-def subtype_table(results: Sequence[Result], stamp: str) -> Table:
+def subtype_table(results: Sequence[Result], caption: str) -> Table:
     rows = [
         [Cell(one.name.text, what), *(one.cell(f"{metric}_{subtype}", ".2f") for subtype in SUBTYPES)]
         for one in results
         for metric, what in (("event_auprc", "event AUPRC"), ("recall", "recall"))
     ]
     note = "Recall is at the threshold with val's best F1."
-    return Table("Subtypes", stamp, ("model", *SUBTYPES), rows, note, stacked=True)
+    return Table("Subtypes", caption, ("model", *SUBTYPES), rows, note, stacked=True)
 
 
-def budget_table(results: Sequence[Result], stamp: str) -> Table:
+def budget_table(results: Sequence[Result], caption: str) -> Table:
     columns = {
         "alarms_{}_val": ("false alarms per hour", ".1f"),
         "event_recall_{}_val": ("events caught", ".0%"),
@@ -111,10 +111,10 @@ def budget_table(results: Sequence[Result], stamp: str) -> Table:
     ]
     header = ("model", *(title for title, _ in columns.values()))
     note = "What a deployed alarm would do: its threshold is fixed before test is seen."
-    return Table("Alarm budgets, with thresholds from val", stamp, header, rows, note, wide=True, stacked=True)
+    return Table("Alarm budgets, with thresholds from val", caption, header, rows, note, wide=True, stacked=True)
 
 
-def calibration_table(results: Sequence[Result], stamp: str) -> Table:
+def calibration_table(results: Sequence[Result], caption: str) -> Table:
     rows = [
         [one.name, *(one.cell(name, ".4f") if name in one.test else _NOT_STORED for name in ("brier", "ece"))]
         for one in results
@@ -122,31 +122,31 @@ def calibration_table(results: Sequence[Result], stamp: str) -> Table:
     note = (
         "Of risks calibrated on val. Lower is better. ECE is the mean gap between a risk and how often events follow."
     )
-    return Table("Calibration error", stamp, ("model", "Brier score", "ECE"), rows, note)
+    return Table("Calibration error", caption, ("model", "Brier score", "ECE"), rows, note)
 
 
-def class_table(results: Sequence[Result], stamp: str) -> Table:
+def class_table(results: Sequence[Result], caption: str) -> Table:
     title, prefix, names = ("AP", "ap", RULES) if results[0].spec.multilabel else ("F1", "f1", ACTIONS)
     rows = [[one.name, *(one.cell(f"{prefix}_{name}", ".2f") for name in names)] for one in results]
-    return Table(f"{title} per class", stamp, ("model", *names), rows, wide=True, stacked=True)
+    return Table(f"{title} per class", caption, ("model", *names), rows, wide=True, stacked=True)
 
 
-def spread_table(results: Sequence[Result], stamp: str) -> Table:
+def spread_table(results: Sequence[Result], caption: str) -> Table:
     first, columns = results[0].headline, ("worst", "median", "best")
     rows = [[one.name, *(one.cell(f"contributor_{first}_{column}") for column in columns)] for one in results]
-    return Table(f"Spread of {TITLES[first]} over drivers", stamp, ("model", *columns), rows)
+    return Table(f"Spread of {TITLES[first]} over drivers", caption, ("model", *columns), rows)
 
 
-def confusion_table(result: Result, stamp: str) -> Table:
+def confusion_table(result: Result, caption: str) -> Table:
     rows = []
     for label in ACTIONS:
         counts = [result.value(f"confusion_{label}_as_{predicted}") for predicted in ACTIONS]
         rows.append([Cell(label), *(Cell(f"{count:,.0f}", shade=count / (sum(counts) or 1)) for count in counts)])
     note = "Rows are labels and columns predictions; the shade is a cell's share of its row."
-    return Table(f"Confusion of {result.name.text}", stamp, ("label", *ACTIONS), rows, note, wide=True)
+    return Table(f"Confusion of {result.name.text}", caption, ("label", *ACTIONS), rows, note, wide=True)
 
 
-def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, widths: Sequence[float]) -> Table:
+def hours_table(results: Sequence[Result], caption: str, made_of: Composition, widths: Sequence[float]) -> Table:
     first, rows = results[0].headline, []
     for one in results:
         low, high, reason = (one.test[first][key] for key in ("low", "high", "reason"))
@@ -161,7 +161,7 @@ def hours_table(results: Sequence[Result], stamp: str, made_of: Composition, wid
         "width falls with the square root of the number of drivers, so the hours must come from new ones."
     )
     header = ("model", *(f"for {wanted:g}" for wanted in widths))
-    return Table("More hours for a narrower interval", stamp, header, rows, note, stacked=True)
+    return Table("More hours for a narrower interval", caption, header, rows, note, stacked=True)
 
 
 def _more(growth: float, made_of: Composition) -> Cell:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from baton_assets.report.blocks import Cell, Part, Section, Table
 from baton_models.store.folder import VersionFolder
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 from baton_models.transfer.plan import SCHEME, SIGNALS
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ def transfer_sections(folder: VersionFolder) -> list[Section]:
 def _part(folder: VersionFolder, study: "Outputs") -> Part:
     plan = study.plan
     marks = [mark for mark, holds in (("simulated corpus", plan.simulated_corpus), ("quick", plan.quick)) if holds]
-    stamp = " · ".join([version_stamp(folder.info()), f"{SCHEME} test", f"inputs {plan.pose} and {SIGNALS}", *marks])
+    caption = " · ".join(
+        [version_caption(folder.info()), f"{SCHEME} test", f"inputs {plan.pose} and {SIGNALS}", *marks]
+    )
     conditions = [
         [Cell(condition), Cell(rule), Cell(found), _MET[met]]
         for condition, rule, found, met in study.conditions.select("condition", "rule", "found", "met").rows()
@@ -47,8 +49,10 @@ def _part(folder: VersionFolder, study: "Outputs") -> Part:
         f"By the published rule alone: {study.published_verdict}.",
         f"Identity checks flag the pretrained model: {'; '.join(study.flags)}." if study.flags else "",
         [
-            Table("Conditions", stamp, ("condition", "rule", "found", "outcome"), conditions, wide=True, stacked=True),
-            Table("PR-AUC against training from scratch", stamp, header, cells, note, wide=True, stacked=True),
+            Table(
+                "Conditions", caption, ("condition", "rule", "found", "outcome"), conditions, wide=True, stacked=True
+            ),
+            Table("PR-AUC against training from scratch", caption, header, cells, note, wide=True, stacked=True),
         ],
     )
 

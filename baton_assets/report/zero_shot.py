@@ -8,7 +8,7 @@ from baton_assets.report.blocks import Cell, Part, Section, Table
 from baton_assets.report.scores import score_cell
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 
 _ACTION = {"macro_f1": "macro F1", "accuracy": "accuracy"}
 _TRANSITION = {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"}
@@ -28,7 +28,7 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
     tables = [
         Table(
             task.capitalize(),
-            f"{version_stamp(info)} · zero-shot · a draw of sampled windows · part: {part} · inputs as listed",
+            f"{version_caption(info)} · zero-shot · a draw of sampled windows · part: {part} · inputs as listed",
             ("model", "inputs", *(_ACTION if task == "action" else _TRANSITION).values()),
             rows,
             wide=True,

@@ -20,7 +20,7 @@ from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def in_folder(folder: VersionFolder, what: str) -> Place:
     route_id = _route_named(what, folder.routes()["route_id"].to_list(), home_around(folder.path), info.name)
     route = frozen_routes(folder).get(route_id)
     shelf = route.home.route(route_id) / "shown" / folder.path.name if route else folder.runs / "shown"
-    return Place(route_id, folder, route, info.recipe, version_stamp(info), shelf, guard)
+    return Place(route_id, folder, route, info.recipe, version_caption(info), shelf, guard)
 
 
 def in_home(home: Home, what: str) -> Place:

@@ -13,7 +13,7 @@ from baton_models.metrics.bootstrap import paired, summarise
 from baton_models.metrics.comparison import on_common_windows
 from baton_models.metrics.presentation import HEADLINES, TITLES, difference_text, interval_text, value_text
 from baton_models.support.wording import counted
-from baton_models.training.naming import scope_notes, version_stamp, windows_name
+from baton_models.training.naming import scope_notes, version_caption, windows_name
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Comparison:
             counted(values[f"{noun}s"], noun) for noun in ("window", "event", "contributor") if f"{noun}s" in values
         )
         caption = [
-            f"Test scores for {windows_name(self.choice)} ({version_stamp(self.bench.info)}): {', '.join(sizes)}.",
+            f"Test scores for {windows_name(self.choice)} ({version_caption(self.bench.info)}): {', '.join(sizes)}.",
             "In brackets, 95% intervals over contributors.",
             self.verdict((self.sides[0].name, self.sides[1].name)),
             *(note for side in self.sides for note in side.notes),

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from baton_models.store.folder import VersionInfo
 
 
-def version_stamp(info: "VersionInfo") -> str:
+def version_caption(info: "VersionInfo") -> str:
     marks = ("simulated" if info.simulated else "", "own recipe" if info.recipe.own_choices else "")
     return ", ".join(filter(None, (info.name, f"revision {info.revision}", *marks)))
 

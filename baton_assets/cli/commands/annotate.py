@@ -18,7 +18,7 @@ from baton_assets.video.blur_boxes import read_box_rows
 from baton_models.loader.benchmark import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.tables import ACTIONS
-from baton_models.training.naming import version_stamp
+from baton_models.training.naming import version_caption
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -48,7 +48,7 @@ def draw(
     sent = copy if copy and send_kit(kit, copy, sign_off) else None
     print((sent or kit.path) / "index.html")
     counts = ", ".join(f"{action} {len(kit.drawn.filter(label=action))}" for action in ACTIONS)
-    notes = [f"Drew {len(kit.drawn)} clips of {version_stamp(folder.info())}: {counts}."]
+    notes = [f"Drew {len(kit.drawn)} clips of {version_caption(folder.info())}: {counts}."]
     if len(kit.drawn) < clips:
         having = " with road video" if video else ""
         notes.append(f"That is fewer than {clips}: too few windows{having} lie apart from each other.")
@@ -91,7 +91,7 @@ def score(
         print_rows(columns, ((*about, *pair, *row) for pair, table in tables.items() for row in table.rows()), form)
         return
     for (first, second), table in tables.items():
-        print(f"{version_stamp(bench.info)}: {second} against {first}, on {len(pairs[first, second])} clips\n")
+        print(f"{version_caption(bench.info)}: {second} against {first}, on {len(pairs[first, second])} clips\n")
         _print_agreement(table, first)
     say("The draw is balanced over the rules' classes, so these are not the rates of everyday driving.")
 

@@ -20,7 +20,7 @@ from baton_models.runs import load_model, scored_seed
 from baton_models.spec import RunSpec
 from baton_models.support.wording import counted
 from baton_models.training.finding import named_run
-from baton_models.training.naming import run_name, version_notes, version_stamp, windows_name
+from baton_models.training.naming import run_name, version_caption, version_notes, windows_name
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ def errors(
     if form != "table":
         print_rows(("kind", "window_id", "score"), worst.select("kind", "window_id", "score").rows(), form)
     with redirect_stdout(sys.stdout if form == "table" else sys.stderr):
-        say(f"{version_stamp(bench.info)}: {run_name(spec)}, seed {spec.seeds[0]}, on the {part} part")
+        say(f"{version_caption(bench.info)}: {run_name(spec)}, seed {spec.seeds[0]}, on the {part} part")
         say(windows_name(spec.window_choice | {"sampling": "continuous"}))
         first = next(iter(alarms.values()))
         threshold = "its fold's threshold" if spec.folds else f"{first.threshold:.4g}"

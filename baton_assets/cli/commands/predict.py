@@ -19,7 +19,7 @@ from baton_models.support.errors import UsageError
 from baton_models.support.files import atomic, write_table
 from baton_models.support.wording import counted
 from baton_models.training.finding import named_run
-from baton_models.training.naming import run_name, version_notes, version_stamp
+from baton_models.training.naming import run_name, version_caption, version_notes
 
 app = typer.Typer()
 
@@ -59,7 +59,7 @@ def predict(
 
 
 def _describe(result: drives.Predicted) -> None:
-    say(f"{run_name(result.spec)} for {result.spec.task}, fitted on {version_stamp(result.info)}.")
+    say(f"{run_name(result.spec)} for {result.spec.task}, fitted on {version_caption(result.info)}.")
     say(f"A score above {result.alarm.threshold:.4g} alarms: {result.alarm.rule}.")
     for drive in result.drives:
         say(f"{drive.name}: {counted(len(drive.table), 'instant')}, {drive.table['alarm'].sum():,} with an alarm.")
