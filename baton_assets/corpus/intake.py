@@ -54,7 +54,7 @@ def register(home: Home, found: Sequence[Source], consent: str | None = None, co
                 _consent(home, owner, consent, intake)
             home.route(new.route_id).mkdir(parents=True, exist_ok=True)
             intake.route_ids.append(new.route_id)
-        _forget_mended(home, found)
+        _delete_mended(home, found)
     intake.told = list(dict.fromkeys(intake.told))
     return intake
 
@@ -76,7 +76,7 @@ def _vacate_others(home: Home, new: Arrival, intake: Intake) -> None:
         if route.decoding:
             sources.vacate(home, old, {file.label for file in new.source.copies})
         else:
-            _forget(home, old)
+            _delete(home, old)
         if route.decoding or not route.failure:
             fate = "keeps what was decoded of it" if route.decoding else "was never decoded, and is gone"
             intake.told.append(f"{new.source.path} now holds another recording. Route {old.route_id} {fate}.")
@@ -150,15 +150,15 @@ def _consent(home: Home, owner: Device, basis: str, intake: Intake) -> None:
         add_consent(home, owner.device_id, basis)
 
 
-def _forget_mended(home: Home, found: Sequence[Source]) -> None:
+def _delete_mended(home: Home, found: Sequence[Source]) -> None:
     """A file that could not be read or listed stands as one failed route, until it is gone or its routes are found."""
     listed = {file.path for source in found if not source.fault for file in source.files if file.member}
     listed -= {source.path for source in found if source.fault}
     for stored in sources.unreadable(home):
         if stored.source.path in listed or not Path(stored.source.files[0].path).exists():
-            _forget(home, stored)
+            _delete(home, stored)
 
 
-def _forget(home: Home, stored: StoredSource) -> None:
+def _delete(home: Home, stored: StoredSource) -> None:
     routes.delete_routes(home, [stored.route_id])
     shutil.rmtree(home.route(stored.route_id), ignore_errors=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from baton_assets.corpus.decoding import STEPS, Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import count_once
 from baton_assets.corpus.intake import register
-from baton_assets.corpus.staleness import decode_stamp, derived_stamps, stamp
+from baton_assets.corpus.staleness import decode_digest, derived_digests, processed_from
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import Findings, Route, all_routes, enter_failure, enter_findings, set_settled
 from baton_assets.home.sources import stored_sources
@@ -30,7 +30,7 @@ class Outcome:
     """Its row before the work."""
     result: Processed | Failed | None
     """None for a held route."""
-    stamp: str
+    processed_from: str
 
 
 def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS) -> Iterator[list[Outcome]]:
@@ -51,7 +51,7 @@ def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS
             route.route_id,
             stored[route.route_id].text,
             route.decoding,
-            route.decoded_from == decode_stamp(route),
+            route.decoded_from == decode_digest(route),
             recipe,
             corrections.get(route.route_id, ()),
             threads=max(1, cores() // len(consented)),
@@ -62,7 +62,7 @@ def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS
 
     def outcome(route_id: str, result: Processed | Failed | None) -> Outcome:
         route = routes[route_id]
-        return Outcome(route, result, stamp(route, derived_stamps(recipe, corrections.get(route_id, ()))))
+        return Outcome(route, result, processed_from(route, derived_digests(recipe, corrections.get(route_id, ()))))
 
     yield [outcome(route_id, None) for route_id, route in routes.items() if not route.consented]
     for results in _flushed(home, filter(None, spread(process, jobs, "decoding", on="processes"))):
@@ -111,7 +111,7 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
     unknown = replace(route, faults=None, duration_s=None, events_file=None, actions_file=None)
     kept, quality = route if route.decoding == result.revision else unknown, result.quality
     findings = Findings(
-        decoded_from=route.decoded_from if result.outdated else decode_stamp(route),
+        decoded_from=route.decoded_from if result.outdated else decode_digest(route),
         decoding=result.revision,
         faults="; ".join(quality.faults) if quality else kept.faults,
         duration_s=quality.duration_s if quality else kept.duration_s,
@@ -137,4 +137,4 @@ def _delete_replaced(home: Home, before: Route) -> None:
 def note_done(home: Home, outcomes: Sequence[Outcome]) -> None:
     """Note that these routes need no more work until their files, consent, decoder or recipe change."""
     done = [one for one in outcomes if not (isinstance(one.result, Failed) and one.result.passing)]
-    set_settled(home, {one.route.route_id: one.stamp for one in done})
+    set_settled(home, {one.route.route_id: one.processed_from for one in done})

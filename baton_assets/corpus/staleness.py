@@ -15,29 +15,32 @@ from baton_models.schema.recipe import Recipe
 DERIVED = ("quality", "events", "actions", "grid", "windows")
 
 
-def decode_stamp(route: Route) -> str:
+def decode_digest(route: Route) -> str:
     return digest(route.source_digest, DECODER_VERSION)
 
 
-def stamp(route: Route, derived: Sequence[str]) -> str:
+def processed_from(route: Route, derived: Sequence[str]) -> str:
     """A word for the route's decoded signals and for each of DERIVED. It changes when that one is due again."""
     if not route.consented:
         return f"held:{route.source_digest}"
-    return " ".join([decode_stamp(route), *derived])
+    return " ".join([decode_digest(route), *derived])
 
 
-def derived_stamps(recipe: Recipe, corrections: tuple[Correction, ...] = ()) -> list[str]:
+def derived_digests(recipe: Recipe, corrections: tuple[Correction, ...] = ()) -> list[str]:
     return [recipe_digest(name, recipe, corrections) for name in DERIVED]
 
 
 def stale_routes(home: Home) -> dict[str, tuple[str, ...]]:
     """Per route with work outstanding, the assets that are stale."""
     recipe, corrections = home.recipe(), corrections_in_force(home)
-    usual = derived_stamps(recipe)
+    usual = derived_digests(recipe)
     stale: dict[str, tuple[str, ...]] = {}
     for route in all_routes(home):
         fixes = corrections.get(route.route_id)
-        due, done = stamp(route, derived_stamps(recipe, fixes) if fixes else usual).split(), route.settled or ""
+        due, done = (
+            processed_from(route, derived_digests(recipe, fixes) if fixes else usual).split(),
+            route.settled or "",
+        )
         if due[0] != done.partition(" ")[0]:
             stale[route.route_id] = ("signals", *DERIVED) if route.consented else ("route_manifest",)
         elif changed := [
@@ -53,6 +56,6 @@ def outstanding(home: Home, retry_failed: bool) -> set[str]:
         route.route_id
         for route in (corpus(home) if retry_failed else ())
         if route.consented
-        and (route.failure or (route.decoded_from != decode_stamp(route) and Path(route.source_path).exists()))
+        and (route.failure or (route.decoded_from != decode_digest(route) and Path(route.source_path).exists()))
     )
     return {*stale_routes(home), *again}

@@ -25,12 +25,12 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def drop_members(archive: Path, dropped: Callable[[str], bool]) -> None:
+def erase_members(archive: Path, erased: Callable[[str], bool]) -> None:
     """Write it again without those, if it has any, in the format that its name gives."""
     members = list_archive(str(archive)).members
-    if not any(map(dropped, members)):
+    if not any(map(erased, members)):
         return
-    kept = [name for name in members if not dropped(name) and _is_readable(archive, name)]
+    kept = [name for name in members if not erased(name) and _is_readable(archive, name)]
     with atomic(archive) as scratch:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(scratch, "w") as new_zip:

@@ -6,8 +6,8 @@ from pathlib import Path
 from baton_assets.protocol.authors_layout import read_record
 from baton_assets.release.contents import whole_name
 from baton_assets.support.verification import Verdict, files_in, verify
-from baton_assets.withdrawal.documents import purge_whole
-from baton_assets.withdrawal.export_folder import purge_export
+from baton_assets.withdrawal.documents import erase_and_describe
+from baton_assets.withdrawal.export_folder import erase_from_export
 from baton_assets.withdrawal.notice import Notice
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
@@ -26,18 +26,18 @@ def withdrawn_in(copy: Path, notice: Notice) -> list[str]:
     return sorted(held.intersection(notice.routes))
 
 
-def purge_copy(copy: Path, notice: Notice, before: Verdict) -> Verdict | None:
-    """How the copy stands afterwards; None if there was nothing to do. A purge that was cut off is finished."""
+def erase_from_copy(copy: Path, notice: Notice, before: Verdict) -> Verdict | None:
+    """How the copy stands afterwards; None if there was nothing to do. An erasure that was cut off is finished."""
     revision, resumed = notice.revisions.get(_name(copy)), False
     if record := read_record(copy):
-        if not purge_export(copy, record, notice.routes, revision):
+        if not erase_from_export(copy, record, notice.routes, revision):
             return None
     else:
         info = VersionFolder(copy).stored_info()
         if not ((resumed := info.withdrawal_pending) or withdrawn_in(copy, notice)):
             return None
-        purge_whole(VersionFolder(copy), notice.routes, revision=revision and max(revision, info.revision))
-    # Purging writes the checksums anew, which must not hide what was wrong before.
+        erase_and_describe(VersionFolder(copy), notice.routes, revision=revision and max(revision, info.revision))
+    # Erasing writes the checksums anew, which must not hide what was wrong before.
     earlier = [] if resumed else [fault for fault in before.faults if not _routes_named(fault[1]) & set(notice.routes)]
     after = verify(copy)
     return Verdict(after.files, list(dict.fromkeys([*earlier, *after.faults])))

@@ -1,4 +1,4 @@
-"""Purging a version or a release, so that what describes it stays true."""
+"""Erasing routes from a version or a release, and writing its documents again so that they stay true."""
 
 from collections.abc import Collection
 
@@ -14,12 +14,12 @@ from baton_assets.release.reproduction import RESULTS
 from baton_assets.versions.composition import DAYLIGHT
 from baton_assets.versions.datasheet import DATASHEET, write_datasheet
 from baton_assets.versions.daylight import write_daylight
-from baton_assets.withdrawal.version_folder import purge
+from baton_assets.withdrawal.version_folder import erase_routes
 from baton_models.store.folder import VersionFolder, VersionInfo
 from baton_models.support.errors import BatonError
 
 
-def purge_whole(
+def erase_and_describe(
     folder: VersionFolder, route_ids: Collection[str], home: Home | None = None, revision: int | None = None
 ) -> None:
     """Away from its home, a copy loses its hours of day and night: they can't be counted again."""
@@ -27,7 +27,7 @@ def purge_whole(
     def describe(info: VersionInfo) -> None:
         if (folder.path / SAMPLE / "version.json").exists():
             sample = VersionFolder(folder.path / SAMPLE)
-            purge(sample, route_ids, lambda _: blank_absent(sample), info.revision)
+            erase_routes(sample, route_ids, lambda _: blank_absent(sample), info.revision)
         blank_absent(folder)
         (folder.path / RESULTS).unlink(missing_ok=True)
         if (folder.path / DAYLIGHT).exists():
@@ -42,7 +42,7 @@ def purge_whole(
             for name in (DATASHEET, *WITH_FIGURES):
                 (folder.path / name).unlink(missing_ok=True)
 
-    purge(folder, route_ids, describe, revision)
+    erase_routes(folder, route_ids, describe, revision)
 
 
 def _recount_daylight(folder: VersionFolder, info: VersionInfo, home: Home | None) -> None:

@@ -12,7 +12,7 @@ from baton_assets.home.routes import all_routes, delete_routes, marks_of
 from baton_assets.home.sources import sources_of, stored_sources
 from baton_assets.home.withdrawals import Withdrawal
 from baton_assets.withdrawal.catching_up import take_in_notice
-from baton_assets.withdrawal.documents import purge_whole
+from baton_assets.withdrawal.documents import erase_and_describe
 from baton_assets.withdrawal.inbox import erase_barred
 from baton_assets.withdrawal.notice import NOTICE, issue_notice, own_notice_digest, read_notice
 from baton_assets.withdrawal.revisions import lagging, take_out_of_versions
@@ -69,9 +69,9 @@ def _erase_from_folders(home: Home, walk: bool) -> None:
     for name, revision in lagging(home).items():
         folder = VersionFolder(home.versions / name)
         withdrawals.note_rebuild(home, name, [spec.model_dump(mode="json") for spec in _readable_specs(folder)])
-        purge_whole(folder, gone, home, revision)
+        erase_and_describe(folder, gone, home, revision)
     for folder in folders_holding(home, gone) if walk else ():
-        purge_whole(folder, gone, home)
+        erase_and_describe(folder, gone, home)
 
 
 def _readable_specs(folder: VersionFolder) -> list[RunSpec]:

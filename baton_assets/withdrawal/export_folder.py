@@ -20,8 +20,10 @@ from baton_models.support.files import atomic, sha256, write_text
 from baton_models.tables import SCHEMES
 
 
-def purge_export(folder: Path, record: authors_layout.Record, route_ids: Collection[str], revision: int | None) -> bool:
-    """Whether it held any of them. The record goes last, so a purge that is cut off can be run again."""
+def erase_from_export(
+    folder: Path, record: authors_layout.Record, route_ids: Collection[str], revision: int | None
+) -> bool:
+    """Whether it held any of them. The export's own record is written last, so that a cut-off erasure can be repeated."""
     gone = [their_id for pseudonym, their_id in record.routes.items() if pseudonym in route_ids]
     if not gone:
         return False
@@ -56,5 +58,5 @@ def _filter_csv(file: Path, stays: pl.Expr) -> None:
             pl.scan_csv(file, infer_schema=False, glob=False).filter(stays).sink_csv(scratch)
     except pl.exceptions.PolarsError:
         raise BatonError(
-            f"{file} is no longer as Baton wrote it, and can't be purged: delete it, then run this again"
+            f"{file} is no longer as Baton wrote it, and can't be erased from: delete it, then run this again"
         ) from None

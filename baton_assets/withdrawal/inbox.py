@@ -13,7 +13,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import any_barred
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.source import Source
-from baton_assets.withdrawal.archives import drop_members
+from baton_assets.withdrawal.archives import erase_members
 
 
 def holds(home: Home, file: str) -> bool:
@@ -25,7 +25,7 @@ def holds(home: Home, file: str) -> bool:
 
 
 def erase_barred(home: Home, known: Collection[Source] = (), devices: Collection[str] = ()) -> None:
-    """Erase whatever the ledger bars, taken in or not. `known` and `devices` are what the ledger is about to forget."""
+    """Erase whatever the ledger bars, taken in or not. `known` and `devices` are being withdrawn now."""
     with home.lock("inbox"):
         arrivals = recognise(home, find(home.inbox)) if home.inbox.is_dir() else []
         gone, kept = ([new.source for new in arrivals if new.withdrawn is side] for side in (True, False))
@@ -46,18 +46,18 @@ def _erase(home: Home, gone: Sequence[Source], kept: Sequence[Source], devices: 
     def theirs(name: str) -> bool:
         return any(all(word.search(name) for word in words) for words in patterns)
 
-    dropped: dict[Path, set[str | None]] = defaultdict(set)
+    erased: dict[Path, set[str | None]] = defaultdict(set)
     for source in gone:
         for file in (file for file in source.copies if holds(home, file.path)):
             path = Path(file.path)
             if path in spared:
-                dropped[path].add(file.member)
+                erased[path].add(file.member)
                 continue
             own_folder = _route(source).search(str(path.parent.relative_to(home.inbox)))
             _remove(home, path.parent if own_folder and path.parent not in spared else path)
     for path, members in needed.items():
-        if any(members | dropped[path]) and holds(home, str(path)) and not path.is_symlink():
-            drop_members(path, lambda name: name not in members and (name in dropped[path] or theirs(name)))  # noqa: B023
+        if any(members | erased[path]) and holds(home, str(path)) and not path.is_symlink():
+            erase_members(path, lambda name: name not in members and (name in erased[path] or theirs(name)))  # noqa: B023
     for path in list(_walk(home.inbox)):
         if path not in spared and theirs(str(path.relative_to(home.inbox))):
             _remove(home, path)

@@ -21,7 +21,7 @@ DAMAGE = (BatonError, ValueError, FileNotFoundError, pl.exceptions.PolarsError)
 """What reading a damaged or incomplete folder raises."""
 
 
-def purge(
+def erase_routes(
     folder: VersionFolder,
     route_ids: Collection[str],
     describe: Callable[[VersionInfo], None] | None = None,

@@ -149,6 +149,6 @@ def test_a_person_sees_and_gets_all_that_is_theirs_and_nothing_else(frozen, tmp_
 
 @pytest.mark.slow
 def test_their_copy_has_gps_and_can(baton, real_data, tmp_path):
-    baton("ingest", real_data / "routes/c0ffee00c0ffee01", "--consent", "x")
-    baton("consent", "show", baton.one("SELECT route_id FROM routes"), "--out", tmp_path / "real")
+    baton("ingest", real_data / "comma2k19", "--car", "TOYOTA_RAV4", "--contributor", "Ada", "--consent", "x")
+    baton("consent", "show", "Ada", "--out", tmp_path / "real")
     assert {"gps.parquet", "can_signals.parquet"} <= {file.name for file in (tmp_path / "real").rglob("*")}

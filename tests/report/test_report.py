@@ -11,7 +11,7 @@ from baton_assets.home.guard import Withdrawn, guard_of
 from baton_assets.release.reproduction import write_reproduction
 from baton_assets.report import curves, page
 from baton_assets.report.page import report_page
-from baton_assets.withdrawal.version_folder import purge
+from baton_assets.withdrawal.version_folder import erase_routes
 from baton_models.metrics.bootstrap import summarise
 from baton_models.metrics.comparison import compare
 from baton_models.metrics.measure import measure
@@ -163,7 +163,7 @@ def test_a_build_that_is_named_by_its_date_shows_its_year_alone(alone):
 
 def test_a_version_that_withdrawals_have_emptied_still_has_a_report(alone):
     folder = VersionFolder(alone)
-    purge(folder, folder.routes()["route_id"])
+    erase_routes(folder, folder.routes()["route_id"])
     text = words(report_page(folder))
     assert "routes 0 contributors 0" in text
     assert "a withdrawal emptied its train part" in text

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from baton_assets.support.verification import seal
-from baton_assets.withdrawal.version_folder import purge
+from baton_assets.withdrawal.version_folder import erase_routes
 from baton_models import Benchmark
 from baton_models.store.feature_tables import to_frame
 from baton_models.store.folder import VersionFolder
@@ -58,7 +58,7 @@ def test_a_withdrawal_reaches_the_cache(hub, tmp_path):
     bench.signals(bench.windows("takeover", None))
     gone = bench.routes["route_id"][0]
     assert list((tmp_path / "cache").rglob(f"{gone}*"))
-    purge(VersionFolder(tmp_path / "served"), [gone])
+    erase_routes(VersionFolder(tmp_path / "served"), [gone])
     bench = Benchmark(ADDRESS)
     assert (bench.info.revision, len(bench.routes)) == (2, 3) and not list((tmp_path / "cache").rglob(f"{gone}*"))
 

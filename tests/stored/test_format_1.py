@@ -111,7 +111,11 @@ def test_the_home_lives_on_with_its_pseudonyms_windows_and_bars(stored, expected
     stored("ingest", write_fleet(tmp_path / "in", [7], [0], seconds=60), "--consent", "x")
     stored("freeze", "v2")
     changelog = (stored.path / "versions/v2/CHANGELOG.md").read_text()
-    assert "Routes added: 1\n" in changelog and "other labels" not in changelog
+    assert "Routes added: 1\n" in changelog and "other signals" not in changelog
+    for view, columns in (("events", "route_id, kind, time_s"), ("transition_windows", "window_id, label")):
+        paper = "AND horizon_s = 3" if view == "transition_windows" else ""
+        rows = f"SELECT {columns} FROM read_parquet('{stored.path}/versions/{{}}/{view}/*.parquet') WHERE true {paper}"
+        assert stored.sql(f"{rows.format('v1-patch1')} EXCEPT {rows.format('v2')}") == []
     assert set(window_ids(stored.path / "versions/v1-patch1")) < set(window_ids(stored.path / "versions/v2"))
     assert Benchmark(stored.path / "versions/v2").features() == ["video_road.noise"]
 

@@ -25,7 +25,10 @@ def test_a_folder_that_is_linked_back_is_erased_from(frozen, tmp_path, moved):
         linked_back(frozen.path / name, tmp_path / "disk")
     assert "Versions that change: v1." in frozen("withdraw", device(0), "--yes").out
     assert not files_holding(tmp_path / "disk", *gone)
-    assert len(Benchmark(frozen.path / "versions/v1").windows("action", part=None)["route_id"].unique()) == 15
+    assert (
+        len(Benchmark(frozen.path / "versions/v1").windows("action", scheme="random", part=None)["route_id"].unique())
+        == 15
+    )
 
 
 def test_a_version_whose_disk_is_away_is_erased_from_when_it_is_back(frozen, tmp_path):

@@ -1,4 +1,4 @@
-"""Name each changed, missing or extra file of a copy; with a notice, check it for withdrawn routes or purge it."""
+"""Name each changed, missing or extra file of a copy; with a notice, check it for withdrawn routes, or erase them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, owning_home, version_folder
 from baton_assets.support.verification import verify as check
-from baton_assets.withdrawal.copies import purge_copy, withdrawn_in
+from baton_assets.withdrawal.copies import erase_from_copy, withdrawn_in
 from baton_assets.withdrawal.notice import read_notice
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
@@ -36,9 +36,9 @@ def verify(
     if notice:
         told = read_notice(notice)
         withdrawn = withdrawn_in(path, told)
-        if purge and (purged := purge_copy(path, told, verdict)):
+        if purge and (erased := erase_from_copy(path, told, verdict)):
             print(f"Purged {counted(len(withdrawn), 'withdrawn route')} and all of runs/. Train your models again.")
-            verdict, withdrawn = purged, []
+            verdict, withdrawn = erased, []
     for what, name in verdict.faults:
         print(f"{what}: {name if name.isprintable() else ascii(name)}")
     if withdrawn:
