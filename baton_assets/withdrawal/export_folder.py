@@ -23,7 +23,7 @@ from baton_models.tables import SCHEMES
 def erase_from_export(
     folder: Path, record: authors_layout.Record, route_ids: Collection[str], revision: int | None
 ) -> bool:
-    """Whether it held any of them. The export's own record is written last, so that a cut-off erasure can be repeated."""
+    """Whether it held any of them. Its record is written last, so that a cut-off erasure can be repeated."""
     gone = [their_id for pseudonym, their_id in record.routes.items() if pseudonym in route_ids]
     if not gone:
         return False
