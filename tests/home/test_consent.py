@@ -151,4 +151,4 @@ def test_a_person_sees_and_gets_all_that_is_theirs_and_nothing_else(frozen, tmp_
 def test_their_copy_has_gps_and_can(baton, real_data, tmp_path):
     baton("ingest", real_data / "comma2k19", "--car", "TOYOTA_RAV4", "--contributor", "Ada", "--consent", "x")
     baton("consent", "show", "Ada", "--out", tmp_path / "real")
-    assert {"gps.parquet", "can_signals.parquet"} <= {file.name for file in (tmp_path / "real").rglob("*")}
+    assert {"gps.parquet", "can.parquet"} <= {file.name for file in (tmp_path / "real").rglob("*")}
