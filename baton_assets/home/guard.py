@@ -5,12 +5,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from baton_assets.home.folder import Home
+from baton_assets.home.withdrawals import Withdrawn
 from baton_models.store.folder import VersionFolder
-from baton_models.support.errors import BatonError
-
-
-class Withdrawn(BatonError):
-    """A withdrawal changed the version while something was being computed from it."""
 
 
 def write_guard(home: Home, version: str) -> Callable[[], AbstractContextManager[None]]:

@@ -7,6 +7,11 @@ from typing import Any
 
 from baton_assets.home.folder import Home
 from baton_assets.home.ledger import LISTED
+from baton_models.support.errors import BatonError
+
+
+class Withdrawn(BatonError):
+    """A withdrawal changed the version while something was being computed from it."""
 
 
 @dataclass(frozen=True)

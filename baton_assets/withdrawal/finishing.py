@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import Withdrawn
-from baton_assets.home.withdrawals import begin_withdrawal, inbox_due, last_notice, withdrawals_pending
+from baton_assets.home.withdrawals import Withdrawn, begin_withdrawal, inbox_due, last_notice, withdrawals_pending
 from baton_assets.withdrawal.notice import own_notice_digest
 from baton_assets.withdrawal.revisions import lagging
 
