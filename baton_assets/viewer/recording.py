@@ -21,7 +21,8 @@ with needs_extra("viewer"):
 TIMELINE = "time_s"
 MAX_WIDTH = 640
 _ENCODING = {"preset": "superfast", "tune": "zerolatency", "crf": "26", "g": "20"}
-_EVENT_COLOURS = {"handover": "#7fe0b0", "takeover": "#ffffff"}
+_EVENT_COLOURS = {"handover": "#7cb342", "takeover": "#8a8f98"}
+"""Both show in the light and in the dark theme."""
 _MARK_REACH = 1e4
 """An event's line runs this far up and down, beyond the fixed range of every plot."""
 _PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS for channel in STREAMS[stream]}
@@ -32,7 +33,7 @@ def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path)
         recording.save(file)
         recording.send_recording_name(f"{scene.focus.title} · {scene.stamp}")
         cameras = [camera for camera, frames in videos.items() if _video(recording, camera, frames)]
-        _signals(recording, scene.signals)
+        recording.send_blueprint(_layout(scene, cameras))
         _states(recording, scene)
         for number, runs in enumerate(scene.scores.values()):
             for place, name in enumerate(sorted(runs, reverse=True)):
@@ -50,7 +51,7 @@ def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path)
                 )
         _event_marks(recording, scene)
         _key(recording, scene)
-        recording.send_blueprint(_layout(scene, cameras))
+        _signals(recording, scene.signals)
     recording.disconnect()
 
 
@@ -66,7 +67,9 @@ def _series(
     recording: rr.RecordingStream, path: str, name: str, colour: str, time_s: pl.Series, values: pl.Series
 ) -> None:
     """A null becomes NaN, which Rerun draws as a gap."""
-    style = rr.SeriesLines(names=name, colors=[_rgb(colour)], widths=1.2, interpolation_mode="StepAfter")
+    style = rr.SeriesLines(
+        names=name, colors=[_rgb(colour)], widths=1.2, interpolation_mode="StepAfter", aggregation_policy="Off"
+    )
     recording.log(path, style, static=True)
     recording.send_columns(path, _at(time_s), rr.Scalars.columns(scalars=values.cast(pl.Float64).to_numpy()))
 
@@ -98,9 +101,17 @@ def _key(recording: rr.RecordingStream, scene: Scene) -> None:
 
 def _signals(recording: rr.RecordingStream, signals: pl.DataFrame) -> None:
     places = {channel: place for _, channels in PANELS.values() for place, channel in enumerate(channels)}
-    for channel, path in _PATHS.items():
+    # The viewer loads in order, so the plotted channels go first.
+    for channel in dict.fromkeys([*places, *_PATHS]):
         if signals[channel].count():
-            _series(recording, path, channel, COLOURS[places.get(channel, 0)], signals["time_s"], signals[channel])
+            _series(
+                recording,
+                _PATHS[channel],
+                channel,
+                COLOURS[places.get(channel, 0)],
+                signals["time_s"],
+                signals[channel],
+            )
 
 
 def _states(recording: rr.RecordingStream, scene: Scene) -> None:
@@ -162,7 +173,9 @@ def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:
     for name, (unit, channels) in PANELS.items():
         if not np.isnan(values := scene.signals.select(list(channels)).to_numpy()).all():
             paths = [f"/{_PATHS[channel]}" for channel in channels]
-            signals.append(_plot(f"{name}, {unit}", paths, np.nanmin(values), np.nanmax(values)))
+            low, high = np.nanmin(values), np.nanmax(values)
+            # Rerun labels powers of ten only, which can leave a lone 0 on the axis.
+            signals.append(_plot(f"{name}: {low:.3g} to {high:.3g} {unit}", paths, low, high))
     body_only = rrb.TextLogColumns(timeline_columns=[], text_log_columns=["Body"])
     lists = rrb.Tabs(
         rrb.TextLogView(origin="key", name="colours", columns=body_only),
@@ -174,7 +187,7 @@ def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:
     )
     columns = [
         rrb.Vertical(*videos, states, row_shares=[*[3] * len(videos), 5]),
-        rrb.Vertical(*scores, lists),
+        rrb.Vertical(*scores, lists, row_shares=[*[1] * len(scores), 1.5]),
         *([rrb.Vertical(*signals)] if signals else []),
     ]
     time = rrb.TimePanel(timeline=TIMELINE, state="collapsed")

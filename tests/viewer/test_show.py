@@ -167,6 +167,21 @@ def test_a_recording_has_the_stored_scores(trained, tmp_path):
     assert rows.drop_nans().to_numpy() == pytest.approx(own.select("end_s", "score").to_numpy())
 
 
+def test_a_recording_marks_each_event_and_a_run_keeps_its_colour(trained, tmp_path):
+    pytest.importorskip("rerun")
+    from baton_assets.viewer.recording import _run_colour, write_recording
+
+    shown = scene(trained, Benchmark(trained).windows("takeover", "test")["route_id"][0])
+    write_recording(shown, {}, tmp_path / "a.rrd")
+    found = recorded(tmp_path / "a.rrd")
+    for kind in ("handover", "takeover"):
+        at_s = shown.events.filter(kind=kind)["time_s"].to_list()
+        assert at_s and found[f"/marks/{kind}"]["time_s"][::3].to_list() == pytest.approx(at_s)
+    assert ["score of lr (quick)"] in found["/key"]["TextLog:text"].to_list()
+    unscored = scene(trained, Benchmark(trained).windows("takeover", "train")["route_id"][0])
+    assert len({_run_colour(one, name) for one in (shown, unscored) for name in shown.runs}) == len(shown.runs) == 2
+
+
 def test_the_viewer_is_on_loopback_and_may_reach_nothing_else(tmp_path):
     pytest.importorskip("rerun")
     from baton_assets.viewer.server import viewer_server
