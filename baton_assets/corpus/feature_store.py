@@ -1,7 +1,7 @@
-"""Where a route's features lie in the home. They belong to one revision of the route, and go with it.
+"""Where a route's features lie in the home. They belong to one decoding of the route, and go with it.
 
-routes/ROUTE_ID/REVISION/features/NAME.parquet, NAME.json
-routes/ROUTE_ID/feature_cache/…          each segment's rows, which all revisions share
+routes/ROUTE_ID/DECODING/features/NAME.parquet, NAME.json, NAME.sha256
+routes/ROUTE_ID/feature_cache/…          each segment's rows, which all decodings share
 """
 
 from collections.abc import Iterator

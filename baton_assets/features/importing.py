@@ -131,8 +131,8 @@ def _import_file(revisions: list[Revision], file: Path, name: str, delay_s: floa
     if feature_store.on_clock(newest, time_s).mean() < _MIN_ON_CLOCK:
         raise BatonError(f"{file}: its stamps, {time_s[0]:g} to {time_s[-1]:g}, are not seconds on its route's clock")
     for route in routes:
-        rows = _pose_rows(file, route, time_s, values, pose_hz) if name.startswith("pose") else (time_s, values)
-        feature_store.save(route, name, *rows, f"{feature_store.IMPORTED}, {values.shape[1]} wide", inputs)
+        stamps, rows = _pose_rows(file, route, time_s, values, pose_hz) if name.startswith("pose") else (time_s, values)
+        feature_store.save(route, name, stamps, rows, f"{feature_store.IMPORTED}, {values.shape[1]} wide", inputs)
     return True
 
 

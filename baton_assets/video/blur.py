@@ -128,7 +128,7 @@ def _frames(
                 continue
             if raw and number is None:
                 break
-            own_s = (number or 0) * step_s if raw or frame.pts is None else frame.time
+            own_s = (number or 0) * step_s if raw or frame.time is None else frame.time
             lost = round((own_s - start_s - time_s) / step_s) - 1 if damaged else 0
             if own_s - start_s <= time_s or lost > _MAX_BLACK_FRAMES:
                 start_s, lost = own_s - time_s - step_s, 0

@@ -109,7 +109,8 @@ def _lanes(axes: Axes, scene: Scene) -> None:
 
 def _scores(axes: Axes, kind: str, runs: dict[str, pl.DataFrame], all_runs: list[str]) -> None:
     for place, (name, scored) in enumerate(sorted(list(runs.items())[:MAX_RUNS], key=lambda run: run[0], reverse=True)):
-        style = line_style(place) | {"color": COLOURS[all_runs.index(name) % MAX_LINES]}
+        style = line_style(place)
+        style["color"] = COLOURS[all_runs.index(name) % MAX_LINES]
         name = textwrap.shorten(name, 42, placeholder="…")
         axes.plot(*scored[:, :2].to_numpy().T, drawstyle="steps-post", label=name, lw=1.1, **style)
         if "threshold" in scored:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.features.computing import computed_rows
 from baton_assets.views.tables import all_tables
 from baton_models import Benchmark
@@ -58,8 +59,10 @@ def test_it_is_made_audited_read_documented_and_released(package, frozen, tmp_pa
 
     bench = Benchmark(frozen.home.versions / "v1")
     assert bench.features() == ["pace"] and bench.windows("takeover", "test").equals(before)
-    speed = bench.statistics(before)["vEgo_last"].to_numpy()
-    assert bench.sequences("pace", before)[:][:, -1, 0] == pytest.approx(3.6 * speed, abs=3)
+    own = before.filter(route_id=before["route_id"][0])
+    vehicle = frozen_routes(bench.folder)[own["route_id"][0]].table("vehicle_dynamics").gather_every(5)
+    speed = [vehicle.filter(pl.col("time_s") <= end_s + 1e-6)["vEgo"][-1] for end_s in own["end_s"]]
+    assert bench.sequences("pace", own)[:][:, -1, 0] / 3.6 == pytest.approx(speed, rel=1e-5)
     assert all_tables()["pace"].schema.names() == ["time_s", "kmh", "top_speed"]
 
     frozen("release", "v1", "--out", tmp_path / "public")
