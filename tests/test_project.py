@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,16 @@ def test_only_the_home_speaks_sql_to_the_ledger():
     assert speaks.search((ROOT / "baton_assets/home/routes.py").read_text())
     sources = (file for file in ROOT.glob("baton_assets/**/*.py") if file.parent.name != "home")
     assert [file.name for file in sources if speaks.search(file.read_text())] == []
+
+
+def test_the_diagram_shows_the_layers_that_the_linter_enforces():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    enforced = {one["containers"][0]: one["layers"] for one in contracts if "containers" in one}
+    diagram = (ROOT / "docs/architecture.md").read_text().split("```")[1]
+    blocks = [block.strip().splitlines() for block in diagram.split("\n\n")]
+    assert {name: [line.strip().split("  ")[0] for line in lines] for name, *lines in blocks} == enforced
+
+
+def test_the_files_that_the_architecture_page_names_exist():
+    named = re.findall(r"`([\w/]+\.(?:py|sql))`", (ROOT / "docs/architecture.md").read_text())
+    assert [name for name in named if not (ROOT / name).exists() and not (ROOT / "baton_assets" / name).exists()] == []
