@@ -133,6 +133,8 @@ def _without_baton(folder: VersionFolder, info: VersionInfo, terms: Terms) -> It
         "`sampled` ones. Score each window from its own inputs alone: their spacing in time gives the label away. "
         "Run the examples in this folder."
     )
+    if leak := info.leaking_schemes.get(str(terms.scheme)):
+        yield f"**That split leaks** ({leak}), so scores on it are too high."
     if terms.tier == "public":
         yield _python(f"""
             import os

@@ -102,6 +102,6 @@ def leaving(home: Home, out: Path, entry: Entry, replace: bool = False) -> Itera
 
 
 def log(home: Home, out: Path, entry: Entry) -> int:
-    about = (entry.tier, entry.recipient, entry.purpose, entry.identity_check, entry.sign_off)
-    made = (date.today().isoformat(), entry.info.name, entry.info.revision)
-    return log_release(home, Release(*made, *about, str(out), list(entry.route_ids)))
+    made = (date.today().isoformat(), entry.info.name, entry.info.revision, entry.tier)
+    asked = (entry.recipient, entry.purpose, entry.identity_check, entry.sign_off)
+    return log_release(home, Release(*made, *asked, path=str(out), routes=list(entry.route_ids)))

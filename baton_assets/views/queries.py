@@ -32,7 +32,8 @@ _LEDGER_COLUMNS = (
     "notes",
     "ingested_at",
 )
-_READ = "read_parquet(getvariable(name), filename = true, hive_partitioning = false)"
+# Events of format 1 lack a column, and may lie beside newer ones.
+_READ = "read_parquet(getvariable(name), filename = true, hive_partitioning = false, union_by_name = (name = 'events'))"
 _LEDGER_TYPE = json.dumps([dict.fromkeys(_LEDGER_COLUMNS, "VARCHAR")])
 _MACROS = f"""
 CREATE MACRO ledger_routes() AS TABLE

@@ -34,7 +34,7 @@ def parse(sql: str, channels: Collection[str]) -> tuple["pl.Expr", list[str]]:
     import polars as pl  # here, so that a command which only reads a plain recipe starts quickly
 
     spelt = {name.lower(): name for name in channels}
-    words, read, depth = [], [], 0
+    words, read, depth = list[str](), list[str](), 0
     for token in _TOKEN.finditer(sql):
         word = token[0].lower()
         depth += (word in ("(", "case")) - (word in (")", "end"))

@@ -3,7 +3,7 @@
 import hashlib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -170,7 +170,7 @@ class Recipe(Section):
 
     def _settings(self) -> dict[str, dict[str, object]]:
         """A private channel is given by its digest, since changelogs are published."""
-        own = {name: channel.model_dump_json(exclude_defaults=True) for name, channel in self.channels.items()}
+        own: dict[str, Any] = {name: one.model_dump_json(exclude_defaults=True) for name, one in self.channels.items()}
         for name in (channel.name for channel in own_channels.declared(self.channels) if channel.private):
             own[name] = f"private ({hashlib.sha256(own[name].encode()).hexdigest()[:6]})"
         return self.model_dump() | {"channels": own}
