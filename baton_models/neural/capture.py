@@ -4,6 +4,7 @@ Each graph has a stream and random numbers of its own. So several train side by 
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -26,7 +27,8 @@ class CapturedStep:
         torch.cuda.synchronize()
         default.graphsafe_set_state(self.generator)
         try:
-            with _deterministic(), fusing(), torch.cuda.stream(self.stream):
+            with _deterministic(), fusing(), torch.cuda.stream(self.stream), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
                 for _ in range(REHEARSALS):
                     step(self.batch)
                 with torch.cuda.graph(self.graph, stream=self.stream):

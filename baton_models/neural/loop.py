@@ -6,6 +6,7 @@ resumes from a checkpoint ends with the weights that it would have had anyway.
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -128,12 +129,11 @@ def train_seeds(
     """What `train` gives for each start. Captured steps run side by side, as many as the GPU's memory holds."""
     waiting, on_gpu = list(starts), device().type == "cuda"
     while waiting:
-        group: list[_Training[Network]]
+        group: list[_Training[Network]] = []
         with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
             if on_gpu and settings.capture:
                 group = _side_by_side(lambda start: _CapturedTraining(build, source, loss, settings, start), waiting)
-            else:
-                group = [_Training(build, source, loss, settings, waiting[0])]
+            group = group or [_Training(build, source, loss, settings, waiting[0])]
             done = _run(group, val_score)
         del waiting[: len(group)], group
         yield from done
@@ -287,14 +287,18 @@ class _CapturedTraining(_Training[Network]):
 
 
 def _side_by_side(begin: Callable[[Start], _Training[Network]], starts: Sequence[Start]) -> list[_Training[Network]]:
-    """The first start, and as many more as leave the GPU room for two further ones."""
+    """As many of the starts as leave the GPU room for two more. None, if the step can't be captured."""
     torch.cuda.empty_cache()
-    before, group = torch.cuda.memory_reserved(), [begin(starts[0])]
-    each = torch.cuda.memory_reserved() - before
-    for start in starts[1:SIDE_BY_SIDE]:
-        if torch.cuda.mem_get_info()[0] < 3 * each:
+    before, group = torch.cuda.memory_reserved(), list[_Training[Network]]()
+    for start in starts[:SIDE_BY_SIDE]:
+        if group and torch.cuda.mem_get_info()[0] < 3 * (torch.cuda.memory_reserved() - before) / len(group):
             break
-        group.append(begin(start))
+        try:
+            group.append(begin(start))
+        except RuntimeError as error:
+            if not group:
+                warnings.warn(f"training is slower, since its step can't be captured: {error}", stacklevel=2)
+            break
     return group
 
 

@@ -59,13 +59,11 @@ class Grower:
 
     def __init__(self, fixed: Parameters, train: Table, val: Table | None, max_trees: int, patience: int) -> None:
         self.fixed, self.max_trees, self.patience = fixed | {"nthread": 1}, max_trees, patience
-        self.train = xgb.QuantileDMatrix(*train[:2], weight=train.weights, max_bin=fixed["max_bin"], nthread=1)
-        # Unbinned, because XGBoost would turn the bins back into values at every round.
-        self.val = [(xgb.DMatrix(*val[:2]), "val")] if val else []
-        if on_gpu := fixed["device"] != "cpu":
-            # The first fit copies the tables to the GPU, which several must not do at once.
-            xgb.train(self.fixed, self.train, 1, evals=self.val, verbose_eval=False)
-        self.pool = ThreadPoolExecutor(FITS_ON_A_GPU if on_gpu else share().cores)
+        self.on_gpu, self.train, self.val, self.own = fixed["device"] != "cpu", train, val, threading.local()
+        self.binned = self._binned(train)
+        # Unbinned, because on a CPU XGBoost would turn the bins back into values at every round.
+        self.evals = [(xgb.DMatrix(*val[:2]), "val")] if val and not self.on_gpu else []
+        self.pool = ThreadPoolExecutor(FITS_ON_A_GPU if self.on_gpu else share().cores)
         self.interrupter = _Interrupter()
 
     def __enter__(self) -> "Grower":
@@ -76,11 +74,12 @@ class Grower:
         self.pool.shutdown(cancel_futures=True)
 
     def grow(self, parameters: Parameters, seed: int) -> Fit:
+        binned, evals = self._own_tables() if self.on_gpu else (self.binned, self.evals)
         booster = xgb.train(
             self.fixed | parameters | {"seed": seed},
-            self.train,
+            binned,
             self.max_trees,
-            evals=self.val,
+            evals=evals,
             early_stopping_rounds=self.patience if self.val else None,
             verbose_eval=False,
             callbacks=[self.interrupter],
@@ -90,6 +89,16 @@ class Grower:
     def side_by_side(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """`map`, for work that calls `grow`."""
         return self.pool.map(work, items)
+
+    def _binned(self, table: Table, like: xgb.DMatrix | None = None) -> xgb.DMatrix:
+        return xgb.QuantileDMatrix(*table[:2], weight=table.weights, ref=like, max_bin=self.fixed["max_bin"], nthread=1)
+
+    def _own_tables(self) -> tuple[xgb.DMatrix, list[tuple[xgb.DMatrix, str]]]:
+        """XGBoost moves a table to the GPU as it goes, without a lock, so each thread has a copy with the same bins."""
+        if not hasattr(self.own, "tables"):
+            binned = self._binned(self.train, like=self.binned)
+            self.own.tables = binned, [(self._binned(self.val, like=binned), "val")] if self.val else []
+        return self.own.tables
 
 
 class _Interrupter(xgb.callback.TrainingCallback):

@@ -1,5 +1,7 @@
 import pickle
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -135,3 +137,31 @@ def test_rehearsed_steps_are_undone_in_place():
     with weights.restored_afterwards(network, optimiser):
         step()
     assert [(value.data_ptr(), value.tolist()) for value in tensors()] == before
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the tests above then capture real graphs")
+def test_the_captured_loop_learns_and_resumes_exactly_with_a_stand_in_for_the_graph(monkeypatch):
+    """The stand-in rehearses as a graph does, and has random numbers of its own, but runs each step as written."""
+
+    class StandIn:
+        def __init__(self, step, example):
+            self.step, self.shape, self.stream, self.generator = step, example["x"].shape, Mock(), torch.Generator()
+            step(example)
+
+        def __call__(self, batch):
+            assert batch["x"].shape == self.shape
+            torch.set_rng_state(self.generator.get_state())
+            self.step(batch)
+            self.generator.set_state(torch.get_rng_state())
+
+    def trained(*starts):
+        return loop._run([loop._CapturedTraining(build, SOURCE, loss, SETTINGS, start) for start in starts], score)
+
+    monkeypatch.setattr(loop, "CapturedStep", StandIn)
+    monkeypatch.setattr(torch.cuda, "stream", nullcontext)
+    monkeypatch.setattr(torch.cuda, "current_stream", Mock())
+    saved = []
+    [alone] = trained(loop.Start(1, None, saved.append))
+    other, resumed = trained(loop.Start(2), loop.Start(1, saved[2]))
+    assert score(alone.network) > -0.05
+    assert other.weights() != alone.weights() == resumed.weights() and alone.curve == resumed.curve

@@ -93,3 +93,12 @@ def test_trees_from_any_device_predict_on_the_cpu():
         content = boosting.to_bytes(grower.grow({}, 0))
     assert b"cuda" not in content
     assert ((boosting.predict(content, features) > 0.5) == table.labels).mean() > 0.95
+
+
+def test_the_tables_that_each_thread_of_a_gpu_gets_grow_the_same_trees():
+    features = np.random.default_rng(0).normal(size=(400, 3))
+    train, val = (boosting.Table(part, part[:, 0] > part[:, 1]) for part in np.split(features, 2))
+    with boosting.Grower({"objective": "binary:logistic", "max_bin": 16, "device": "cpu"}, train, val, 9, 3) as grower:
+        shared, grower.on_gpu = grower.grow({}, 0), True
+        for fit in grower.side_by_side(lambda _: grower.grow({}, 0), range(3)):
+            assert boosting.to_bytes(fit) == boosting.to_bytes(shared)

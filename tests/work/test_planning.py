@@ -80,6 +80,7 @@ def test_the_command_prints_the_missing_work_and_fits_nothing(version, tmp_path)
     baton, asked = Cli(tmp_path / "unused"), ("train", version, "--model", "base_rate", "--task", "takeover", "--quick")
     row, total = baton(*asked, "--folds", "2", "--seed", "1", "--seed", "2", "--plan").out.splitlines()[1:]
     assert "fold-1" in row and total.startswith("1 run to train, 4 fits in all: about ")
+    assert baton("study", "multilabel", version, "--plan").out.splitlines()[-1].startswith("8 runs to train, 24 fits")
     assert not (version / "runs").exists()
     baton(*asked)
     assert baton(*asked, "--plan").out == "Nothing is left to fit.\n"

@@ -13,7 +13,7 @@ from baton_assets.defs.launch import launcher
 from baton_models.studies import text
 from baton_models.studies.catalogue import STUDIES, find_study
 from baton_models.studies.own_rows import with_own_rows
-from baton_models.studies.running import Outcome, run_studies
+from baton_models.studies.running import Outcome, plan_studies, run_studies
 
 app = typer.Typer()
 
@@ -37,6 +37,7 @@ def study(
         list[str] | None,
         typer.Option("--with", metavar="MODEL_OR_FILE", help="Add a row for your model, or your file of predictions."),
     ] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="List the work and estimate its time; fit nothing.")] = False,
     _: Annotated[bool, typer.Option("--list", callback=_list, is_eager=True, help="Name the studies.")] = False,
     home: HomeOption = None,
 ) -> None:
@@ -44,6 +45,9 @@ def study(
     own = tuple(own_rows or ())
     with_own_rows(find_study(names[0]), own)
     folder = version_folder(version, home)
+    if plan:
+        print("\n".join(plan_studies(folder, names, quick, tuple(variants), own).lines()))
+        return
     if owner := owning_home(folder):
         with launcher(open_home(owner)) as launch:
             outcomes = launch.run("study", folder.name, Studying(tuple(names), quick, tuple(variants), own))
