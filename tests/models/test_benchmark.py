@@ -165,7 +165,7 @@ def test_an_unusable_scheme_gives_its_reason(bench, version):
 
 
 def test_evaluate_scores_test_at_thresholds_from_val(bench):
-    windows = bench.windows("takeover", part=None).sample(fraction=1, shuffle=True, seed=0)
+    windows = bench.windows("takeover", part=None).remove(part="train").sample(fraction=1, shuffle=True, seed=0)
     scores = bench.statistics(windows)["face_yaw_last"]
     result, test = bench.evaluate(windows, scores), windows["part"] == "test"
     assert result["auprc"] == pytest.approx(average_precision_score(windows["label"].filter(test), scores.filter(test)))
@@ -206,9 +206,9 @@ def test_a_result_says_when_it_is_not_the_benchmarks(bench, choice):
         scores = windows["label"].to_numpy() if choice["task"] == "action" else np.arange(len(windows))
         return {"subset", "own_labels"} & set(bench.evaluate(windows, scores).about)
 
-    windows = bench.windows(**choice)
+    windows = bench.windows(**choice).remove(part="train")
     assert marks(bench, windows) == set()
     assert marks(bench, windows[::2]) == {"subset"}
     assert marks(bench, windows.with_columns(pl.col("label").shuffle(0))) == {"own_labels"}
     narrow = Benchmark(bench.folder.path, windows.filter(part="test")["route_id"][0])
-    assert marks(narrow, narrow.windows(**choice)) == {"subset"}
+    assert marks(narrow, narrow.windows(**choice).remove(part="train")) == {"subset"}

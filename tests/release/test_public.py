@@ -19,7 +19,7 @@ from baton_assets.release.publishing import release
 from baton_assets.release.reproduction import command
 from baton_assets.release.request import Request
 from baton_assets.support.verification import verify
-from baton_assets.withdrawal.finishing import withdraw_routes
+from baton_assets.withdrawal.finishing import finish_withdrawals, withdraw_routes
 from baton_models import Benchmark
 from baton_models.spec import RunSpec
 from baton_models.support.errors import BatonError, UsageError
@@ -160,6 +160,7 @@ def test_a_release_that_races_a_withdrawal_loses(corpus, tmp_path, monkeypatch):
         release(corpus.home, "v1", Request(out=tmp_path / "out" / "v1"))
     assert not any((tmp_path / "out").iterdir())
     assert not corpus.home.ledger.rows("SELECT * FROM releases")
+    finish_withdrawals(corpus.home)
     again = release(corpus.home, "v1", Request(out=tmp_path / "out" / "v1"))
     assert again.revision == 2
     assert not files_holding(again.path, *gone)

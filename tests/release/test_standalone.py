@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from baton_assets.home.folder import Home
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.privacy.scan import scan
 from baton_assets.release.publishing import release
@@ -106,16 +107,18 @@ def test_a_version_of_format_1_is_released_in_todays_form_and_by_todays_rules(tm
         routes.with_columns(vehicle_model=pl.lit("ANNS_DRIVES"), software=pl.lit("0.9.4-anns")),
     )
     seal(version)
-    out = release(stored.home, "v1", Request()).path
+    out = release(Home.open(stored.path), "v1", Request()).path
     assert not files_holding(out, "ANNS", "anns") and not verify(out).faults
     assert set(Benchmark(out).routes.select("vehicle_model", "software").rows()) == {(None, "0.9.4")}
-    assert len(datasets.load_dataset(str(out), "handover", split="all")) == 73
+    assert len(datasets.load_dataset(str(out), "handover", split="all")) == len(
+        Benchmark(version).windows("handover", None)
+    )
 
     # The release of format 1 still follows a withdrawal, and still says what it holds.
     stored("withdraw", device(2), "--yes")
     stored("verify", tmp_path / "release", "--notice", stored.path / "withdrawal_notice.json", "--purge")
     assert "| trigger |" not in (tmp_path / "release/DICTIONARY.md").read_text()
-    assert len(Benchmark(tmp_path / "release").routes) == len(Benchmark(out).routes) == 3
+    assert len(Benchmark(tmp_path / "release").routes) == len(Benchmark(out).routes) == len(routes) - 1
 
 
 def test_a_release_in_the_home_can_be_made_again(corpus):

@@ -132,7 +132,7 @@ def test_one_notice_catches_up_on_several_withdrawals_and_hides_no_damage(corpus
     asked = ["verify", public, "--notice", corpus.path / NOTICE, "--purge"]
     shutil.copy(public / "events" / f"{first[0]}.parquet", public / "events" / f"{kept[0]}.parquet")
     with monkeypatch.context() as patch:
-        patch.setattr(documents, "write_documents", lambda *_: (public / "no such file").read_text())
+        patch.setattr(documents, "write_documents", lambda *_: public.read_text())  # an OSError that is no damage
         corpus(*asked, code=1)
     with pytest.raises(BatonError, match="middle of a withdrawal"):
         Benchmark(public)
