@@ -48,7 +48,7 @@ def kit_page(folder: VersionFolder, clips: pl.DataFrame, video: bool) -> str:
         "clips": [{"id": clip, **traces[clip]} for clip in clips["clip"]],
     }
     return (
-        templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, stamp=version_caption(info))
+        templates(__package__).get_template("page.html").render(kit=kit, choices=CHOICES, caption=version_caption(info))
     )
 
 

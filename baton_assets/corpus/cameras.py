@@ -12,7 +12,7 @@ from pathlib import Path
 
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.guard import home_around
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import add_note, all_routes
 from baton_assets.home.versions import Pinned, read_plan
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import as_it_is_now, open_file, vanished
@@ -61,19 +61,20 @@ def _note(file: SourceFile, fault: str) -> str:
     return f"segment {file.segment}: its {file.role} video {fault}"
 
 
-def damage_notes(route: Revision) -> list[str]:
-    """The damage that readers have met since the route was ingested."""
-    file = route.path / _DAMAGE_FILE
+def damage_notes(decoding: Path) -> list[str]:
+    """The damage that readers have met since this folder's route was decoded."""
+    file = decoding / _DAMAGE_FILE
     return file.read_text().splitlines() if file.exists() else []
 
 
 def record_damage(route: Revision, file: SourceFile) -> None:
-    """Keep a note with the route, and print it the first time. It names no path."""
+    """Add to the route's notes, and print it the first time. It names no path."""
     note = _note(file, _DAMAGED)
     with route.home.writing():
-        if (route.path / "derived").exists() and note not in (*route.facts.decoded.notes, *damage_notes(route)):
+        if (route.path / "derived").exists() and note not in (*route.facts.decoded.notes, *damage_notes(route.path)):
             with (route.path / _DAMAGE_FILE).open("a") as notes:
                 print(note, file=notes)
+            add_note(route.home, route.route_id, note)
             print(f"baton: {route.route_id}: {note}", file=sys.stderr)
 
 

@@ -29,7 +29,7 @@ CLOCK_MARGIN_S = 60
 
 
 class Gone(Exception):
-    """The route was withdrawn, or its revision replaced, while its features were being made."""
+    """The route was withdrawn, or its decoding replaced, while its features were being made."""
 
 
 class Record(BaseModel):
@@ -43,7 +43,7 @@ class Record(BaseModel):
 
 
 def wanted_revisions(home: Home) -> dict[str, list[Revision]]:
-    """Per route, its present revision if that is accepted, and then the older ones that versions froze."""
+    """Per route, its present decoding if that is accepted, and then the older ones that versions froze."""
     recipe = home.recipe()
     found: dict[str, list[Revision]] = {}
     present = [(one.route_id, one.decoding) for one in corpus(home) if one.status == "accepted" and one.decoding]

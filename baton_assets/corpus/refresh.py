@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from baton_assets.corpus.cameras import damage_notes
 from baton_assets.corpus.decoding import STEPS, Failed, Processed, RouteJob, process
 from baton_assets.corpus.duplicates import count_once
 from baton_assets.corpus.intake import register
@@ -110,6 +111,7 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
     # What this run did not derive stays as it was, unless it was of another decoding.
     unknown = replace(route, faults=None, duration_s=None, events_file=None, actions_file=None)
     kept, quality = route if route.decoding == result.revision else unknown, result.quality
+    damage = damage_notes(home.route(route.route_id) / result.revision)
     findings = Findings(
         decoded_from=route.decoded_from if result.outdated else decode_digest(route),
         decoding=result.revision,
@@ -117,7 +119,7 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
         duration_s=quality.duration_s if quality else kept.duration_s,
         vehicle_rows=result.decoded.rows["vehicle_dynamics"],
         vehicle_model=result.decoded.vehicle_model,
-        notes="; ".join([*result.decoded.notes, *([_OUTDATED] if result.outdated else [])]) or None,
+        notes="; ".join([*result.decoded.notes, *damage, *([_OUTDATED] if result.outdated else [])]) or None,
         events_file=result.files.get("events", kept.events_file),
         actions_file=result.files.get("actions", kept.actions_file),
     )

@@ -46,7 +46,7 @@ Offers = dict[str, tuple[Path, feature_store.Record]]
 
 
 def attach(home: Home, version: str) -> list[Attached]:
-    """Give the version every feature that the revisions which it froze have, as they have it now."""
+    """Give the version every feature that the decodings which it froze have, as they have it now."""
     require_published(home, version)
     with home.lock(f"features-{version}"), home.writing():
         folder, plan = VersionFolder(home.versions / version), read_plan(home, version)

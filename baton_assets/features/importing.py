@@ -116,10 +116,10 @@ def _pose_rows(
     return ticks, feature_store.with_kinematics(route, ticks, points[latest_rows(time_s, ticks, np.inf)])
 
 
-def _import_file(revisions: list[Revision], file: Path, name: str, delay_s: float, pose_hz: int) -> bool:
-    newest = revisions[0]
-    # The file is on today's clock, which an older revision shares unless an earlier segment has arrived since.
-    routes = [route for route in revisions if route.facts.decoded.origin_s == newest.facts.decoded.origin_s]
+def _import_file(decodings: list[Revision], file: Path, name: str, delay_s: float, pose_hz: int) -> bool:
+    newest = decodings[0]
+    # The file is on today's clock, which an older decoding shares unless an earlier segment has arrived since.
+    routes = [route for route in decodings if route.facts.decoded.origin_s == newest.facts.decoded.origin_s]
     inputs = f"{_ROWS_VERSION} {sha256(file)} {delay_s}"
     routes = [route for route in routes if getattr(feature_store.records(route).get(name), "inputs", None) != inputs]
     if not routes:

@@ -161,11 +161,11 @@ def _installed(route: Revision, _settings: Settings, feature: Feature) -> Iterat
 _MAKERS = {"road": _road, "video": _video, "pose": _pose}
 
 
-def make_features(revisions: list[Revision], settings: Settings, kind: str) -> Outcome:
-    """One kind of feature for each revision of a route, newest first. NoModel and UsageError concern all routes."""
-    newest, make = revisions[0], _MAKERS.get(kind) or partial(_installed, feature=feature_of(kind))
+def make_features(decodings: list[Revision], settings: Settings, kind: str) -> Outcome:
+    """One kind of feature for each decoding of a route, newest first. NoModel and UsageError concern all routes."""
+    newest, make = decodings[0], _MAKERS.get(kind) or partial(_installed, feature=feature_of(kind))
     outcome = Outcome(newest.route_id)
-    for route in map(replace, revisions):
+    for route in map(replace, decodings):
         try:
             with file_lock(newest.home.route(route.route_id) / f"{kind}.lock"):
                 for name in make(route, settings):

@@ -115,6 +115,11 @@ def enter_findings(home: Home, route: Route, findings: Findings, marks: Iterable
 _UNCHANGED = "WHERE route_id = ? AND source_digest = ?"
 
 
+def add_note(home: Home, route_id: str, note: str) -> None:
+    statement = "UPDATE routes SET notes = coalesce(notes || '; ', '') || ?1 WHERE route_id = ?2"
+    home.ledger.change(f"{statement} AND NOT instr(coalesce(notes, ''), ?1)", note, route_id)
+
+
 def set_settled(home: Home, settled: Mapping[str, str]) -> None:
     home.ledger.change_each("UPDATE routes SET settled = ?2 WHERE route_id = ?1", settled.items())
 

@@ -155,7 +155,11 @@ def _is_close(focus: Focus) -> bool:
 def _captions(figure: Figure, scene: Scene, has_video: bool) -> None:
     height = figure.get_figheight()
     figure.text(0.015, 1 - 0.25 / height, scene.focus.title, size=11, weight="bold")
-    notes = (scene.stamp, "" if scene.scores else "no held-out scores", "road video, not blurred" if has_video else "")
+    notes = (
+        scene.caption,
+        "" if scene.scores else "no held-out scores",
+        "road video, not blurred" if has_video else "",
+    )
     figure.text(0.015, 1 - 0.44 / height, " · ".join(filter(None, notes)), color=MUTED)
     marks: list[Line2D | Patch] = [
         Line2D([], [], marker=marker, color=colour, ms=5, lw=0, label=kind) for kind, (marker, colour) in _MARKS.items()

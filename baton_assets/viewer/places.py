@@ -31,7 +31,7 @@ class Place:
     route: Revision | None
     """None away from the home, where there is no video."""
     recipe: Recipe
-    stamp: str
+    caption: str
     shelf: Path
     """Where its pictures go: a folder that a withdrawal erases. With video it is never in a version, which
     people copy."""
@@ -55,17 +55,17 @@ def in_folder(folder: VersionFolder, what: str) -> Place:
 
 def in_home(home: Home, what: str) -> Place:
     """In the newest version that holds the route; else as the corpus has it, rejected or not."""
-    revisions = {route.route_id: route.decoding or "" for route in all_routes(home)}
-    route_id = _route_named(what, list(revisions), home, f"the home {home.path}")
+    decodings = {route.route_id: route.decoding or "" for route in all_routes(home)}
+    route_id = _route_named(what, list(decodings), home, f"the home {home.path}")
     holding = [member.version for member in members(home, [route_id])]
     if versions := [name for name in published(home) if name in holding]:
         return in_folder(VersionFolder(home.versions / versions[-1]), route_id)
     consented = all_routes(home, [route_id])[0].consented
-    if not (revisions[route_id] and consented):
+    if not (decodings[route_id] and consented):
         raise BatonError(f"{route_id} is held or could not be decoded, so it can't be shown: `baton status` says why")
-    route = Revision(home, Pinned(route_id, revisions[route_id]), home.recipe())
-    stamp = "in no version" + (", simulated" if home.simulated else "")
-    return Place(route_id, None, route, route.recipe, stamp, home.route(route_id) / "shown", partial(_present, route))
+    route = Revision(home, Pinned(route_id, decodings[route_id]), home.recipe())
+    caption = "in no version" + (", simulated" if home.simulated else "")
+    return Place(route_id, None, route, route.recipe, caption, home.route(route_id) / "shown", partial(_present, route))
 
 
 def is_window(what: str) -> bool:

@@ -31,7 +31,7 @@ _PATHS = {channel.name: f"signals/{stream}/{channel.name}" for stream in STREAMS
 def write_recording(scene: Scene, videos: Mapping[str, TimedFrames], file: Path) -> None:
     with rr.RecordingStream("baton", send_properties=False) as recording:
         recording.save(file)
-        recording.send_recording_name(f"{scene.focus.title} · {scene.stamp}")
+        recording.send_recording_name(f"{scene.focus.title} · {scene.caption}")
         cameras = [camera for camera, frames in videos.items() if _video(recording, camera, frames)]
         recording.send_blueprint(_layout(scene, cameras))
         _states(recording, scene)
@@ -183,7 +183,7 @@ def _layout(scene: Scene, cameras: list[str]) -> rrb.Blueprint:
     )
     videos = [rrb.Spatial2DView(origin=f"video/{camera}", name=f"{camera}, not blurred") for camera in cameras]
     states = rrb.StateTimelineView(
-        origin="states", name=f"states · {scene.stamp}", time_view=rrb.TimeAxis(link="LinkToGlobal")
+        origin="states", name=f"states · {scene.caption}", time_view=rrb.TimeAxis(link="LinkToGlobal")
     )
     columns = [
         rrb.Vertical(*videos, states, row_shares=[*[3] * len(videos), 5]),

@@ -55,7 +55,7 @@ class Focus:
 @dataclass(frozen=True)
 class Scene:
     focus: Focus
-    stamp: str
+    caption: str
     signals: pl.DataFrame
     """`time_s` and every channel, with a row of nulls after each stretch, so that no line crosses a gap."""
     events: pl.DataFrame
@@ -115,14 +115,14 @@ def scene_of(place: Place, focus: Focus, model: str | None = None, budget: float
     signals, events = signals_of(place).filter(shown), events_of(place).filter(shown)
     scores = _scores(place, focus, model, budget)
     names = {RunFolder(place.folder.path, one).name for one in current_specs(place.folder.path)} if place.folder else ()
-    return Scene(focus, place.stamp, signals, events, actions, scores, sorted(names, reverse=True))
+    return Scene(focus, place.caption, signals, events, actions, scores, sorted(names, reverse=True))
 
 
 def _window(place: Place, window_id: str) -> Focus:
     tables = (place.table(name).filter(window_id=window_id) for name in ("transition_windows", "action_windows"))
     row = next((table.row(0, named=True) for table in tables if len(table)), None)
     if row is None:
-        raise UsageError(f"{place.route_id} has no window {window_id} ({place.stamp})")
+        raise UsageError(f"{place.route_id} has no window {window_id} ({place.caption})")
     end_s, horizon_s = row["end_s"], row.get("horizon_s", 0.0)
     kind = f"{row['task']}, {horizon_s:g} s, {row['sampling']}" if "task" in row else "action"
     label = {0: "negative", 1: "positive"}.get(row["label"], row["label"])

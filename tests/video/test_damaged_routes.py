@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from baton_assets.corpus.cameras import camera_segments, damage_notes, frozen_routes
+from baton_assets.corpus.cameras import camera_segments, frozen_routes
 from baton_assets.features.extraction import extract
 from baton_models import Benchmark
 from tests.drives import device, drive, route_name, write_bundle
@@ -27,10 +27,14 @@ def test_a_route_with_an_empty_and_a_damaged_video_is_accepted(baton, tmp_path, 
     (route,) = frozen_routes(bench.folder).values()
     assert "segment 0: its dcamera video is missing: it is empty" in route.facts.decoded.notes
 
-    assert not damage_notes(route)
+    assert "is damaged" not in baton.one("SELECT notes FROM routes")
     for cache in ("first", "second"):
         time_s, values = extract(camera_segments(route, "road"), replace(reader(False), threads=1), tmp_path / cache)
     assert 20.5 in set(np.arange(80) / 2) - set(time_s) <= {20, 20.5}
     assert (time_s * 20 - values[:, 0]).max() < 10 and values[-1, 0] == 799
-    assert damage_notes(route) == ["segment 0: its qcamera video is damaged in places; those frames are missing"]
     assert capsys.readouterr().err.count("is damaged") == 1
+    note = "segment 0: its qcamera video is damaged in places; those frames are missing"
+    assert baton.one("SELECT notes FROM routes").count(note) == 1
+    (baton.path / "recipe.toml").write_text("[quality]\nmin_duration_s = 31\n")
+    baton("ingest")
+    assert baton.one("SELECT notes FROM routes").count(note) == 1
