@@ -7,8 +7,9 @@ import dagster as dg
 
 from baton_assets.corpus.inbox import take_in
 from baton_assets.defs.assets.changes import settle_job
-from baton_assets.defs.assets.models import STUDY_JOB, TRAIN
+from baton_assets.defs.assets.models import SCORE, TRAIN
 from baton_assets.defs.assets.report import WRITE_REPORT
+from baton_assets.defs.assets.studies import STUDY_JOB
 from baton_assets.defs.assets.versions import FREEZE
 from baton_assets.defs.due import Due, due_ingest, due_rebuilds
 from baton_assets.defs.events import report
@@ -24,6 +25,7 @@ from baton_assets.support.digests import digest
 from baton_assets.withdrawal.requests import accept_requests
 from baton_assets.withdrawal.settling import is_unsettled
 from baton_models.support.errors import BatonError
+from baton_models.support.wording import counted
 
 ATTEMPTS = 3
 _SENSOR = {"minimum_interval_seconds": 10, "default_status": dg.DefaultSensorStatus.RUNNING}
@@ -67,7 +69,14 @@ def inbox_schedule(
     instance, request, problems = context.instance, None, {"inbox": [], "ingest": []}
     with scrubbed(home):
         try:
-            problems["inbox"] = take_in(home).refused
+            intake = take_in(home)
+            problems["inbox"] = intake.refused
+            # These name people, as when two devices are tied.
+            sys.stderr.writelines(f"baton: inbox: {line}\n" for line in intake.told)
+            if intake.told:
+                context.log.warning(
+                    f"{counted(len(intake.told), 'note')} on new routes: see the terminal of `baton ui`."
+                )
         except (BatonError, OSError) as error:
             problems["inbox"] = [str(error)]
         busy = any(run.job_name == "ingest" for run in _under_way(home, instance))
@@ -77,7 +86,7 @@ def inbox_schedule(
                 problems["ingest"] = [_given_up(due)]
         except BatonError as error:
             problems["ingest"] = [str(error)]
-        skip = _conclude(home, instance, problems, "An ingest is under way." if busy else "No route is to be decoded.")
+        skip = _conclude(home, instance, problems, "An ingest is under way." if busy else "No route is due.")
         return request or skip
 
 
@@ -103,7 +112,7 @@ def withdrawal_requests(
         return request or skip
 
 
-@dg.sensor(jobs=[FREEZE, TRAIN, STUDY_JOB, WRITE_REPORT], **_SENSOR)  # type: ignore[arg-type]
+@dg.sensor(jobs=[FREEZE, TRAIN, STUDY_JOB, SCORE, WRITE_REPORT], **_SENSOR)  # type: ignore[arg-type]
 def rebuild_after_withdrawal(
     context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
 ) -> list[dg.RunRequest] | dg.SkipReason:

@@ -8,13 +8,12 @@ import dagster as dg
 
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs.events import history, metadata_of
+from baton_assets.defs.mirror import readable_revisions
 from baton_assets.defs.partitions import range_tags
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
-from baton_assets.home.versions import published
 from baton_assets.home.withdrawals import rebuilds, withdrawals_pending
 from baton_assets.support.digests import digest
-from baton_models.store.folder import VersionFolder
 
 _REQUESTS_KEPT = 200
 
@@ -45,8 +44,8 @@ def due_ingest(home: Home, partitions: list[str], retry_failed: bool) -> Due | N
 
 def due_rebuilds(home: Home, instance: dg.DagsterInstance) -> Iterator[Due]:
     """For each version, in order: report it as it now is, and make again the models, studies and report that it had."""
-    for version in [] if withdrawals_pending(home) else published(home):
-        revision, rebuild = VersionFolder(home.versions / version).info().revision, rebuilds(home).get(version)
+    for version, revision in () if withdrawals_pending(home) else readable_revisions(home).items():
+        rebuild = rebuilds(home).get(version)
         shown = [metadata_of(one) for one in history(instance, "benchmark", version)]
         # What Baton 0.2.0 reported has no path, and names inputs that are gone.
         if not any(one.get("revision") == revision and "path" in one for one in shown) or (
@@ -58,8 +57,17 @@ def due_rebuilds(home: Home, instance: dg.DagsterInstance) -> Iterator[Due]:
         if revision > 1:
             for config in _erased_requests(instance, "studies", version, revision):
                 yield Due("study", version, {"studies": config}, inputs=str(revision))
+            yield from due_score(instance, version)
             for config in _erased_requests(instance, "report", version, revision, latest_only=True):
                 yield Due("write_report", version, {"report": config}, inputs=str(revision))
+
+
+def due_score(instance: dg.DagsterInstance, version: str) -> Iterator[Due]:
+    """After a study, or after a training that failed in part, the metrics lack the new runs."""
+    scored = max((one.storage_id for one in history(instance, "metrics", version)), default=0)
+    inputs = [one for asset in ("models", "study_runs") for one in history(instance, asset, version)]
+    if newer := [one.storage_id for one in inputs if one.storage_id > scored and "erased" not in metadata_of(one)]:
+        yield Due("score", version, inputs=str(max(newer)))
 
 
 def _erased_requests(

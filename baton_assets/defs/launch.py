@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from baton_assets.defs import build_definitions
-from baton_assets.defs.due import Due, due_ingest, due_rebuilds
+from baton_assets.defs.due import Due, due_ingest, due_rebuilds, due_score
 from baton_assets.defs.liveness import fail_dead_runs
 from baton_assets.defs.mirror import unreported
 from baton_assets.defs.partitions import mirror_partitions
@@ -118,26 +118,22 @@ class Launcher:
     def _job(self, name: str) -> dg.JobDefinition:
         return build_definitions(self.home, name).resolve_job_def(name)
 
-    def _execute(self, job: dg.JobDefinition, due: Due, call: Call, assets: Sequence[dg.AssetKey] | None = None) -> Any:
+    def _execute(self, job: dg.JobDefinition, due: Due, call: Call) -> Any:
         if due.version:
             check_name(due.version)
             self.instance.add_dynamic_partitions("versions", [due.version])
         tags = {**_LOCATION, **due.tags}
         with calling(call):
             try:
-                job.execute_in_process(
-                    QUIET | due.run_config, self.instance, due.version, asset_selection=assets, tags=tags
-                )
+                job.execute_in_process(QUIET | due.run_config, self.instance, due.version, tags=tags)
             except dg.Failure:
                 if not call.error:
                     raise
         self.home.flush()
-        if isinstance(call.error, Incomplete):
-            if not assets and (scores := dg.AssetKey("metrics")) in job.asset_layer.executable_asset_keys:
-                # The failure stopped this step too, but the models that were fitted must be scored.
-                self._execute(job, Due(due.job, due.version), Call(), [scores])
-        elif call.error:
+        if call.error and not isinstance(call.error, Incomplete):
             raise call.error
+        for score in due_score(self.instance, str(due.version)) if due.job in ("train", "study") else ():
+            self.run_due(score)
         return call.reply
 
 

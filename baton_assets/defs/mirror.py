@@ -6,7 +6,7 @@ These change without any asset being made, as when consent is recorded. Only wha
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,12 @@ from baton_assets.defs.partitions import ROUTES, mirror_partitions
 from baton_assets.defs.results import COMPLETE
 from baton_assets.defs.scrubbing import Scrubber
 from baton_assets.home.folder import Home
+from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import Route, all_routes
 from baton_assets.home.versions import published
 from baton_assets.support.digests import digest
 from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.errors import BatonError
 from baton_models.support.files import write_text
 from baton_models.support.wording import counted
 
@@ -65,7 +67,8 @@ _TO_DO = {
     "copy": "Nothing. The other copy stands for it.",
     "waiting": "Nothing. The schedule decodes it, as does `baton ingest`.",
 }
-_UNOWNED = "Say whose it is: `baton ingest PATH --contributor NAME`."
+_UNOWNED = "Say whose it is: `baton consent add ROUTE --contributor NAME --basis TEXT`."
+_SAID_NO = "Nothing. To erase it from the inbox and the ledger too, run the job withdraw."
 _ROUTES_LISTED = 200
 
 
@@ -95,7 +98,9 @@ def _reported(home: Home, instance: dg.DagsterInstance, what: str) -> Iterator[d
     """What was last reported. It lies with Dagster's storage, so that deleting that makes all be reported again."""
     file = Path(instance.root_directory) / f"reported_{what}.json"
     with home.lock(f"mirror-{what}"):
-        before = json.loads(file.read_bytes() or "{}") if file.exists() else {}
+        before = {}
+        with suppress(FileNotFoundError, ValueError):
+            before = json.loads(file.read_bytes())
         yield (now := dict(before))
         if now != before:
             write_text(file, json.dumps(now))
@@ -114,7 +119,9 @@ def _state(route: Route, scrub: Scrubber) -> dict[str, str]:
     state = "waiting" if route.status == "held" and route.consented else route.status
     if state == "accepted":
         return {"state": state}
-    to_do = _TO_DO[state] if route.contributor_id or state != "held" else _UNOWNED
+    to_do = _TO_DO[state]
+    if state == "held":
+        to_do = _UNOWNED if not route.contributor_id else _SAID_NO if "said no" in str(route.reason) else to_do
     return {"state": state, "reason": scrub(route.reason or ""), "what to do": to_do}
 
 
@@ -123,11 +130,17 @@ def route_events(home: Home, instance: dg.DagsterInstance, route_ids: Collection
     with _reported(home, instance, "routes") as reported:
         routes, scrub = all_routes(home, route_ids), Scrubber(home)
         now = _digests(routes)
-        manifests, checks = {}, {}
+        manifests, checks, shared = {}, {}, overlaps(home)
         for route in routes:
             if route_ids is not None or reported.get(route.route_id) != now[route.route_id]:
                 state = _state(route, scrub)
-                shown = {**state, "contributor": route.contributor_id, "folder noted in": _note_folder(home, route)}
+                shown: dict[str, Any] = {
+                    **state,
+                    "contributor": route.contributor_id,
+                    "folder noted in": _note_folder(home, route),
+                }
+                if spans := shared.get(route.route_id):
+                    shown["seconds left to an overlapping route"] = round(sum(end - start for start, end in spans))
                 manifests[route.route_id] = digest(route.source_digest, int(route.consented)), shown
                 checks[route.route_id] = dg.AssetCheckResult(
                     passed=route.status == "accepted",
@@ -198,14 +211,24 @@ def _summary(
         "other problems": table(problems),
         "a route's folder is noted in": dg.MetadataValue.path("HOME/routes/ROUTE/source.txt"),
     }
-    waiting = [f"{counted(len(by_state[state]), 'route')} {state}" for state in ("held", "failed") if by_state[state]]
+    open_rows = Counter(row["state"] for row in others if not row["what to do"].startswith("Nothing"))
+    waiting = [f"{counted(count, 'route')} {state}" for state, count in open_rows.items()]
     return metadata, [*waiting, *(f"{one['where']}: {one['cause']}" for one in problems[:5])]
+
+
+def readable_revisions(home: Home) -> dict[str, int]:
+    """By published version. One that is damaged is left out, so that it fails only what reads it."""
+    found = {}
+    for name in published(home):
+        with suppress(BatonError, OSError, ValueError):
+            found[name] = VersionFolder(home.versions / name).info().revision
+    return found
 
 
 def _erased(home: Home, instance: dg.DagsterInstance) -> Iterator[tuple[str, str]]:
     """Each version and asset whose result is still shown, though a withdrawal has erased it."""
-    for name in published(home):
-        if (revision := VersionFolder(home.versions / name).stored_info().revision) > 1:
+    for name, revision in readable_revisions(home).items():
+        if revision > 1:
             # The results of Baton 0.2.0 don't say their revision.
             unsaid = next((metadata_of(one).get("revision", 1) for one in history(instance, "benchmark", name)), 1)
             for asset in ERASABLE:

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import dagster as dg
@@ -48,14 +49,21 @@ def serve(home: Home, port: int) -> None:
 
 def _end(instance: dg.DagsterInstance, server: subprocess.Popen[bytes]) -> None:
     started = psutil.Process().children(recursive=True)
-    for run in instance.get_runs(dg.RunsFilter(statuses=RUNNING)):
-        # A command's run has no origin, and is not the UI's to end.
-        if run.remote_job_origin:
-            with suppress(dg.DagsterError):
-                instance.run_launcher.terminate(run.run_id)
+    for run in _own_runs(instance):
+        with suppress(dg.DagsterError):
+            instance.run_launcher.terminate(run.run_id)
     server.terminate()
-    for process in psutil.wait_procs(started, _PATIENCE_S)[1]:
+    deadline = time.monotonic() + _PATIENCE_S
+    while (server.poll() is None or _own_runs(instance)) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    # The code servers would wait for their clients, and a run that is deep in a library hears no signal.
+    for process in started:
         with suppress(psutil.NoSuchProcess):
             for one in (*process.children(recursive=True), process):
                 one.kill()
     psutil.wait_procs(started, 2)
+
+
+def _own_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    """A command's run has no origin, and is not the UI's to end."""
+    return [run for run in instance.get_runs(dg.RunsFilter(statuses=RUNNING)) if run.remote_job_origin]

@@ -55,7 +55,7 @@ def open_study(home: Home, version: str, request: Request) -> Iterator["Study"]:
     with home.lock(f"transfer-{version}"), watched(home, version) as guard:
         bench = Benchmark(home.versions / version)
         if request.corpus is None and not bench.info.simulated:
-            raise UsageError("the study needs a second corpus in AIDE's layout: name its folder with --corpus")
+            raise UsageError("the study needs a second corpus in AIDE's layout: name it with --corpus or BATON_CORPUS")
         with needs_extra("neural"):
             from baton_models.transfer.outputs import pose_record
             from baton_models.transfer.study import Study

@@ -141,7 +141,7 @@ def receipt(scope: Scope) -> str:
         lines.append("These can't be listed whole. Delete any that may hold their drives:")
         lines += [f"  {path}" for path in scope.unlisted]
     if scope.versions:
-        lines.append("The versions' models are trained again where they can be; their studies and reports are not.")
+        lines.append("The versions' models, studies and reports are made again where they can be.")
         lines.append(f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says what to do.")
     lines.append(f"Keep {NOTICE} apart from your backups: after a restore, `baton withdraw --notice` needs it.")
     return "\n".join(lines)

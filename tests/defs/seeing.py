@@ -28,9 +28,7 @@ def launch(cli, job, version=None, assets=None, **config):
 
 def last_run(cli, job):
     with open_instance(cli.home) as instance:
-        return next(
-            run for run in instance.get_runs(dg.RunsFilter(job_name=job)) if job != "train" or "ops" in run.run_config
-        )
+        return instance.get_runs(dg.RunsFilter(job_name=job), limit=1)[0]
 
 
 def execute_again(cli, job):

@@ -47,7 +47,7 @@ def test_a_withdrawal_marks_every_result(tmp_path):
     graph = build_definitions(Home(tmp_path)).resolve_asset_graph()
     below = {key.path[0] for key in dg.AssetSelection.assets("benchmark").downstream(include_self=False).resolve(graph)}
     checked = {key.asset_key.path[0] for key in graph.asset_check_keys if key.name == COMPLETE}
-    assert set(ERASABLE) == checked == below - {"version_features"}
+    assert set(ERASABLE) == checked == below - {"version_features", "study_runs"}
 
 
 def test_a_command_loads_all_that_its_job_depends_on(tmp_path):

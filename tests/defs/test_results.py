@@ -54,7 +54,7 @@ def test_a_study_is_quick_by_default_repeats_its_request_and_reaches_the_metrics
     assert [file.name for file in tables.glob("*.md")] == ["main-quick.md"]
     assert shown(frozen, "metrics", "v1")["dagster/row_count"] == frozen.one("SELECT count(*) FROM metrics")
 
-    assert launch(frozen, "study", "v1", assets=["studies"]).success
+    assert launch(frozen, "study", "v1").success
     assert {file.stem for file in tables.glob("*.md")} == {f"{name}-quick" for name in STUDIES}
     assert shown(frozen, "studies", "v1")["path"] == "HOME/versions/v1/runs/studies"
     assert stale(frozen) == {"metrics": ["v1"]}

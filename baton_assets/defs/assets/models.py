@@ -55,7 +55,7 @@ def models(context: dg.AssetExecutionContext, home: Home, request: Training) -> 
 
 
 @dg.asset(
-    deps=[models, "studies"],
+    deps=[models, "study_runs"],
     check_specs=[complete_check("metrics")],
     automation_condition=FOLLOWS,
     metadata=column_schema(METRICS),
@@ -92,10 +92,8 @@ def _plot(scores: pl.DataFrame, simulated: bool) -> dg.MetadataValue:
 
 
 TRAIN = dg.define_asset_job("train", [models, metrics], description="Train and score a version's models.")
-STUDY_JOB = dg.define_asset_job(
-    "study", ["studies", "metrics"], description="Run a version's studies; quick by default."
-)
+SCORE = dg.define_asset_job("score", [metrics], description="Score a version's stored models.")
 
 
 def definitions(home: Home) -> dg.Definitions:
-    return dg.Definitions(assets=[models, metrics], jobs=[TRAIN, STUDY_JOB])
+    return dg.Definitions(assets=[models, metrics], jobs=[TRAIN, SCORE])

@@ -7,6 +7,7 @@ import dagster as dg
 import polars as pl
 
 from baton_assets.defs.metadata import column_schema
+from baton_assets.defs.partitions import VERSIONS
 from baton_assets.defs.results import RESULT, Results, complete_check
 from baton_assets.defs.scrubbing import Scrubber
 from baton_assets.defs.steps import Incomplete, reply, step
@@ -30,6 +31,16 @@ class Studying:
     """Models, or files of predictions, to add to each study."""
 
 
+# Dagster warns before any run whose parents were never made, unless they can't be run. Training needs no study.
+STUDY_RUNS = dg.AssetSpec(
+    "study_runs",
+    deps=["studies"],
+    description="The models that the studies have trained. They are scored with the others.",
+    partitions_def=VERSIONS,
+    group_name="models",
+)
+
+
 @dg.asset(
     deps=["benchmark", "version_features"],
     check_specs=[complete_check("studies")],
@@ -38,7 +49,9 @@ class Studying:
     **RESULT,
 )
 @step("names", "features")
-def studies(context: dg.AssetExecutionContext, home: Home, request: Studying) -> Iterator[dg.MaterializeResult]:
+def studies(
+    context: dg.AssetExecutionContext, home: Home, request: Studying
+) -> Iterator[dg.MaterializeResult | dg.AssetMaterialization]:
     """Each study's scores, as Parquet, Markdown and LaTeX."""
     results, scrub = Results(context, home), Scrubber(home)
     with home.lock(f"train-{results.version}"), watched(home, results.version) as guard:
@@ -51,9 +64,14 @@ def studies(context: dg.AssetExecutionContext, home: Home, request: Studying) ->
     faults = list(dict.fromkeys(fault for one in outcomes for fault in one.faults))
     tables = digest([one.table.rows() for one in outcomes])
     yield results.made("studies", results.folder.runs / "studies", tables, {"quick": request.quick, **metadata}, faults)
+    tags = {"dagster/data_version": digest(results.info.revision, tables)}
+    yield dg.AssetMaterialization(STUDY_RUNS.key, partition=results.version, tags=tags)
     if faults:
         raise Incomplete(faults)
 
 
+STUDY_JOB = dg.define_asset_job("study", [studies], description="Run a version's studies; quick by default.")
+
+
 def definitions(home: Home) -> dg.Definitions:
-    return dg.Definitions(assets=[studies])
+    return dg.Definitions(assets=[studies, STUDY_RUNS], jobs=[STUDY_JOB])
