@@ -36,7 +36,8 @@ def wanted_specs(home: Home, version: str) -> list[RunSpec]:
 
 def train_each(folder: Path, specs: Sequence[RunSpec], guard: Callable[[], AbstractContextManager[None]]) -> list[str]:
     """Train what is missing, and give the reason for each run that can't be. One such run stops no other."""
-    return list(dict.fromkeys(fault for _, fault in train_runs(folder, specs, guard) if fault))
+    failed = ((spec.model, fault) for spec, fault in train_runs(folder, specs, guard) if fault)
+    return list(dict.fromkeys(fault if fault.startswith(model) else f"{model}: {fault}" for model, fault in failed))
 
 
 def train_version(home: Home, version: str, specs: Sequence[RunSpec] | None) -> list[str]:

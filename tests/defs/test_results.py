@@ -7,6 +7,7 @@ from dataclasses import replace
 import dagster as dg
 import pytest
 
+from baton_assets.defs import build_definitions
 from baton_assets.defs.launch import open_instance
 from baton_assets.training import running
 from baton_models.studies.catalogue import STUDIES
@@ -54,10 +55,15 @@ def test_a_study_is_quick_by_default_repeats_its_request_and_reaches_the_metrics
     assert [file.name for file in tables.glob("*.md")] == ["main-quick.md"]
     assert shown(frozen, "metrics", "v1")["dagster/row_count"] == frozen.one("SELECT count(*) FROM metrics")
 
+    with open_instance(frozen.home) as instance:
+        before = dg.evaluate_automation_conditions(definitions := build_definitions(frozen.home), instance)
     assert launch(frozen, "study", "v1").success
     assert {file.stem for file in tables.glob("*.md")} == {f"{name}-quick" for name in STUDIES}
     assert shown(frozen, "studies", "v1")["path"] == "HOME/versions/v1/runs/studies"
     assert stale(frozen) == {"metrics": ["v1"]}
+    with open_instance(frozen.home) as instance:
+        due = dg.evaluate_automation_conditions(definitions, instance, cursor=before.cursor)
+    assert due.get_requested_partitions(dg.AssetKey("metrics")) == {"v1"}
 
 
 def test_a_release_shows_its_path_and_can_be_made_again_but_never_as_another_tier(frozen, tmp_path):

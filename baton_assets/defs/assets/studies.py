@@ -49,9 +49,7 @@ STUDY_RUNS = dg.AssetSpec(
     **RESULT,
 )
 @step("names", "features")
-def studies(
-    context: dg.AssetExecutionContext, home: Home, request: Studying
-) -> Iterator[dg.MaterializeResult | dg.AssetMaterialization]:
+def studies(context: dg.AssetExecutionContext, home: Home, request: Studying) -> Iterator[object]:
     """Each study's scores, as Parquet, Markdown and LaTeX."""
     results, scrub = Results(context, home), Scrubber(home)
     with home.lock(f"train-{results.version}"), watched(home, results.version) as guard:
@@ -65,7 +63,9 @@ def studies(
     tables = digest([one.table.rows() for one in outcomes])
     yield results.made("studies", results.folder.runs / "studies", tables, {"quick": request.quick, **metadata}, faults)
     tags = {"dagster/data_version": digest(results.info.revision, tables)}
-    yield dg.AssetMaterialization(STUDY_RUNS.key, partition=results.version, tags=tags)
+    # Of an asset that can't be run, automation heeds the one and staleness the other.
+    for event in (dg.AssetMaterialization, dg.AssetObservation):
+        yield event(STUDY_RUNS.key, partition=results.version, tags=tags)
     if faults:
         raise Incomplete(faults)
 
