@@ -55,9 +55,12 @@ _NETWORKS = {
 }
 """For the signals, and for each feature that is read besides."""
 _USUAL_EPOCHS = {"action": 30, "lcat": 15, "world": 30, "other": 14}
-_QUICK_NETWORK_S = 5
-_READING_S = 4e-5
-"""To read and score one held-out window."""
+_QUICK_NETWORK_S, _QUICK_WINDOW_S = 7, 1.2e-4
+"""To train a quick network, and for it to score one window."""
+_HELD_OUT = 0.5
+"""How many val and test windows a run scores for each `continuous` training window."""
+_WINDOW_S = 3.5e-5
+"""To measure one of those, or to read its signals or one feature."""
 _COLUMNS = {"pose": 384, "latent_wm": 152, "trend": 96}
 _SEARCHED_POINTS = 7
 _PAPER_HOURS = 162.1
@@ -87,7 +90,8 @@ def cost(spec: RunSpec, seeds: int, count: WindowCount) -> Cost:
     all_windows = windows if spec.task == "action" else count(spec.task, spec.horizon_s, "continuous")
     columns = len(spec.channels) * len(STATISTICS) * (2 if spec.settings.get("context_s") else 1)
     features = [need for need in spec.needs if need != "forecast"]
-    reading_s = 0.3 + _READING_S * all_windows * (1 + len(features))
+    held_out, reads = _HELD_OUT * all_windows, len(features) + (name != "base_rate")
+    reading_s = 0.3 + _WINDOW_S * held_out * (1 + reads)
     total = Cost(reading_s, reading_s / 4)
     if name == "lr":
         seconds = (
@@ -105,7 +109,7 @@ def cost(spec: RunSpec, seeds: int, count: WindowCount) -> Cost:
     if name.startswith("lcat_"):
         total += _trees(spec, 1, windows * 0.4, columns + _COLUMNS["trend"] * len(features), points=1)
     if network := {"late_fusion": "transformer"}.get(name, "lcat" if name.startswith("lcat") else name):
-        total += _network(spec, network, seeds * windows, len(features)) if network in _NETWORKS else Cost()
+        total += _network(spec, network, seeds, windows, held_out, len(features)) if network in _NETWORKS else Cost()
     return total
 
 
@@ -116,7 +120,7 @@ def world_cost(spec: RunSpec, count: WindowCount) -> tuple[object, Cost] | None:
     if not (cameras := tuple(need for need in spec.needs if kind(need) in VIDEO_KINDS)):
         return None
     identity = cameras, tuple(spec.channels), spec.scheme, spec.folds, spec.fold, spec.quick
-    return identity, _network(spec, "world", count("action", 3.0, "sampled") / 4, len(cameras))
+    return identity, _network(spec, "world", 1, count("action", 3.0, "sampled") / 4, 0, len(cameras))
 
 
 def _outputs(spec: RunSpec) -> int:
@@ -130,16 +134,22 @@ def _trees(spec: RunSpec, seeds: int, windows: float, columns: float, points: in
     if spec.quick:
         windows = min(windows, fitting.QUICK_WINDOWS / _outputs(spec))
     trees = fits * _outputs(spec) * min(plan.max_trees, plan.patience + 3 * windows**0.5)
-    return Cost(trees * columns * (1e-5 + 2.5e-9 * windows), trees * (1e-3 + 4e-12 * windows * columns), fits / 3 + 1)
+    return Cost(
+        trees * columns * (3e-5 + (1.1e-9 if spec.task == "action" else 1.9e-9) * windows),
+        trees * (1e-3 + 4e-12 * windows * columns),
+        fits / 3 + 1,
+    )
 
 
-def _network(spec: RunSpec, name: str, windows: float, features: int) -> Cost:
-    """`windows` counts those of all seeds."""
+def _network(spec: RunSpec, name: str, seeds: int, windows: float, held_out: float, features: int) -> Cost:
     if spec.quick:
-        return Cost(seconds := _QUICK_NETWORK_S * min(windows / 5000, len(spec.seeds)), seconds)
+        seconds = seeds * (_QUICK_NETWORK_S * min(windows / 3000, 1) + _QUICK_WINDOW_S * held_out)
+        return Cost(seconds, seconds)
     signals, feature = _NETWORKS[name]
     epochs = _USUAL_EPOCHS.get(name) or _USUAL_EPOCHS.get(spec.task, _USUAL_EPOCHS["other"])
-    amount = windows * (epochs if name == "world" else min(epochs, options.number(spec, "epochs", 1, 1000) or epochs))
+    if name != "world":
+        epochs = min(epochs, options.number(spec, "epochs", 1, 1000) or epochs)
+    amount = seeds * (windows * epochs + held_out / 3)  # scoring a window takes a third of training on it
     if name == "lcat":
         amount *= (options.context_s(spec) or 20) / 20
     cpu_s = amount * 1e-3 * (signals.cpu_ms * bool(spec.channels) + feature.cpu_ms * features)
