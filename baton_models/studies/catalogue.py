@@ -1,6 +1,6 @@
 """Every study, as data. A cell is the run that its row's and its column's choices name together."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,12 @@ class Line:
     """The streams that are taken from the trained model at test time."""
     file: Path | None = None
     """A user's predictions, which take the place of a run."""
+    columns: tuple[str, ...] = ()
+    """A row that names columns is blank in the others."""
+    encoder: str | None = None
+    """A row that names a video encoder reads no other's features."""
+    part: str = "test"
+    """The part that a column is scored on."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,16 @@ def _reading(label: str, streams: tuple[str, ...], features: tuple[str, ...]) ->
     return _line(label, model="gru", streams=narrowed, options={"features": ",".join(features)})
 
 
+def _trees_on(label: str, blocks: str, **choices: Any) -> Line:
+    return _line(label, model="baton_wm", options={"blocks": blocks}, **choices)
+
+
+def _stream_removal(name: str, **choices: Any) -> Study:
+    rows = (_line(f"without {stream}", hidden=(stream,), **choices) for stream in ("signals", *_VIDEO))
+    title = f"One stream taken from a trained {name} at test time"
+    return Study(title, (_line("all", **choices), *rows), _tasks(*_KINDS), against="all")
+
+
 def _but(names: tuple[str, ...], name: str) -> tuple[str, ...]:
     return tuple(other for other in names if other != name)
 
@@ -66,6 +82,7 @@ _FUSION = _line(
 _PLUS = _line(
     "baton_plus with video and pose", tasks=_TRANSITIONS, model="baton_plus", options={"features": ",".join(_SEEN)}
 )
+_ROAD_VIDEO = _reading("gru, road video alone", (), ("video_road",))
 _SWEPT = _models("base_rate", "xgboost", "gru", "baton_wm")
 _TEN_SEEDS = (42, 123, 7, 0, 1, 2, 3, 4, 5, 6)
 _BLOCKS = (
@@ -125,15 +142,8 @@ STUDIES: dict[str, Study] = {
         _tasks(*_KINDS),
         against="all",
     ),
-    "stream_removal": Study(
-        "One stream taken from a trained rg_hbt_q at test time",
-        (
-            _line("all", model="rg_hbt_q"),
-            *(_line(f"without {name}", hidden=(name,), model="rg_hbt_q") for name in ("signals", *_VIDEO)),
-        ),
-        _tasks(*_KINDS),
-        against="all",
-    ),
+    "stream_removal": _stream_removal("rg_hbt_q", model="rg_hbt_q"),
+    "stream_removal_transformer": _stream_removal(_FUSION.label, **_FUSION.choices),
     "no_dms": Study(
         "With and without the driver's state, over ten seeds",
         (
@@ -143,13 +153,18 @@ STUDIES: dict[str, Study] = {
                 for inputs in ("leak_safe", "no_dms")
             ),
             _line("di_rg_hbt_q, no_dms", model="di_rg_hbt_q", seeds=_TEN_SEEDS),
+            _trees_on("trees on video", "video", inputs="no_dms", seeds=_TEN_SEEDS),
+            _trees_on("trees on no_dms and video", "statistics,video", inputs="no_dms", seeds=_TEN_SEEDS),
         ),
         _tasks(*_KINDS),
         against="xgboost, leak_safe",
     ),
     "blocks": Study(
         "BATON-WM block by block",
-        tuple(_line(names.replace(",", " + "), model="baton_wm", options={"blocks": names}) for names in _BLOCKS),
+        (
+            *(_trees_on(names.replace(",", " + "), names) for names in _BLOCKS),
+            replace(_trees_on("statistics + latent_wm on ViT-g", "statistics,latent_wm"), encoder="vjepa2-vitg"),
+        ),
         _tasks(*_KINDS),
         against="statistics",
     ),
@@ -164,6 +179,23 @@ STUDIES: dict[str, Study] = {
         _tasks("anticipation"),
         against="5 s",
     ),
+    "attempts": Study(
+        "Further attempts at anticipation",
+        _models("xgboost", "baton_wm", "latent_wm", "late_fusion", "lcat", "lcat_distilled", "lcat_privileged"),
+        _tasks("anticipation"),
+        against="xgboost",
+    ),
+    "feature_sets": Study(
+        "Anticipation by feature set, beside the detection of takeovers",
+        (
+            *_models("base_rate", task="anticipation"),
+            _line("statistics", model="xgboost", task="anticipation"),
+            _line("statistics + pose", model="baton_wm", task="anticipation"),
+            _trees_on("statistics + latent_wm", "statistics,latent_wm", task="anticipation"),
+            _line("detection, from statistics", model="xgboost", task="takeover"),
+        ),
+        (Line("val", part="val"), Line("test")),
+    ),
     "actions": Study(
         "Actions without the signals that define them",
         (
@@ -173,13 +205,16 @@ STUDIES: dict[str, Study] = {
                 for model in ("xgboost", "gru")
                 for inputs in ("full", "rule_free")
             ),
-            _reading("gru, road video alone", (), ("video_road",)),
+            _ROAD_VIDEO,
         ),
         _tasks("action"),
     ),
     "multilabel": Study(
         "Multi-label actions",
-        _models("base_rate", "lr", "xgboost", "gru", multilabel=True),
+        (
+            *_models("base_rate", "lr", "xgboost", "gru", multilabel=True),
+            Line(_ROAD_VIDEO.label, _ROAD_VIDEO.choices | {"multilabel": True}, columns=("rule_free",)),
+        ),
         tuple(_line(inputs, task="action", inputs=inputs) for inputs in ("full", "rule_free")),
     ),
     "openpilot": Study(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from baton_models.loader.benchmark import Benchmark
 from baton_models.schema.recipe import Recipe
 from baton_models.spec import RunSpec
-from baton_models.store.feature_tables import kind
+from baton_models.store.feature_tables import VIDEO_KINDS, kind
 from baton_models.studies.catalogue import Line, Study
 from baton_models.support.errors import BatonError
 from baton_models.training.examples import run_benchmark
@@ -25,6 +25,8 @@ class Cell:
         """
         choices = self.row.choices | self.column.choices
         defaults, options = find_model(choices["model"]).options, dict(choices.get("options", {}))
+        if self.row.encoder:
+            variants = (*variants, *_encoded_by(self.row.encoder, bench))
         if variants and (names := options.get("features", defaults.get("features"))):
             chosen = {kind(name): name for name in variants}
             options["features"] = ",".join(chosen.get(name, name) for name in names.split(","))
@@ -33,8 +35,19 @@ class Cell:
         return RunSpec(**choices | {"options": options} | ({"quick": True, "seeds": ()} if quick else {}))
 
 
+def _encoded_by(encoder: str, bench: Benchmark | None) -> list[str]:
+    """Each camera's feature by this encoder. One with the paper's view of the frame has a longer name, and wins."""
+    names, has = [f"{camera}.{encoder}" for camera in VIDEO_KINDS], bench.features() if bench else []
+    return [max((one for one in has if one.startswith(name)), default=name) for name in names]
+
+
 def cells(study: Study) -> list[Cell]:
-    every = (Cell(row, column) for row in study.rows for column in study.columns)
+    every = (
+        Cell(row, column)
+        for row in study.rows
+        for column in study.columns
+        if not row.columns or column.label in row.columns
+    )
     return [
         cell
         for cell in every
@@ -48,8 +61,8 @@ def lacking(bench: Benchmark, spec: RunSpec) -> str | None:
         return f"the version can't be split by {spec.scheme}"
     if spec.task != "action" and spec.horizon_s not in bench.info.recipe.windows.horizons_s:
         return f"the version has no horizon of {spec.horizon_s:g} s"
-    model, has = find_model(spec.model), {"forecast", *map(kind, bench.features())}
-    if absent := [need for need in model.needs(spec) if need.partition(".")[0] not in has]:
+    model, has = find_model(spec.model), {"forecast", *bench.features(), *map(kind, bench.features())}
+    if absent := [need for need in model.needs(spec) if need not in has]:
         return f"the version has no {' or '.join(absent)} feature"
     # Several variants of a feature are a question for the user, which this call raises.
     for need in set(model.needs(spec)) - {"forecast"}:

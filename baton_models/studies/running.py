@@ -21,7 +21,7 @@ from baton_models.studies import text
 from baton_models.studies.catalogue import Line, Study, find_study
 from baton_models.studies.cells import Cell, cells, lacking
 from baton_models.studies.own_rows import file_sides, with_own_rows
-from baton_models.studies.table import STUDY
+from baton_models.studies.table import STUDY, study_file
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import write_table, write_text
 from baton_models.tables import SAMPLINGS
@@ -167,8 +167,7 @@ def _tabulate(
         pl.lit(value).alias(key) for key, value in about.items()
     )
     table = STUDY.conform(table)
-    stem = bench.folder.runs / "studies" / (f"{name}-quick" if quick else name)
-    files = [stem.with_suffix(suffix) for suffix in (".parquet", ".md", ".tex")]
+    files = [study_file(bench.folder, name, quick).with_suffix(suffix) for suffix in (".parquet", ".md", ".tex")]
     with guard():
         write_table(files[0], table)
         write_text(files[1], text.markdown(study, table))
@@ -189,7 +188,7 @@ def _column(bench: Benchmark, study: Study, entries: list[_Entry]) -> list[pl.Da
                 continue
             if study.identical:
                 seeds = [scored.filter(shared | (pl.col("part") == "val")) for scored in seeds]
-            table = summarise([measure_part(scored, "test") for scored in seeds])
+            table = summarise([measure_part(scored, entry.cell.column.part) for scored in seeds])
             if base and entry is not reference and len(seeds[0].filter(shared)):
                 paired = comparison.compare(seeds, base)
                 paired = paired.select("metric", "difference", difference_low="low", difference_high="high")

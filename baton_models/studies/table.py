@@ -1,17 +1,19 @@
 """The table of a study's scores."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
 from baton_models.metrics.table import METRICS
+from baton_models.store.folder import VersionFolder
 from baton_models.tables import Column, Table
 
 _OF_A_RUN = {column.name: column for column in METRICS.columns}
 
 STUDY = Table(
     "study",
-    "a study's test scores: a row per cell, sampling and metric. A cell that is left out has one, with a null metric",
+    "a study's scores: a row per cell, sampling and metric. A cell that is left out has one, with a null metric",
     (
         Column("study", pl.String, "the study's name"),
         *(_OF_A_RUN[name] for name in ("version", "revision", "simulated", "quick")),
@@ -28,3 +30,8 @@ STUDY = Table(
         Column("difference_high", pl.Float64, "the upper end of that interval", nullable=True),
     ),
 )
+
+
+def study_file(folder: VersionFolder, name: str, quick: bool) -> Path:
+    """Its Markdown and LaTeX lie beside it."""
+    return folder.runs / "studies" / f"{name}{'-quick' * quick}.parquet"

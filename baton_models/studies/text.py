@@ -36,6 +36,7 @@ def heading(study: Study, table: pl.DataFrame) -> str:
 def grids(study: Study, table: pl.DataFrame) -> Iterator[Grid]:
     """Per sampling: the scores, their intervals, and the paired differences if the study has a reference row."""
     transitions = table["sampling"].is_not_null().any()
+    opening = "Test scores" if all(column.part == "test" for column in study.columns) else "Scores"
     for sampling in SAMPLINGS if transitions else (None,):
         # Actions have one kind of window, and are shown once.
         own = table.filter(
@@ -46,7 +47,7 @@ def grids(study: Study, table: pl.DataFrame) -> Iterator[Grid]:
         names = [TITLES[metric] for metric in HEADLINES if metric in own["metric"]]
         what, where = " or ".join(names), f" on {sampling} windows" if sampling else ""
         shown = "; for actions, ".join("AUPRC / event AUPRC" if name == "AUPRC" else name for name in names)
-        yield Grid(f"Test scores{where}: {shown}", _rows(study, own, table, _score))
+        yield Grid(f"{opening}{where}: {shown}", _rows(study, own, table, _score))
         yield Grid(f"95% intervals of {what}{where}", _rows(study, own, table, _interval), detail=True)
         if own["difference"].is_not_null().any():
             caption = f"{what} less that of '{study.against}'{where}, with the paired 95% interval"
@@ -58,10 +59,11 @@ def notes(table: pl.DataFrame) -> list[str]:
     for (reason,), cells in table.filter(pl.col("metric").is_null()).group_by("reason", maintain_order=True):
         lines.append(f"Left out, because {reason}: {_named(cells, table)}.")
     undefined = table.filter(pl.col("metric").is_in(list(HEADLINES)), pl.col("value").is_null())
-    for (reason,), cells in undefined.group_by("reason", maintain_order=True):
-        lines.append(f"Null, with {reason} in test: {_named(cells, table)}.")
-    windows = table.filter(metric="windows")
-    if len(fewer := windows.filter(pl.col("value") < pl.col("value").max().over("column", "sampling", "scheme"))):
+    for (reason, on_val), cells in undefined.group_by("reason", pl.col("column") == "val", maintain_order=True):
+        lines.append(f"Null, with {reason} in {'val' if on_val else 'test'}: {_named(cells, table)}.")
+    # Rows of one column can differ in their task, which is the second word of a run's key.
+    alike = ("column", "sampling", "scheme", pl.col("run").str.split("-").list.get(1))
+    if len(fewer := table.filter(metric="windows").filter(pl.col("value") < pl.col("value").max().over(alike))):
         lines.append(f"Scored on fewer routes, those that have what they read: {_named(fewer, table)}.")
     lines += _inputs(table.drop_nulls("inputs"))
     if (table["seeds"] > 1).any():

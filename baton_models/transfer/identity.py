@@ -6,15 +6,19 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from baton_models.metrics.ranking import rank
+from baton_models.metrics.ranking import Ranking, rank
 from baton_models.transfer.plan import CELLS, Checks
 from baton_models.transfer.rows import at_risk
 
 CHANCE = 0.5
 
 
+def _ranking(labels: np.ndarray, scores: np.ndarray) -> Ranking:
+    return rank(labels, scores, np.zeros(len(labels), np.int64), np.ones((1, 1)))
+
+
 def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
-    return float(rank(labels, scores, np.zeros(len(labels), np.int64), np.ones((1, 1))).auroc[0])
+    return float(_ranking(labels, scores).auroc[0])
 
 
 def find_twins(cell: pl.DataFrame, checks: Checks) -> tuple[np.ndarray, np.ndarray]:
@@ -77,20 +81,21 @@ def flag_device(probes: pl.DataFrame, checks: Checks) -> pl.DataFrame:
 
 
 def event_probes(rows: pl.DataFrame, states: np.ndarray) -> list[dict[str, object]]:
-    """Per cell, a probe's test AUROC. Centring takes each device's mean state away, and with it who is driving."""
+    """Per cell, a probe's test AUROC and PR-AUC. Centring takes away each device's mean state, and so who drives."""
     centred = states.copy()
     for places in rows.with_row_index().group_by("device").agg("index")["index"]:
         centred[places.to_numpy()] -= states[places.to_numpy()].mean(axis=0)
 
-    def score(cell: pl.DataFrame, values: np.ndarray) -> float:
+    def score(cell: pl.DataFrame, name: str, values: np.ndarray) -> dict[str, float]:
         train, test = (cell.filter(part=part) for part in ("train", "test"))
         if train["label"].n_unique() < 2 or test.is_empty():
-            return np.nan
+            return {name: np.nan, f"{name}_pr_auc": np.nan}
         probe = _probe().fit(values[train["index"].to_numpy()], train["label"].to_numpy())
-        return auroc(test["label"].to_numpy(), probe.decision_function(values[test["index"].to_numpy()]))
+        found = _ranking(test["label"].to_numpy(), probe.decision_function(values[test["index"].to_numpy()]))
+        return {name: float(found.auroc[0]), f"{name}_pr_auc": float(found.auprc[0])}
 
     cells = {(mode, event): at_risk(rows.with_row_index(), mode, event) for mode, event in CELLS}
     return [
-        {"mode": mode, "event": event, "plain": score(cell, states), "centred": score(cell, centred)}
+        {"mode": mode, "event": event, **score(cell, "plain", states), **score(cell, "centred", centred)}
         for (mode, event), cell in cells.items()
     ]

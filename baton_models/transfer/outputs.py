@@ -38,7 +38,8 @@ class Outputs:
 
     def by_seed(self, name: str) -> pl.DataFrame:
         tables = {seed: read_table(self.seed(seed) / f"{name}.parquet") for seed in self.plan.seeds}
-        return pl.concat(table.select(pl.lit(seed).alias("seed"), pl.all()) for seed, table in tables.items())
+        seeds = (table.select(pl.lit(seed).alias("seed"), pl.all()) for seed, table in tables.items())
+        return pl.concat(seeds, how="diagonal")
 
     @cached_property
     def forecast_errors(self) -> pl.DataFrame:

@@ -113,7 +113,7 @@ def _identity(outputs: Outputs) -> Blocks:
         f"{checks.max_device_gain:g}.",
         outputs.device_probe,
         "### Probe for the event",
-        "Test AUROC of a linear probe on the frozen state, as it is and centred per device.",
+        "Test AUROC of a linear probe on the frozen state, as it is (plain) and centred per device, and its PR-AUC.",
         probes.group_by("model", "mode", "event", maintain_order=True).mean(),
     ]
 

@@ -1,4 +1,4 @@
-"""Trees on blocks of features: window statistics, pose statistics, and what the world model makes of the video."""
+"""Trees on blocks of features: window statistics, pose statistics, the video, and what the world model makes of it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from baton_models.training.examples import Examples
 from baton_models.training.modalities import full_names, wanted_features
 from baton_models.training.registry import Fitted, Job, Model
 from baton_models.training.shared import input_digest, one_seed, remembered
-from baton_models.trees import fitting
+from baton_models.trees import fitting, trends
 
-BLOCKS = {"statistics": (), "latent_wm": VIDEO_KINDS, "pose": ("pose",)}
+BLOCKS = {"statistics": (), "latent_wm": VIDEO_KINDS, "pose": ("pose",), "video": VIDEO_KINDS}
 """Each with the kinds of feature that it reads."""
 
 
@@ -45,7 +45,8 @@ class Blocks:
         names, world = full_names(job.train, self.needs(job.spec)), Fitted({})
         if "latent_wm" in self.chosen(job.spec):
             world = _world().fit(job, {kind: name for kind, name in names.items() if kind in VIDEO_KINDS})
-        before = Fitted(world.files, {"features": names, "world": world.chosen})
+        axes = trends.fit_axes(job.train, names) if "video" in self.chosen(job.spec) else {}
+        before = Fitted(world.files | axes, {"features": names, "world": world.chosen})
         for boosted in fitting.fit_seeds(jobs, lambda examples: self._features(before, examples)):
             yield Fitted(before.files | boosted.files, boosted.chosen | before.chosen)
 
@@ -59,12 +60,18 @@ class Blocks:
             "statistics": lambda: examples.statistics,
             "latent_wm": lambda: _world().describe(Fitted(fitted.files, fitted.chosen["world"]), examples),
             "pose": lambda: _pose_block(examples, fitted.chosen["features"]["pose"]),
+            "video": lambda: _video_block(fitted, examples),
         }
         return np.hstack([read[block]() for block in BLOCKS if block in self.chosen(examples.spec)])
 
 
 def _pose_block(examples: Examples, name: str) -> np.ndarray:
     return features.pose_statistics(examples.bench.folder, examples.windows, name).drop("window_id").to_numpy()
+
+
+def _video_block(fitted: Fitted, examples: Examples) -> np.ndarray:
+    cameras = {kind: name for kind, name in fitted.chosen["features"].items() if kind in VIDEO_KINDS}
+    return np.hstack(trends.blocks(Fitted(fitted.files, {"features": cameras}), examples))
 
 
 def _world() -> Any:

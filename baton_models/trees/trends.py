@@ -17,12 +17,18 @@ _BLOCK = 4096
 
 def fit(train: Examples) -> Fitted:
     """The full names of the run's features, and each camera's principal axes."""
-    names, files = full_names(train, wanted_features(train.spec)), {}
+    names = full_names(train, wanted_features(train.spec))
+    return Fitted(fit_axes(train, names), {"features": names})
+
+
+def fit_axes(train: Examples, names: dict[str, str]) -> dict[str, bytes]:
+    """A file for each camera among these features."""
+    files = {}
     for kind in names.keys() & VIDEO_KINDS:
         file = io.BytesIO()
         np.save(file, principal_axes(train.bench.sequences(names[kind], train.at_most(_BLOCK).windows).rows).T.copy())
         files[f"{kind}.npy"] = file.getvalue()
-    return Fitted(files, {"features": names})
+    return files
 
 
 def blocks(fitted: Fitted, examples: Examples) -> list[np.ndarray]:

@@ -61,7 +61,7 @@ _HELD_OUT = 0.5
 """How many val and test windows a run scores for each `continuous` training window."""
 _WINDOW_S = 3.5e-5
 """To measure one of those, or to read its signals or one feature."""
-_COLUMNS = {"pose": 384, "latent_wm": 152, "trend": 96}
+_COLUMNS = {"pose": 384, "latent_wm": 152, "video": 192, "trend": 96}
 _SEARCHED_POINTS = 7
 _PAPER_HOURS = 162.1
 _PAPER_WINDOWS = {"handover": 75_000, "takeover": 88_000, "anticipation": 84_000, "action": 795_000}
@@ -115,7 +115,7 @@ def cost(spec: RunSpec, seeds: int, count: WindowCount) -> Cost:
 
 def world_cost(spec: RunSpec, count: WindowCount) -> tuple[object, Cost] | None:
     """What tells a run's world model from other runs', and its cost. None if the run has none."""
-    if spec.model not in ("baton_wm", "latent_wm"):
+    if spec.model != "latent_wm" and not (spec.model == "baton_wm" and "latent_wm" in blocks(spec)):
         return None
     if not (cameras := tuple(need for need in spec.needs if kind(need) in VIDEO_KINDS)):
         return None

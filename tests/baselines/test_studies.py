@@ -36,10 +36,10 @@ def cell(table, row, metric="auprc", sampling="continuous"):
 def test_every_cell_names_its_own_valid_run(planted, name):
     pytest.importorskip("torch")
     study = STUDIES[name]
-    named = [(one.spec(planted, quick=False), one.row.hidden) for one in cells(study)]
+    named = [(one.spec(planted, quick=False), one.row.hidden, one.column.part) for one in cells(study)]
     assert len(set(named)) == len(named)
     assert study.against in (None, *(row.label for row in study.rows))
-    assert {len(spec.seeds) for spec, _ in named} == {10 if name == "no_dms" else 3}
+    assert {len(spec.seeds) for spec, *_ in named} == {10 if name == "no_dms" else 3}
     assert {one.spec(planted, quick=True).seeds for one in cells(study)} == {(42,)}
 
 

@@ -17,6 +17,7 @@ from baton_models.transfer.acceptance import call_cells, conditions, verdict
 from baton_models.transfer.comparison import compare_cells
 from baton_models.transfer.outputs import Outputs
 from baton_models.transfer.plan import CELLS, EVENTS, Checks, Plan, Rule
+from baton_models.transfer.rows import at_risk
 
 
 def comparison(changed, margin=0.001):
@@ -124,6 +125,8 @@ def test_centring_takes_away_what_only_the_device_tells(probed):
     by_device = identity.event_probes(rows, noise + 3 * (rows["device"].to_numpy()[:, None] % 2))[0]
     by_event = identity.event_probes(rows, noise + 3 * (rows["hand_leave"].to_numpy()[:, None] == 0))[0]
     assert by_device["plain"] > 0.75 and by_device["centred"] < 0.56 and by_event["centred"] > 0.9
+    rate = at_risk(rows, by_device["mode"], by_device["event"]).filter(part="test")["label"].mean()
+    assert by_device["centred_pr_auc"] == pytest.approx(rate, abs=0.06) and by_event["plain_pr_auc"] > 0.9
 
 
 def test_no_number_is_typed_into_the_report():
