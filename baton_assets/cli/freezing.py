@@ -91,6 +91,7 @@ def say_patches(home: Home, patches: list[str]) -> None:
 def rebuild_versions(home: Home) -> None:
     """Make again what withdrawals erased."""
     what = {"train": "its models and metrics are", "study": "a study is", "write_report": "its report is"}
+    what["write_paper"] = "the paper's tables are"
     with launcher(home) as launch:
         for due, replied in launch.rebuild():
             for fault in replied if due.job == "train" else ():

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 import typer
 
 from baton_assets.cli.options import Format
+from baton_assets.support.spreadsheets import inert
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NARROWEST = 20
 
 
@@ -25,7 +25,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], form: F
     if form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows([_inert(cell) for cell in row] for row in rows)
+        writer.writerows([inert(cell) for cell in row] for row in rows)
     elif form == "json":
         records = (dict(zip(columns, map(_finite, row), strict=True)) for row in rows)
         print("[", ",\n".join(json.dumps(one, default=str, ensure_ascii=False) for one in records), "]", sep="\n")
@@ -51,11 +51,6 @@ def _shown(cell: object) -> str:
     if cell is None:
         return ""
     return str(round(cell, 6) if isinstance(cell, float) else cell).replace("\x1b", "␛")
-
-
-def _inert(cell: object) -> object:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def _finite(cell: object) -> object:

@@ -8,6 +8,7 @@ import dagster as dg
 from baton_assets.corpus.inbox import take_in
 from baton_assets.defs.assets.changes import settle_job
 from baton_assets.defs.assets.models import SCORE, TRAIN
+from baton_assets.defs.assets.paper import WRITE_PAPER
 from baton_assets.defs.assets.report import WRITE_REPORT
 from baton_assets.defs.assets.studies import STUDY_JOB
 from baton_assets.defs.assets.versions import FREEZE
@@ -112,7 +113,7 @@ def withdrawal_requests(
         return request or skip
 
 
-@dg.sensor(jobs=[FREEZE, TRAIN, STUDY_JOB, SCORE, WRITE_REPORT], **_SENSOR)  # type: ignore[arg-type]
+@dg.sensor(jobs=[FREEZE, TRAIN, STUDY_JOB, SCORE, WRITE_PAPER, WRITE_REPORT], **_SENSOR)  # type: ignore[arg-type]
 def rebuild_after_withdrawal(
     context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]
 ) -> list[dg.RunRequest] | dg.SkipReason:

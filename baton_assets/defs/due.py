@@ -58,6 +58,8 @@ def due_rebuilds(home: Home, instance: dg.DagsterInstance) -> Iterator[Due]:
             for config in _erased_requests(instance, "studies", version, revision):
                 yield Due("study", version, {"studies": config}, inputs=str(revision))
             yield from due_score(instance, version)
+            for config in _erased_requests(instance, "paper", version, revision):
+                yield Due("write_paper", version, {"paper": config}, inputs=str(revision))
             for config in _erased_requests(instance, "report", version, revision, latest_only=True):
                 yield Due("write_report", version, {"report": config}, inputs=str(revision))
 

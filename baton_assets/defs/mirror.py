@@ -55,7 +55,7 @@ ALL_CLEAR = dg.AssetCheckSpec(
     description="No route is held or has failed, nothing was refused, and the daemon has given up on nothing.",
 )
 ERASABLE = (
-    *("models", "studies", "metrics", "report", "release", "zero_shot_answers", "zero_shot_metrics"),
+    *("models", "studies", "metrics", "paper", "report", "release", "zero_shot_answers", "zero_shot_metrics"),
     *("transfer_plan", "transfer_trunks", "transfer_comparison", "transfer_report"),
 )
 """The assets that are computed from a version, upstream first."""

@@ -36,6 +36,7 @@ _STYLE = {
     "ytick.major.size": 0,
     "legend.frameon": False,
     "lines.linewidth": 1.6,
+    "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "baton",
 }

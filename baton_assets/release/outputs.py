@@ -9,11 +9,16 @@ from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 
 
-def outside(out: Path, *suffixes: str) -> Path:
-    """The place for a copy: a file with one of the suffixes, or without any a new or empty folder."""
+def outside_homes(out: Path) -> Path:
     path = out.expanduser().resolve()
     if home := home_around(path):
         raise UsageError(f"--out {out} lies in the home {home.path}, where a withdrawal would miss it: go outside it")
+    return path
+
+
+def outside(out: Path, *suffixes: str) -> Path:
+    """The place for a copy: a file with one of the suffixes, or without any a new or empty folder."""
+    path = outside_homes(out)
     if suffixes and (path.suffix.lower() not in suffixes or path.is_dir()):
         raise UsageError(f"--out must name a {' or '.join(suffixes)} file, not {out}")
     if not suffixes:

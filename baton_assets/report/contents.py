@@ -29,7 +29,7 @@ def composition_section(folder: VersionFolder, made_of: Composition) -> Section:
     if share := made_of.imbalance:
         top = f"The largest {TOP} hold {share.top_share:.0%} of the hours. " if made_of.contributors > TOP else ""
         note = f"{top}The median contributor gave {hours_text(share.median_hours)} h; Gini {share.gini:.2f}."
-        blocks.append(Plot("Hours per contributor", plots.contribution(share.hours, caption), note))
+        blocks.append(Plot("Hours per contributor", plots.svg(plots.contribution(share.hours, caption)), note))
     blocks += [
         _shares("Coverage", caption, made_of.coverage, len(made_of.coverage)),
         _shares("Vehicle models", caption, made_of.vehicle_models),

@@ -108,16 +108,18 @@ def _plots(bench: Benchmark, results: list[Result], sampling: str) -> Iterator[P
     caption = _caption(bench.info, specs, sampling) + (" · first seed" * any(len(spec.seeds) > 1 for spec in specs))
     chosen = f" The best {MAX_LINES} on val are drawn." if len(results) > MAX_LINES else ""
     note = f"The area under a line is its AUPRC; the thin grey line is the base rate.{chosen}"
-    yield Plot("Precision and recall", plots.precision_recall(runs, caption), note)
-    yield Plot("Alarm budget", plots.alarm_budget(runs, caption), "The threshold is swept on test, as in the paper.")
+    yield Plot("Precision and recall", plots.svg(plots.precision_recall(runs, caption)), note)
+    note = "The threshold is swept on test, as in the paper."
+    yield Plot("Alarm budget", plots.svg(plots.alarm_budget(runs, caption)), note)
     note = "A dot is a contributor with windows of both classes; the stroke is their median."
-    yield Plot("Spread over drivers", plots.spread(runs, caption), note)
+    yield Plot("Spread over drivers", plots.svg(plots.spread(runs, caption)), note)
     risks = {name: curves.held_out_risks(rows) for name, rows in scored.items()}
     if sampling == "continuous" and not any(rows["score"].is_nan().any() for rows in risks.values()):
         note = "Windows in ten groups of rising risk, calibrated on val. On the grey line, a risk means what it says."
-        yield Plot("Calibration", plots.reliability(risks, caption), note)
+        yield Plot("Calibration", plots.svg(plots.reliability(risks, caption)), note)
         averages = {name: scores_before(bench, rows) for name, rows in risks.items()}
-        yield Plot("Risk before an event", plots.approach(averages, caption), "The mean over all test events.")
+        note = "The mean over all test events."
+        yield Plot("Risk before an event", plots.svg(plots.approach(averages, caption)), note)
 
 
 def _caption(info: VersionInfo, specs: Sequence[RunSpec], sampling: str) -> str:

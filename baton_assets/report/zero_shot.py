@@ -1,6 +1,7 @@
 """The report's section on the vision-language models that `baton zero-shot` has scored."""
 
 from pathlib import PurePosixPath
+from typing import Any
 
 import polars as pl
 
@@ -20,11 +21,25 @@ _MARKS = {
 }
 
 
+def stored_scores(folder: VersionFolder) -> list[pl.DataFrame]:
+    """A table for each model, task and input, of the version as it now is."""
+    revision, files = folder.info().revision, sorted(folder.runs.glob("zero_shot/*/scores/*.parquet"))
+    return [scores for scores in map(read_table, files) if scores["revision"][0] == revision]
+
+
+def model_name(about: dict[str, Any]) -> str:
+    """A server often names its model by the folder that it loaded."""
+    return PurePosixPath(about["model"]).name if about["model"].startswith(("/", "~", ".")) else about["model"]
+
+
+def marks(about: dict[str, Any]) -> list[str]:
+    return [text for mark, text in _MARKS.items() if about.get(mark)]
+
+
 def zero_shot_sections(folder: VersionFolder) -> list[Section]:
     info, tasks = folder.info(), dict[tuple[str, str], list[list[Cell]]]()
-    for scores in map(read_table, sorted(folder.runs.glob("zero_shot/*/scores/*.parquet"))):
-        if scores["revision"][0] == info.revision:
-            tasks.setdefault((scores["task"][0], scores["part"][0]), []).append(_row(scores))
+    for scores in stored_scores(folder):
+        tasks.setdefault((scores["task"][0], scores["part"][0]), []).append(_row(scores))
     tables = [
         Table(
             task.capitalize(),
@@ -43,8 +58,6 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
 def _row(scores: pl.DataFrame) -> list[Cell]:
     about, metrics = scores.row(0, named=True), {row["metric"]: row for row in scores.iter_rows(named=True)}
     size = f"{about['parsed']:,} of {about['drawn']:,} windows scored" + (", with --limit" if about["limit"] else "")
-    marks = "; ".join(text for mark, text in _MARKS.items() if about.get(mark)) or None
     names = _ACTION if about["task"] == "action" else _TRANSITION
-    # A server often names its model by the folder that it loaded.
-    model = PurePosixPath(about["model"]).name if about["model"].startswith(("/", "~", ".")) else about["model"]
-    return [Cell(model, size, marks), Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]
+    model = Cell(model_name(about), size, "; ".join(marks(about)) or None)
+    return [model, Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]

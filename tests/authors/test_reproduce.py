@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import huggingface_hub
+import polars as pl
 import pytest
 
 from baton_assets.authors.reproducing import Reproduction, plan_reproduction
@@ -32,7 +33,7 @@ def hub(replica, tmp_path, monkeypatch):
 def few_rows(monkeypatch):
     """Two studies, with a few rows each. The studies' own tests fit every model."""
     kept = {"main": ("base_rate", "xgboost"), "schemes": ("base_rate",)}
-    monkeypatch.setattr("baton_assets.cli.commands.reproduce.STUDIES", kept)
+    monkeypatch.setattr("baton_assets.cli.commands.paper.STUDIES", kept)
     for name, models in kept.items():
         rows = tuple(row for row in STUDIES[name].rows if row.choices.get("model") in models)
         monkeypatch.setitem(STUDIES, name, replace(STUDIES[name], rows=rows, columns=STUDIES[name].columns[1:2]))
@@ -60,6 +61,9 @@ def test_the_replica_goes_through_after_a_broken_download(baton, hub, replica, t
     assert len(hub.fetched) == len(set(hub.fetched)) and not [name for name in hub.fetched if name.endswith(".mp4")]
     assert not [one for one in replica[1] if not one.labelled_s and one.their_id in "".join(hub.fetched)]
     assert said.out.startswith(STUDIES["main"].title) and "simulated" in said.out
+    values = pl.read_csv(tmp_path / "out/paper.csv")
+    assert values.filter(table="main", row="xgboost", metric="auprc")["value"].is_between(0, 1).all()
+    assert values["published"].is_null().all() and (tmp_path / "out/figure-scores-takeover.pdf").exists()
     bench = Benchmark(baton.path / "versions/benchmark_v2")
     assert bench.features() == ["video_cabin.vjepa2-vitl-paper", "video_road.vjepa2-vitl-paper"]
     assert not files_holding(

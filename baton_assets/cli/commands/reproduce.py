@@ -1,6 +1,5 @@
 """From the BATON authors' dataset to the paper's tables. If it is stopped, run it again, and it goes on."""
 
-import shutil
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,24 +11,22 @@ from baton_assets.authors.estimates import DOWNLOAD_BYTES_A_SECOND, estimate
 from baton_assets.authors.reproducing import Reproduction, feature_settings, feature_variants, import_their_features
 from baton_assets.cli.commands.adopt import publish_adoption
 from baton_assets.cli.commands.ingest import decode_and_report
-from baton_assets.cli.commands.study import print_study
+from baton_assets.cli.commands.paper import make_paper
 from baton_assets.cli.freezing import freeze_version
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.cli.output import print_rows, print_step
 from baton_assets.defs import launch_features
 from baton_assets.defs.assets.reproduction import Planning
-from baton_assets.defs.assets.studies import Studying
 from baton_assets.defs.launch import launcher
 from baton_assets.home.folder import Home, home_path
 from baton_assets.recordings.hub import free_bytes
-from baton_models.studies.catalogue import STUDIES
+from baton_assets.release.outputs import outside_homes
+from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
 from baton_models.work.planning import duration
 
 app = typer.Typer()
-
-HEADLINE = "main"
 
 
 @app.command()
@@ -62,12 +59,13 @@ def reproduce(
         return _print_plan(request, quick, home_path(home))
     if not consent or not out:
         raise UsageError("give --consent TEXT and --out DIR; or --plan, to see what it would take")
+    opened, out = open_home(home, create=True), outside_homes(out)
     out.mkdir(parents=True, exist_ok=True)
-    opened = open_home(home, create=True)
     with redirect_stdout(sys.stderr):
         version, faults = _make_version(opened, request)
         faults += _make_features(opened, request, version)
-    faults += _make_tables(opened, version, quick, out)
+    print_step("5/5 Training. The headline table comes first")
+    faults += make_paper(VersionFolder(opened.versions / version), quick, feature_variants(opened, version), out)
     if faults:
         print("\n  ".join(["baton: the rest is done, but:", *dict.fromkeys(faults)]), file=sys.stderr)
         raise typer.Exit(1)
@@ -101,20 +99,6 @@ def _make_features(home: Home, request: Reproduction, version: str) -> list[str]
             print(f"{one.name}: {counted(one.routes, 'route')}")
             faults += one.faults
     return faults
-
-
-def _make_tables(home: Home, version: str, quick: bool, out: Path) -> list[str]:
-    print_step("5/5 Training. The headline table comes first")
-    variants, others = feature_variants(home, version), tuple(name for name in STUDIES if name != HEADLINE)
-    with launcher(home) as launch:
-        outcomes = launch.run("study", version, Studying((HEADLINE,), quick, variants))
-        print_study(outcomes[0])
-        sys.stdout.flush()
-        outcomes += launch.run("study", version, Studying(others, quick, variants))
-    for file in (file for outcome in outcomes for file in outcome.files):
-        shutil.copyfile(file, out / file.name)
-    print(f"Every table is in {out}")
-    return [fault for outcome in outcomes for fault in outcome.faults]
 
 
 def _print_plan(request: Reproduction, quick: bool, home: Path) -> None:

@@ -11,8 +11,9 @@ import typer
 from duckdb.sqltypes import DuckDBPyType
 
 from baton_assets.cli.options import Format, FormatOption, HomeOption, open_home
-from baton_assets.cli.output import FORMULA_STARTS, print_rows
+from baton_assets.cli.output import print_rows
 from baton_assets.home.folder import Home
+from baton_assets.support.spreadsheets import FORMULA_STARTS
 from baton_assets.views.queries import connect, is_select, query
 
 app = typer.Typer()

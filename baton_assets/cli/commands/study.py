@@ -1,6 +1,7 @@
 """Fill in one of the paper's tables, as Parquet, Markdown and LaTeX. Finished runs are not trained again."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,11 @@ from baton_models.studies.running import Outcome, plan_studies, run_studies
 
 app = typer.Typer()
 
+FeatureOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Which variant to read where there are several, such as pose.yolo."),
+]
+
 
 def _list(asked: bool) -> None:
     if asked:
@@ -29,10 +35,7 @@ def study(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A study's name, or `all`.")],
     version: VersionOrDir,
     quick: Annotated[bool, typer.Option("--quick", help="One seed and small models; marked so in each table.")] = False,
-    feature: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Which variant to read where there are several, such as pose.yolo."),
-    ] = None,
+    feature: FeatureOption = None,
     own_rows: Annotated[
         list[str] | None,
         typer.Option("--with", metavar="MODEL_OR_FILE", help="Add a row for your model, or your file of predictions."),
@@ -48,11 +51,7 @@ def study(
     if plan:
         print("\n".join(plan_studies(folder, names, quick, tuple(variants), own).lines()))
         return
-    if owner := owning_home(folder):
-        with launcher(open_home(owner)) as launch:
-            outcomes = launch.run("study", folder.name, Studying(tuple(names), quick, tuple(variants), own))
-    else:
-        outcomes = list(run_studies(folder, names, quick, variants=tuple(variants), own_rows=own))
+    outcomes = train_studies(folder, Studying(tuple(names), quick, tuple(variants), own))
     for outcome in outcomes:
         print_study(outcome)
     if faults := dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults):
@@ -60,8 +59,15 @@ def study(
         raise typer.Exit(1)
 
 
-def print_study(outcome: Outcome) -> None:
+def train_studies(folder: Path, asked: Studying) -> list[Outcome]:
+    """Through Dagster, if the version is in a home."""
+    if not (owner := owning_home(folder)):
+        return list(run_studies(folder, asked.names, asked.quick, variants=asked.features, own_rows=asked.own_rows))
+    with launcher(open_home(owner)) as launch:
+        return launch.run("study", folder.name, asked)
 
+
+def print_study(outcome: Outcome) -> None:
     say(text.heading(outcome.study, outcome.table))
     for grid in text.grids(outcome.study, outcome.table):
         if not grid.detail:

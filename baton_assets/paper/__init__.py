@@ -1,0 +1,1 @@
+"""The tables and figures of the BATON paper, computed on a version and set beside the published ones."""
