@@ -6,8 +6,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -29,7 +28,7 @@ from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import require_intact
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import read_table, write_table
+from baton_models.support.files import Guard, read_table, write_table
 from baton_models.training import shared
 from baton_models.training.examples import Examples, Restricted, run_benchmark, run_windows
 from baton_models.training.feature_digest import feature_digest, features_read
@@ -41,7 +40,6 @@ from baton_models.training.tuning import run_model
 
 __all__ = ["RunSpec", "StoredModel", "load_model", "score", "scored_seeds", "stored_specs", "train"]
 
-Guard = Callable[[], AbstractContextManager[object]]
 HELD_OUT = ("val", "test")
 
 

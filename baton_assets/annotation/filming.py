@@ -16,14 +16,13 @@ from tqdm import tqdm
 
 from baton_assets.corpus.cameras import camera_segments
 from baton_assets.corpus.revision import Revision
-from baton_assets.home.guard import Guard
 from baton_assets.recordings.source import RecordingError
 from baton_assets.release.boxes import boxes_in_force, check_rows, clip_cut, store_boxes
 from baton_assets.support.digests import digest
 from baton_assets.video.blur_boxes import BLUR_VERSION, BoxRow
 from baton_assets.video.sampling import Segment, frames_between
 from baton_models.store.folder import VersionFolder
-from baton_models.support.files import write_text
+from baton_models.support.files import Guard, write_text
 
 
 def shelf(folder: VersionFolder) -> Path:

@@ -11,7 +11,7 @@ from baton_assets.annotation.draw import draw_clips
 from baton_assets.annotation.filming import clip_file, film, road_segments, shelf, within_footage
 from baton_assets.annotation.page import kit_page
 from baton_assets.corpus.cameras import frozen_routes
-from baton_assets.home.guard import Guard, guard_of
+from baton_assets.home.guard import guard_of
 from baton_assets.release.destination import move_into_place
 from baton_assets.release.outputs import note_copy
 from baton_assets.release.review import Shown, review_page
@@ -20,7 +20,7 @@ from baton_assets.video.blur_boxes import BoxRow
 from baton_models.loader.benchmark import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import link, scratch_folder, sha256, write_text
+from baton_models.support.files import Guard, link, scratch_folder, sha256, write_text
 
 
 @dataclass(frozen=True)

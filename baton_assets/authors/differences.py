@@ -9,12 +9,13 @@ import polars as pl
 
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import write_guard
+from baton_assets.home.guard import guard_of
 from baton_assets.home.versions import read_plan
 from baton_assets.protocol.relabelling import NEAR_S
 from baton_assets.support.pool import spread
 from baton_assets.versions.adopted import AdoptedRevision, adopted_routes
 from baton_models.schema.recipe import TOLERANCE_S
+from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_text
 from baton_models.tables import KINDS
 
@@ -40,7 +41,7 @@ class Comparison:
 
 def compare_labels(home: Home, name: str) -> Comparison:
     """Hold an adopted version's labels against Baton's own, and write the result to its `runs/adoption/`."""
-    guard, plan = write_guard(home, name), read_plan(home, name)
+    guard, plan = guard_of(VersionFolder(home.versions / name)), read_plan(home, name)
     routes = spread(_compare_route, adopted_routes(home, plan) if plan else [], "compare", on="here")
     compared = pl.concat([pl.DataFrame(schema=COMPARED), *routes])
     differing = compared.filter(pl.col("authors").ne_missing(pl.col("baton"))).sort("route_id", "what", "time_s")

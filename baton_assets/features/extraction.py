@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
@@ -23,7 +23,7 @@ from baton_assets.support.pool import cores
 from baton_assets.support.prefetch import ordered_map, read_ahead
 from baton_assets.video.reading import VideoError, open_video
 from baton_assets.video.sampling import Segment, sample
-from baton_models.support.files import atomic
+from baton_models.support.files import Guard, atomic
 
 ROWS_VERSION = 1
 """Raised whenever the same video and weights would give other rows."""
@@ -32,7 +32,6 @@ _SPAN_S = 60
 _MAX_SPANS = 24 * 60
 
 Clip = list[np.ndarray]
-Guard = Callable[[], AbstractContextManager[object]]
 Progress = Callable[[int, int], object]
 """Is told how many segments are finished, and how many there are."""
 _Row = tuple[int, int, Clip]

@@ -1,34 +1,28 @@
 """Writing what was computed from a version, unless a withdrawal has changed that version meanwhile."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from baton_assets.home.folder import Home
-from baton_assets.home.withdrawals import Withdrawn
-from baton_models.store.folder import VersionFolder
+from baton_assets.home.withdrawals import Withdrawn, withdrawals_pending
+from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.support.files import Guard
 
 
-def write_guard(home: Home, version: str) -> Callable[[], AbstractContextManager[None]]:
-    """Call this before reading the version, and write each result inside the guard that it gives."""
-    folder = VersionFolder(home.versions / version)
+def guard_of(folder: VersionFolder) -> Guard:
+    """Take it before reading the folder, and write inside it: it refuses once a withdrawal has changed the folder."""
+    if (home := home_around(folder.path)) is None:
+        return nullcontext
     with home.writing():
-        revision = folder.info().revision
-
-    @contextmanager
-    def guard() -> Iterator[None]:
-        with home.writing():
-            if folder.info().revision != revision:
-                raise Withdrawn(f"a withdrawal changed {version} meanwhile, so this result was dropped: run it again")
-            yield
-
-    return guard
+        return partial(_while_unchanged, home, folder, folder.info())
 
 
 @contextmanager
-def watched(home: Home, version: str) -> Iterator[Callable[[], AbstractContextManager[None]]]:
+def watched(home: Home, version: str) -> Iterator[Guard]:
     """A withdrawal can also take a file from under a reader. Then that is the cause to report."""
-    guard = write_guard(home, version)
+    guard = guard_of(VersionFolder(home.versions / version))
     try:
         yield guard
     finally:
@@ -36,7 +30,10 @@ def watched(home: Home, version: str) -> Iterator[Callable[[], AbstractContextMa
             pass
 
 
-Guard = Callable[[], AbstractContextManager[object]]
+def require_unchanged(home: Home, info: VersionInfo) -> None:
+    """For what leaves the home, where no erasure could follow it. So even a withdrawal that has only begun stops it."""
+    if withdrawals_pending(home) or VersionFolder(home.versions / info.name).stored_info().revision != info.revision:
+        raise _withdrawn(info)
 
 
 def home_around(path: Path) -> Home | None:
@@ -45,9 +42,13 @@ def home_around(path: Path) -> Home | None:
     return next(map(Home, homes), None)
 
 
-def guard_of(folder: VersionFolder) -> Guard:
-    """Take it before reading the folder, and write inside it: it refuses once a withdrawal has changed the folder."""
-    home = home_around(folder.path)
-    if home is None:
-        return nullcontext
-    return write_guard(home, folder.path.name if folder.path.parent == home.versions else str(folder.path))
+@contextmanager
+def _while_unchanged(home: Home, folder: VersionFolder, before: VersionInfo) -> Iterator[None]:
+    with home.writing():
+        if folder.stored_info().revision != before.revision:
+            raise _withdrawn(before)
+        yield
+
+
+def _withdrawn(info: VersionInfo) -> Withdrawn:
+    return Withdrawn(f"a withdrawal changed {info.name} meanwhile, so nothing of this was written: run it again")

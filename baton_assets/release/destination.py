@@ -7,12 +7,11 @@ from datetime import date
 from pathlib import Path
 
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import Withdrawn
+from baton_assets.home.guard import require_unchanged
 from baton_assets.home.releases import Release, log_release, unlog_releases
 from baton_assets.home.routes import all_routes
-from baton_assets.home.withdrawals import withdrawals_pending
 from baton_assets.privacy.terms import TERMS
-from baton_models.store.folder import VersionFolder, VersionInfo
+from baton_models.store.folder import VersionInfo
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import scratch_folder
 from baton_models.support.wording import counted
@@ -49,11 +48,6 @@ def check_destination(home: Home | None, out: Path) -> None:
         None,
     ):
         raise UsageError(f"{out} lies inside {holder}, which must stay as it is")
-
-
-def require_unchanged(home: Home, info: VersionInfo) -> None:
-    if withdrawals_pending(home) or VersionFolder(home.versions / info.name).stored_info() != info:
-        raise Withdrawn(f"a withdrawal came while {info.name} was being written out, so nothing was: run it again")
 
 
 def move_into_place(scratch: Path, out: Path) -> None:

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from baton_assets.corpus.cameras import file_segments
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
+from baton_assets.home.guard import require_unchanged
 from baton_assets.recordings.source import SourceFile, Video
 from baton_assets.release.boxes import Cut, boxes_in_force, check_rows, file_cut, store_boxes, video_name
-from baton_assets.release.destination import require_unchanged
 from baton_assets.release.request import Request
 from baton_assets.release.review import Shown, review_page
 from baton_assets.support.digests import digest

@@ -14,9 +14,8 @@ from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import Withdrawn
 from baton_assets.home.versions import Plan, check_name, is_published, published, read_plan
-from baton_assets.home.withdrawals import withdrawals_pending
+from baton_assets.home.withdrawals import Withdrawn, withdrawals_pending
 from baton_assets.protocol.audit.findings import Finding
 from baton_assets.support.digests import digest
 from baton_assets.support.pool import spread

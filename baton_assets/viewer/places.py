@@ -12,14 +12,14 @@ import polars as pl
 from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import Guard, guard_of, home_around
+from baton_assets.home.guard import guard_of, home_around
 from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Pinned, members, published
 from baton_models.loader.inputs import route_file
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import read_table
+from baton_models.support.files import Guard, read_table
 from baton_models.training.naming import version_caption
 
 

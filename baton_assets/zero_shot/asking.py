@@ -1,8 +1,8 @@
 """Putting the questions that have no answer yet to a model, route by route."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,9 +19,8 @@ from baton_assets.zero_shot.prompts import Shot
 from baton_assets.zero_shot.questions import Question
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
-from baton_models.support.files import write_text
+from baton_models.support.files import Guard, write_text
 
-Guard = Callable[[], AbstractContextManager[None]]
 MAX_FAILURES_IN_A_ROW = 5
 
 

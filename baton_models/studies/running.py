@@ -23,7 +23,7 @@ from baton_models.studies.cells import Cell, cells, lacking
 from baton_models.studies.own_rows import file_sides, with_own_rows
 from baton_models.studies.table import STUDY, study_file
 from baton_models.support.errors import BatonError, UsageError
-from baton_models.support.files import write_table, write_text
+from baton_models.support.files import Guard, write_table, write_text
 from baton_models.tables import SAMPLINGS
 from baton_models.training.naming import version_notes
 from baton_models.training.run_folder import samplings
@@ -62,7 +62,7 @@ class _Entry:
 
 
 def run_study(
-    folder: Path, name: str, quick: bool, guard: runs.Guard = contextlib.nullcontext, variants: tuple[str, ...] = ()
+    folder: Path, name: str, quick: bool, guard: Guard = contextlib.nullcontext, variants: tuple[str, ...] = ()
 ) -> Outcome:
     [outcome] = run_studies(folder, [name], quick, guard, variants)
     return outcome
@@ -72,7 +72,7 @@ def run_studies(
     folder: Path,
     names: Sequence[str],
     quick: bool,
-    guard: runs.Guard = contextlib.nullcontext,
+    guard: Guard = contextlib.nullcontext,
     variants: tuple[str, ...] = (),
     own_rows: Sequence[str] = (),
 ) -> Iterator[Outcome]:
@@ -148,7 +148,7 @@ def _tabulate(
     quick: bool,
     entries: list[_Entry],
     ended: dict[RunSpec, str | None],
-    guard: runs.Guard,
+    guard: Guard,
 ) -> Outcome:
     scored = []
     parts, faults = [STUDY.empty()], []

@@ -4,13 +4,15 @@ import glob
 import hashlib
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
 
 PARTIAL = ".partial"
+Guard = Callable[[], AbstractContextManager[object]]
+"""Results are written inside `guard()`. A home gives one that refuses once a withdrawal has come between."""
 _WRITABLE = 0o222
 
 

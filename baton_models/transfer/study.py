@@ -12,10 +12,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from baton_models.neural import loop, weights
-from baton_models.runs import Guard
 from baton_models.schema.kinematics import KINEMATICS
 from baton_models.support.errors import BatonError
-from baton_models.support.files import atomic, write_table, write_text
+from baton_models.support.files import Guard, atomic, write_table, write_text
 from baton_models.tables import PARTS
 from baton_models.transfer import identity
 from baton_models.transfer.aide import Corpus

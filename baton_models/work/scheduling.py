@@ -15,6 +15,7 @@ from baton_models import runs
 from baton_models.loader.benchmark import Benchmark
 from baton_models.spec import RunSpec
 from baton_models.support.errors import BatonError
+from baton_models.support.files import Guard
 from baton_models.support.machine import Share, limited_to, share
 from baton_models.work.costs import windows_in, windows_of
 from baton_models.work.planning import Plan, Task, plan_fits
@@ -50,7 +51,7 @@ def plan_ahead(specs: Iterable[RunSpec], hours: float) -> Plan:
 
 
 def train_runs(
-    folder: Path, specs: Iterable[RunSpec], guard: runs.Guard = nullcontext
+    folder: Path, specs: Iterable[RunSpec], guard: Guard = nullcontext
 ) -> Generator[tuple[RunSpec, str | None], None, None]:
     """Each run as soon as it is trained and scored, with the reason if it can't be. A run that fails stops no other.
 
@@ -83,7 +84,7 @@ def _plan(folder: Path, specs: list[RunSpec], crew: Crew) -> Plan:
     return plan_fits(fits, count, crew.hardware)
 
 
-def _finish(folder: Path, spec: RunSpec, guard: runs.Guard) -> str | None:
+def _finish(folder: Path, spec: RunSpec, guard: Guard) -> str | None:
     try:
         runs.train(folder, spec, guard)
         runs.score(folder, spec, guard)
@@ -94,7 +95,7 @@ def _finish(folder: Path, spec: RunSpec, guard: runs.Guard) -> str | None:
     return None
 
 
-def _perform_all(folder: Path, plan: Plan, crew: Crew, guard: runs.Guard, progress: Progress) -> Iterator[Outcome]:
+def _perform_all(folder: Path, plan: Plan, crew: Crew, guard: Guard, progress: Progress) -> Iterator[Outcome]:
     """A model of the user's own is fitted in this process, the only one that is sure to have its code."""
     spread = [task for task in plan.tasks if task.cost]
     little = sum(task.cost.on_cpu_s for task in spread if task.cost) < WORTH_PROCESSES_S
@@ -106,7 +107,7 @@ def _perform_all(folder: Path, plan: Plan, crew: Crew, guard: runs.Guard, progre
             yield task, _perform(folder, task, guard, share())
 
 
-def _spread(folder: Path, tasks: list[Task], crew: Crew, guard: runs.Guard, progress: Progress) -> Iterator[Outcome]:
+def _spread(folder: Path, tasks: list[Task], crew: Crew, guard: Guard, progress: Progress) -> Iterator[Outcome]:
     waiting, deaths = list(tasks), Counter[Task]()
     running: dict[Worker, tuple[Task, Future[tuple[str | None, str]]]] = {}
     last_seen: dict[bool, float] = {}
@@ -152,7 +153,7 @@ def _tasks(running: dict[Worker, tuple[Task, Any]]) -> list[Task]:
     return [task for task, _ in running.values()]
 
 
-def _perform(folder: Path, task: Task, guard: runs.Guard, given: Share) -> str | None:
+def _perform(folder: Path, task: Task, guard: Guard, given: Share) -> str | None:
     """Whoever fits a run's last seed also scores it."""
     with limited_to(replace(given, gpu=given.gpu and not (task.cost and task.spec.quick))):
         try:
@@ -162,7 +163,7 @@ def _perform(folder: Path, task: Task, guard: runs.Guard, given: Share) -> str |
             return str(error)
 
 
-def _perform_quietly(folder: Path, task: Task, guard: runs.Guard, given: Share) -> tuple[str | None, str]:
+def _perform_quietly(folder: Path, task: Task, guard: Guard, given: Share) -> tuple[str | None, str]:
     """On a worker. Its messages go back to the user, and its progress bars are left out."""
     with _ONE_TASK, redirect_stderr(io.StringIO()) as messages:
         try:

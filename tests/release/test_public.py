@@ -12,8 +12,7 @@ import pytest
 import yaml
 
 from baton_assets.cli import main
-from baton_assets.home.guard import Withdrawn
-from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.home.withdrawals import Withdrawn, begin_withdrawal
 from baton_assets.release import publishing
 from baton_assets.release.publishing import release
 from baton_assets.release.reproduction import command

@@ -6,8 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from baton_assets.home.guard import Withdrawn
-from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.home.withdrawals import Withdrawn, begin_withdrawal
 from baton_assets.release import spot_check
 from baton_assets.release.publishing import Released, release
 from baton_assets.release.request import Request

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_assets.home.guard import Withdrawn, guard_of
+from baton_assets.home.guard import guard_of
+from baton_assets.home.withdrawals import Withdrawn
 from baton_assets.release.reproduction import write_reproduction
 from baton_assets.report import curves, page
 from baton_assets.report.page import report_page

@@ -9,7 +9,7 @@ import pytest
 
 pytest.importorskip("torch")
 
-from baton_assets.home.guard import Withdrawn
+from baton_assets.home.withdrawals import Withdrawn
 from baton_assets.recordings.simulator import aide
 from baton_assets.transfer import running
 from baton_assets.withdrawal.finishing import withdraw_routes

@@ -9,8 +9,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from baton_assets.home.guard import Withdrawn, write_guard
+from baton_assets.home.guard import guard_of
+from baton_assets.home.withdrawals import Withdrawn
 from baton_models import RunSpec
+from baton_models.store.folder import VersionFolder
 from baton_models.work import scheduling
 from baton_models.work.scheduling import plan_runs, train_runs
 from tests.drives import device
@@ -80,7 +82,11 @@ def test_seeds_spread_over_a_cluster_that_loses_a_worker(version, cluster, tmp_p
 
 
 def test_a_withdrawal_wins_against_a_worker_that_has_fitted(frozen, cluster, tmp_path, monkeypatch):
-    folder, caller, guard = frozen.path / "versions/v1", os.getpid(), write_guard(frozen.home, "v1")
+    folder, caller, guard = (
+        frozen.path / "versions/v1",
+        os.getpid(),
+        guard_of(VersionFolder(frozen.path / "versions/v1")),
+    )
 
     def late():
         """The worker is held between its fit and its write until the withdrawal is over."""

@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score
 pytest.importorskip("openai")
 pytest.importorskip("PIL")
 
-from baton_assets.home.guard import Withdrawn
+from baton_assets.home.withdrawals import Withdrawn
 from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_assets.zero_shot import asking, run
 from baton_assets.zero_shot.answers import Answer, Model, NoAnswer
