@@ -54,7 +54,7 @@ def _copies(home: Home, found: Mapping[str, Route]) -> dict[str, str]:
     for their_id in sorted(found, key=lambda one: (-(found[one].duration_s or 0), one)):
         own = marks[found[their_id].route_id]
         if longer := {kept[mark] for mark in own if mark in kept}:
-            copies[their_id] = f"a copy of {min(longer)}, or of a part of it"
+            copies[their_id] = f"a copy of {min(longer)}, in whole or in part"
         else:
             kept |= dict.fromkeys(own, their_id)
     return copies

@@ -32,7 +32,7 @@ class Planning:
 def authors_version(context: dg.AssetExecutionContext, home: Home, request: Planning) -> dg.MaterializeResult:
     """The plan of a version of those routes: with the authors' labels and splits, or else with Baton's own."""
     planned = reply(plan_reproduction(home, request.reproduction, list(request.route_ids)))
-    about = {"version": planned.name, "listed routes left out": len(planned.missed)}
+    about: dict[str, str | int] = {"version": planned.name, "listed routes left out": len(planned.missed)}
     return dg.MaterializeResult(metadata=about, data_version=dg.DataVersion(planned.name))
 
 

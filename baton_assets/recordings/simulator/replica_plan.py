@@ -104,7 +104,7 @@ def plan_splits(listed: list[Bundle]) -> dict[str, dict[str, str]]:
     by_device = defaultdict(list)
     for route in sorted({one.route for one in listed}, key=lambda route: route.started_at):
         by_device[route.driver.device].append(route)
-    in_time = {}
+    in_time: dict[Route, str] = {}
     for routes in by_device.values():
         held_out = max(1, round(0.15 * len(routes))) if len(routes) >= len(PARTS) else 0
         parts = ["train"] * (len(routes) - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
