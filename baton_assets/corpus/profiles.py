@@ -26,7 +26,7 @@ def files_digest(files: Mapping[str, Path]) -> str:
 
 def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
     """`read` gives the table that is in a file; whoever has just written it need not read it back."""
-    memo = route.path / "derived" / f"summary-{files_digest(files)}.json"
+    memo = route.path / "derived" / f"summaries-{files_digest(files)}.json"
     if is_written(memo):
         return Profile.model_validate_json(memo.read_bytes())
     tables: dict[str, pl.DataFrame | None] = dict.fromkeys(files)

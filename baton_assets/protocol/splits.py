@@ -74,7 +74,12 @@ def assign(
 def sides(routes: pl.DataFrame, splits: pl.DataFrame, scheme: str) -> pl.DataFrame:
     """Each contributor, car or route that the scheme keeps whole, with each part that it lies in."""
     placed = splits.filter(scheme=scheme).join(routes, on="route_id")
-    return placed.select("scheme", HELD_OUT.get(scheme, "route_id"), "part").drop_nulls().unique().sort(pl.all())
+    return (
+        placed.select("scheme", pl.col(HELD_OUT.get(scheme, "route_id")).alias("group"), "part")
+        .drop_nulls()
+        .unique()
+        .sort(pl.all())
+    )
 
 
 def _grouped(members: Sequence[Member], field: str) -> dict[str, list[Member]]:

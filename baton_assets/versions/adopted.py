@@ -137,8 +137,8 @@ def with_published_splits(own: Assignment, routes: Sequence[AdoptedRevision]) ->
 def published_leaks(routes: pl.DataFrame, splits: pl.DataFrame) -> dict[str, str]:
     """Per scheme that has a contributor or a car on two sides, how many. It is still the authors' benchmark."""
     leaks = {}
-    for scheme, column in HELD_OUT.items():
-        groups = sides(routes, splits, scheme)[column]
+    for scheme in HELD_OUT:
+        groups = sides(routes, splits, scheme)["group"]
         if count := groups.filter(groups.is_duplicated()).n_unique():
             leaks[scheme] = f"as published, it has {counted(count, GROUP_NAMES[scheme])} on two sides"
     return leaks

@@ -112,8 +112,8 @@ def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dic
     routes, splits = folder.routes(), folder.splits()
     marks = {member.route_id: Revision(home, member, plan.recipe).marks() for member in plan.members}
     yield from coverage(routes, splits, profiles, marks, plan.recipe)
-    yield from disjointness.groups(routes, splits, folder.info().leaking_schemes)
-    yield from disjointness.channels(catalogue_of(plan.recipe))
+    yield disjointness.groups(routes, splits, folder.info().leaking_schemes)
+    yield disjointness.channels(catalogue_of(plan.recipe))
     yield disjointness.assignments(splits, inherited_splits(ancestors(home, plan)))
     # A withdrawal that began during this audit is waiting for it, and then erases its routes from the version.
     barred = [] if withdrawals.withdrawals_pending(home) else withdrawals.barred(home)

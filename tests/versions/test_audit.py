@@ -59,7 +59,8 @@ def test_the_stored_suites_run_again_and_stay_true_after_a_withdrawal(frozen):
     stored = SUITES.validate_json(before := file.read_bytes())
     suites = {one.suite["name"]: gx.ExpectationSuite(**one.suite) for one in stored}
     assert {name.partition(".")[0] for name in suites} == set(CHECKS) and all(one.success for one in stored)
-    (speed,) = (one for one in suites["coverage_ranges"].expectations if "grid.vEgo" in one.meta["columns"])
+    ranges = suites["coverage_ranges"]
+    (speed,) = (one for one in ranges.expectations if "grid.vEgo" in ranges.meta["columns"][one.column])
     assert (speed.min_value, speed.max_value) == (CHANNELS["vEgo"].low, CHANNELS["vEgo"].high)
     assert not re.search(rb"[rc][0-9a-f]{16}|observed|unexpected", before)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from baton_assets.protocol.audit.profile import Profile
-from baton_assets.protocol.audit.table_suites import null_suite, range_suite, schema_suites, summarise
+from baton_assets.protocol.audit.table_suites import null_suite, range_suite, schema_suite, summarise
 from baton_assets.protocol.audit.validation import Evidence, below, between, present, unique
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.recipe import Audit, Recipe
@@ -25,7 +25,7 @@ def coverage(
     declared, about = tables_of(catalogue_of(recipe)), f"the tables of {len(profiles)} routes"
     own = {"routes": summarise(routes, declared["routes"]), "splits": summarise(splits, declared["splits"])}
     summaries = {"the version's own": own} | {route_id: profile.summaries for route_id, profile in profiles.items()}
-    yield from schema_suites(summaries, declared, about)
+    yield schema_suite(summaries, declared, about)
     yield range_suite(summaries, declared, about)
     yield null_suite(summaries, declared, about)
     if recipe.channels:
@@ -54,8 +54,7 @@ def _modalities(routes: pl.DataFrame) -> Evidence:
     flags = [column for column in routes.columns if column.startswith("has_")]
     counts = routes.select(pl.col("^.*_hz$").count(), pl.col(flags).sum()).row(0, named=True)
     listed = ", ".join(f"{name.removeprefix('has_').removesuffix('_hz')} {count}" for name, count in counts.items())
-    expectations = [present(column) for column in ("vehicle_dynamics_hz", *flags)]
-    table = routes.select("route_id", "vehicle_dynamics_hz", *flags)
+    table, expectations = routes.select("route_id", "vehicle_dynamics_hz"), [present("vehicle_dynamics_hz")]
     return Evidence("coverage_modalities", table, expectations, f"of {len(routes)} routes: {listed}")
 
 

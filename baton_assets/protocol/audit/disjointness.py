@@ -1,32 +1,33 @@
 """Disjointness: nothing is on two sides, and nothing is where it must not be."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import polars as pl
 
-from baton_assets.protocol.audit.validation import Evidence, none_of, unique
+from baton_assets.protocol.audit.validation import Evidence, none_of
 from baton_assets.protocol.splits import sides
 from baton_models.schema.catalogue import Catalogue
 from baton_models.tables import SCHEMES
 
 
-def groups(routes: pl.DataFrame, splits: pl.DataFrame, known_leaks: Collection[str] = ()) -> Iterator[Evidence]:
+def groups(routes: pl.DataFrame, splits: pl.DataFrame, known_leaks: Collection[str] = ()) -> Evidence:
     """`known_leaks` are schemes that were adopted with a leak, and are marked so."""
-    placed = {scheme: sides(routes, splits, scheme) for scheme in SCHEMES if scheme not in known_leaks}
-    used = [scheme for scheme, table in placed.items() if len(table)]
-    summary = f"{sum(map(len, placed.values()))} groups under {', '.join(used) or 'no scheme'}"
+    table = pl.concat(sides(routes, splits, scheme) for scheme in SCHEMES if scheme not in known_leaks)
+    summary = f"{len(table)} groups under {', '.join(table['scheme'].unique(maintain_order=True)) or 'no scheme'}"
     summary += f"; kept as published, with a leak: {', '.join(known_leaks)}" if known_leaks else ""
-    for scheme, table in placed.items():
-        yield Evidence("disjoint_groups", table, [unique(table.columns[1])], summary, subject=scheme)
+    once = "ExpectCompoundColumnsToBeUnique", {"column_list": ["scheme", "group"]}
+    return Evidence("disjoint_groups", table, [once], summary)
 
 
-def channels(catalogue: Catalogue) -> Iterator[Evidence]:
-    summary = f"{sum(len(task.inputs) for task in catalogue.tasks.values())} pairs of task and input set"
+def channels(catalogue: Catalogue) -> Evidence:
+    """Each task has a column, which holds the channels of its input sets."""
+    rows, suite = [], []
     for name, task in catalogue.tasks.items():
-        forbidden = [channel.name for channel in catalogue.channels if set(channel.groups) & set(task.forbidden)]
-        rows = [(name, inputs, channel) for inputs in task.inputs for channel in catalogue.input_sets[inputs]]
-        table = pl.DataFrame(rows, ["task", "inputs", "channel"], orient="row")
-        yield Evidence("disjoint_channels", table, [none_of("channel", forbidden)], summary, subject=name)
+        rows += [{"inputs": one, name: channel} for one in task.inputs for channel in catalogue.input_sets[one]]
+        suite.append(none_of(name, [one.name for one in catalogue.channels if set(one.groups) & set(task.forbidden)]))
+    summary = f"{sum(len(task.inputs) for task in catalogue.tasks.values())} pairs of task and input set"
+    table = pl.DataFrame(rows, dict.fromkeys(("inputs", *catalogue.tasks), pl.String))
+    return Evidence("disjoint_channels", table, suite, summary)
 
 
 def assignments(splits: pl.DataFrame, inherited: pl.DataFrame) -> Evidence:

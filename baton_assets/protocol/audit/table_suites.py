@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from baton_assets.protocol.audit.validation import ROWS_SHOWN, Evidence, Expectation, between, one_of, present
 from baton_models.tables import Column, Table
 
+_BETWEEN = "; "
 _PLACE = ("route_id", "table", "column")
 _Found = tuple[str, str, str, float | str | None]
 """A route, a table, a column, and a value from the summary."""
@@ -25,7 +26,7 @@ class Summary(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="constants")
 
     columns: str = ""
-    """A line `name: type` for each. Empty for a file that is missing or unreadable."""
+    """`name: type` of each. Empty for a file that is missing or unreadable."""
     values: dict[str, list[float] | list[str]] = {}
     """The lowest and highest value of each column with bounds, and the distinct ones of each with a set."""
     required: dict[str, str | None] = {}
@@ -60,23 +61,20 @@ def summarise(table: pl.DataFrame | None, declared: Table) -> Summary:
     return summary
 
 
-def schema_suites(summaries: Summaries, declared: Mapping[str, Table], about: str) -> Iterator[Evidence]:
-    """A suite for each table, run once on each different list of columns that its files have."""
+def schema_suite(summaries: Summaries, declared: Mapping[str, Table], about: str) -> Evidence:
+    """Each file's columns, in their order and with their types, must be those of its table."""
     routes = defaultdict(list)
     for route_id, table, summary in _each(summaries):
         routes[table, summary.columns].append(route_id)
+    wanted, rows = {table: _columns(declared[table].schema) for table, _ in routes}, []
     for (table, columns), route_ids in routes.items():
-        found, wanted = columns.splitlines(), _columns(declared[table].schema).splitlines()
-        odd = ", ".join(sorted(set(found) ^ set(wanted))[:5]) or "the order of its columns"
-        what = f"differs in {odd}" if found else "is missing or unreadable"
-        yield Evidence(
-            "coverage_schema",
-            pl.DataFrame(schema=dict.fromkeys(found, pl.Boolean)),
-            [("ExpectTableColumnsToMatchOrderedList", {"column_list": wanted})],
-            about,
-            subject=table,
-            reported=pl.DataFrame({"route_id": route_ids}).with_columns(table=pl.lit(table), what=pl.lit(what)),
-        )
+        odd = sorted(set(columns.split(_BETWEEN)) ^ set(wanted[table].split(_BETWEEN)))[:5]
+        what = f"differs in {', '.join(odd) or 'the order of its columns'}" if columns else "is missing or unreadable"
+        rows.append((table, columns, ", ".join(route_ids[:ROWS_SHOWN]), what))
+    found = pl.DataFrame(rows, ["table", "columns", "routes", "what"], orient="row")
+    how = {"column_A": "table", "column_B": "columns", "value_pairs_set": list(wanted.items())}
+    suite = [("ExpectColumnPairValuesToBeInSet", how)]
+    return Evidence("coverage_schema", found["table", "columns"], suite, about, reported=found.drop("columns"))
 
 
 def range_suite(summaries: Summaries, declared: Mapping[str, Table], about: str) -> Evidence:
@@ -85,7 +83,7 @@ def range_suite(summaries: Summaries, declared: Mapping[str, Table], about: str)
     for route_id, table, summary in _each(summaries):
         for name, values in summary.values.items():
             found[table, name].update(dict.fromkeys(values, route_id))
-    expectations, frames = [], []
+    expectations, frames, applies_to = [], [], {}
     for rule, (expectation, columns) in _rules(declared, {table for _, table, _ in _each(summaries)}).items():
         rows: list[_Found] = []
         for table, column in columns:
@@ -94,10 +92,18 @@ def range_suite(summaries: Summaries, declared: Mapping[str, Table], about: str)
             rows += [(route_id, table, column.name, value) for value, route_id in outermost]
         frame = _frame(rows, rule, pl.Float64 if columns[0][1].bounds else pl.String)
         frames.append(frame.with_columns(expected=pl.lit(rule)))
-        applies_to = [f"{table}.{column.name}" for table, column in columns]
-        expectations.append((expectation[0], {**expectation[1], "meta": {"columns": applies_to}}))
+        applies_to[rule] = [f"{table}.{column.name}" for table, column in columns]
+        expectations.append(expectation)
     stacked = pl.concat(frames, how="diagonal")
-    return Evidence("coverage_ranges", stacked, expectations, about, reported=stacked.select(*_PLACE, "expected"))
+    reported = stacked.select(*_PLACE, "expected")
+    return Evidence(
+        "coverage_ranges",
+        stacked.drop(reported.columns),
+        expectations,
+        about,
+        meta={"columns": applies_to},
+        reported=reported,
+    )
 
 
 def null_suite(summaries: Summaries, declared: Mapping[str, Table], about: str) -> Evidence:
@@ -106,9 +112,10 @@ def null_suite(summaries: Summaries, declared: Mapping[str, Table], about: str) 
     values = values.filter(pl.int_range(pl.len()).over("table", "column", pl.col("value").is_null()) < ROWS_SHOWN)
     tables = dict.fromkeys(table for _, table, _ in _each(summaries))
     required = [f"{name}.{column.name}" for name in tables for column in declared[name].columns if not column.nullable]
-    kind, how = present("value")
-    suite = [(kind, {**how, "meta": {"columns": required}})]
-    return Evidence("coverage_nulls", values, suite, about, reported=values.select(_PLACE))
+    meta = {"columns": {"value": required}}
+    return Evidence(
+        "coverage_nulls", values.select("value"), [present("value")], about, meta=meta, reported=values.select(_PLACE)
+    )
 
 
 def _rules(
@@ -135,4 +142,4 @@ def _frame(rows: list[_Found], name: str, dtype: type[pl.DataType]) -> pl.DataFr
 
 
 def _columns(schema: pl.Schema) -> str:
-    return "\n".join(f"{name}: {dtype}" for name, dtype in schema.items())
+    return _BETWEEN.join(f"{name}: {dtype}" for name, dtype in schema.items())

@@ -32,6 +32,8 @@ class Evidence:
     """Tells the suites of one check apart."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """Values that the suite refers to and that must not be stored with it."""
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    """Stored with the suite."""
     reported: pl.DataFrame | None = None
     """What to report in place of the table's own rows, so that no value of a recording is stored."""
 
@@ -94,7 +96,7 @@ def _runner() -> Callable[[Evidence], tuple[ValidatedSuite, Rows]]:
 
     def run(one: Evidence) -> tuple[ValidatedSuite, Rows]:
         expectations = [getattr(gx.expectations, kind)(**how) for kind, how in one.expectations]
-        suite = gx.ExpectationSuite(".".join(filter(None, (one.check, one.subject))), expectations)
+        suite = gx.ExpectationSuite(".".join(filter(None, (one.check, one.subject))), expectations, meta=dict(one.meta))
         batch, given = whole.get_batch({"dataframe": one.table.to_pandas()}), dict(one.parameters)
         result = batch.validate(suite, result_format="BOOLEAN_ONLY", expectation_parameters=given)
         stored = ValidatedSuite(
