@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError
-from baton_models.tables import ACTIONS, KINDS, RULES
+from baton_models.tables import ACTIONS, KINDS, RULES, SCHEMES
 
 WHO = ("route_id", "driver_id", "vehicle_model")
 FLAGS = ("has_qcamera", "has_dcamera", "has_radar", "has_driver_state", "has_gps", "has_imu")
@@ -86,6 +86,11 @@ def readable_sheets(recipe: Recipe) -> dict[str, Sheet]:
     made = sheets(recipe)
     safe = made.get(samples_file("anticipation", SAFE_HORIZON_S))
     return made | (dict.fromkeys(BUFFERED, safe) if safe else {})
+
+
+def table_names(recipe: Recipe) -> list[str]:
+    """Every file of an export that lists routes."""
+    return [*readable_sheets(recipe), *map(split_file, SCHEMES), TEMPORAL_SPLIT]
 
 
 class Record(BaseModel):

@@ -176,9 +176,9 @@ def _bundle_place(folder: tuple[str, ...]) -> Place:
     # BUNDLE is absent, `route_A-B` or `ACM_MM/route_N`, so ROUTE is one of the last three folders.
     for at in range(len(folder) - 1, max(len(folder) - 4, 0), -1):
         match, above = ROUTE.search(folder[at].lower()), folder[:at]
-        if match or device_folder(above) or _is_numbered_driver(above):
+        if match or device_folder(above) or _is_driver_label(above):
             route = match["route"] + (f"--{match['segment']}" if match["segment"] else "") if match else folder[at]
-            name = "/".join((route.lower() if _is_numbered_driver(above) else route, *folder[at + 1 :]))
+            name = "/".join((route.lower() if _is_driver_label(above) else route, *folder[at + 1 :]))
             return _below(above, Place(folder, name, match["device"] if match else None))
     depth = 3 if folder[-2:-1] == ("ACM_MM",) else 2 if re.fullmatch(r"route_\d+-\d+", folder[-1]) else 1
     return _below(folder if device_folder(folder) else folder[:-depth], Place(folder, made_up_name(folder)))
@@ -189,14 +189,15 @@ def _below(above: tuple[str, ...], place: Place) -> Place:
     place = replace(place, device=place.device or device_folder(above), car=_car(above) or _car(above[:-1]))
     is_below_car = bool(_car(above[:-1])) or above[-2:-1] in (("Unknown",), ("UNKNOWN",), ("unknown",))
     is_name = is_below_car and ROUTE.match(place.name) and not (device_folder(above) or _car(above))
-    if _is_numbered_driver(above) or (is_name and above[-1].lower() not in _NOBODY):
+    if _is_driver_label(above) or (is_name and above[-1].lower() not in _NOBODY):
         # One person may have driven several cars, so the name holds across the CAR folders.
         return replace(place, label=above[-1].lower(), delivery=str(Path(*above[: -2 if is_below_car else -1])))
     return place
 
 
-def _is_numbered_driver(parts: tuple[str, ...]) -> bool:
-    return bool(parts and re.fullmatch(r"driver_\d+", parts[-1].lower()))
+def _is_driver_label(parts: tuple[str, ...]) -> bool:
+    """As in the authors' sample, or a contributor's pseudonym, as in an export of Baton's."""
+    return bool(parts and re.fullmatch(r"driver_\d+|c[0-9a-f]{16}", parts[-1].lower()))
 
 
 def _car(parts: tuple[str, ...]) -> str | None:

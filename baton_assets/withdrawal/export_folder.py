@@ -17,7 +17,6 @@ from baton_assets.support.verification import recorded_checksums
 from baton_models.support.checksums import write_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import atomic, sha256, write_text
-from baton_models.tables import SCHEMES
 
 
 def erase_from_export(
@@ -28,7 +27,7 @@ def erase_from_export(
     if not gone:
         return False
     stays, rewritten = ~pl.col("route_id").is_in(gone), []
-    for name in (*authors_layout.sheets(record.recipe), *map(authors_layout.split_file, SCHEMES)):
+    for name in authors_layout.table_names(record.recipe):
         if (file := folder / name).exists():
             rewritten.append(name)
             if file.suffix == ".json":

@@ -16,11 +16,12 @@ from baton_assets.recordings.simulator.replica_labels import BUFFERS_S
 from baton_assets.versions.adopted import adopted_routes, published_rows
 from baton_assets.versions.building import Stage, build
 from baton_assets.versions.planning import plan_version
+from baton_assets.withdrawal.export_folder import erase_from_export
 from baton_models import Benchmark
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError
 from baton_models.support.files import sha256
-from tests.homes import Cli
+from tests.homes import Cli, files_holding
 
 pytestmark = pytest.mark.slow
 
@@ -94,9 +95,12 @@ def test_a_shifted_clock_shows_on_its_route_alone(adopted):
     assert adopted.ids[late.their_id] in adopted.said.out and "reach past the recording" in adopted.said.out
 
 
-def test_an_export_has_their_other_files_too(adopted, tmp_path):
+def test_an_export_has_their_other_files_and_a_withdrawal_reaches_them(adopted, tmp_path):
     adopted.cli("export", "benchmark_v2", "--out", tmp_path / "out")
     assert {authors_layout.TEMPORAL_SPLIT, *authors_layout.BUFFERED} < {file.name for file in tmp_path.glob("out/*")}
+    gone = adopted.bench.windows("anticipation", part=None)["route_id"][0]
+    erase_from_export(tmp_path / "out", authors_layout.read_record(tmp_path / "out"), [gone], None)
+    assert not files_holding(tmp_path / "out", gone)
 
 
 def test_a_clone_without_git_lfs_says_so(replica, tmp_path):
