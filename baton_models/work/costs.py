@@ -1,7 +1,7 @@
-"""What a fit costs, worked out from its number of windows and from rates that `python -m benchmarks costs` measures.
+"""What a fit costs, worked out from its number of windows. `python -m benchmarks costs` sets this beside the truth.
 
-The rates are those of an AMD EPYC core and an H100, on simulated drives. How soon a fit stops early is a guess from
-the same runs, so expect the truth within a factor of two.
+The CPU's rates were measured on an AMD EPYC core with simulated drives. The GPU's rates are guesses for an H100, and so
+is the number of epochs after which a network stops.
 """
 
 from collections.abc import Callable

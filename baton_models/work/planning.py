@@ -62,7 +62,8 @@ class Plan:
         if not any(task.cost for task in self.tasks):
             return f"{work}. The time of {unknown} is not known."
         besides = f", and the time of {unknown}, which is not known" if unknown else ""
-        return f"{work}: about {duration(self.seconds)} on {self.hardware}{besides}."
+        guess = " The GPU's speed is a guess." if any(task.on_gpu for task in self.tasks) else ""
+        return f"{work}: about {duration(self.seconds)} on {self.hardware}{besides}.{guess}"
 
     def lines(self) -> list[str]:
         """Each task with the time that it would take alone, and then the summary."""
