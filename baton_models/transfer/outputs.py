@@ -84,7 +84,6 @@ def pose_record(folder: VersionFolder, pose: str) -> str:
 
 
 def _is_current(folder: VersionFolder, study: Outputs) -> bool:
-    """Baton 0.1.0 kept no record of the pose, so its studies go by the revision alone."""
     file = study.path / "pose.json"
     read = json.loads(file.read_bytes()) if file.exists() else None
     replaced = read and feature_digest(folder, study.plan.pose, read["routes"]) != read["digest"]
@@ -95,6 +94,4 @@ def stored_studies(version: Path) -> list[Outputs]:
     """The finished studies of what a version now holds, the full ones first."""
     folder = VersionFolder(version)
     found = [Outputs(file.parent) for file in sorted(folder.runs.glob("transfer/*/verdict.json"))]
-    # A study from before the rule's last condition has another folder's name. If it was run again, that one stands.
-    by_plan = {one.plan.name: one for one in sorted(found, key=lambda one: one.path.name == one.plan.name)}
-    return [one for _, one in sorted(by_plan.items()) if _is_current(folder, one)]
+    return [one for one in sorted(found, key=lambda one: one.plan.name) if _is_current(folder, one)]
