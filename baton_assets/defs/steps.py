@@ -37,10 +37,6 @@ class Incomplete(BatonError):
         super().__init__("\n  ".join(["the rest is done, but:", *faults[:_FAULTS_TOLD], *more]))
 
 
-class _NoConfig(dg.Config):
-    pass
-
-
 @dataclass
 class Call:
     """What a command and its run tell each other in memory, because it may hold a path, a name or a key."""
@@ -93,9 +89,14 @@ def step(*public: str, **defaults: object) -> Callable[[Callable[..., Any]], Cal
                     call.error = error
                     raise
 
-        config_type = form.config_type if form else _NoConfig
-        run.__annotations__ = {"context": types["context"], "home": dg.ResourceParam[Home], "config": config_type}
-        run.__name__, run.__doc__ = work.__name__, work.__doc__
-        return run
+        def run_without_config(context: Any, home: Home) -> Iterator[Any]:
+            yield from run(context, home, None)
+
+        # Dagster reads from these what the step needs.
+        shown: Callable[..., Iterator[Any]] = run if form else run_without_config
+        shown.__annotations__ = {"context": types["context"], "home": dg.ResourceParam[Home]}
+        shown.__annotations__ |= {"config": form.config_type} if form else {}
+        shown.__name__, shown.__doc__ = work.__name__, work.__doc__
+        return shown
 
     return decorate
