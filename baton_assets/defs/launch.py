@@ -8,10 +8,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from sqlalchemy.exc import DBAPIError
 
 from baton_assets.defs import build_definitions
@@ -29,8 +31,7 @@ from baton_models.support.errors import BatonError
 from baton_models.support.extras import needs_extra
 from baton_models.support.files import PARTIAL, write_text
 
-# Lists a command's run on its job's page, beside those launched there.
-_LOCATION = {".dagster/repository": "__repository__@baton_assets.defs.location"}
+_LOCATION = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("baton_assets.defs.location"), "__repository__")
 _SQLITE = """
 event_log_storage:
   module: baton_assets.defs.event_log
@@ -122,10 +123,9 @@ class Launcher:
         if due.version:
             check_name(due.version)
             self.instance.add_dynamic_partitions("versions", [due.version])
-        tags = {**_LOCATION, **due.tags}
-        with calling(call):
+        with calling(call), _with_origin(self.instance, job.name):
             try:
-                job.execute_in_process(QUIET | due.run_config, self.instance, due.version, tags=tags)
+                job.execute_in_process(QUIET | due.run_config, self.instance, due.version, tags=due.tags)
             except dg.Failure:
                 if not call.error:
                     raise
@@ -135,6 +135,17 @@ class Launcher:
         for score in due_score(self.instance, str(due.version)) if due.job in ("train", "study") else ():
             self.run_due(score)
         return call.reply
+
+
+@contextmanager
+def _with_origin(instance: dg.DagsterInstance, job: str) -> Iterator[None]:
+    """The UI can list and re-execute only a run that names its code location, and no public call lets it."""
+    create = partial(instance.create_run_for_job, remote_job_origin=_LOCATION.get_job_origin(job))
+    vars(instance)["create_run_for_job"] = create
+    try:
+        yield
+    finally:
+        del vars(instance)["create_run_for_job"]
 
 
 @contextmanager

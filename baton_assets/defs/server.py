@@ -65,5 +65,5 @@ def _end(instance: dg.DagsterInstance, server: subprocess.Popen[bytes]) -> None:
 
 
 def _own_runs(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    """A command's run has no origin, and is not the UI's to end."""
-    return [run for run in instance.get_runs(dg.RunsFilter(statuses=RUNNING)) if run.remote_job_origin]
+    """A command's run has no code server, and is not the UI's to end."""
+    return [run for run in instance.get_runs(dg.RunsFilter(statuses=RUNNING)) if ".dagster/grpc_info" in run.tags]

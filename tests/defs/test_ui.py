@@ -22,6 +22,9 @@ LAUNCH = """mutation ($job: String!, $config: RunConfigData) { launchRun(executi
     selector: {repositoryLocationName: "baton_assets.defs.location", repositoryName: "__repository__", jobName: $job}
     runConfigData: $config
 }) { __typename ... on PythonError { causes { message } } } }"""
+AGAIN = """mutation ($run: String!) {
+    launchRunReexecution(reexecutionParams: {parentRunId: $run, strategy: ALL_STEPS}) {
+        ... on LaunchRunSuccess { run { runConfig } } } }"""
 RUNS = "{ runsOrError(limit: 1) { ... on Runs { results { jobName status } } } }"
 SHOWN = """{
     routes: assetNodeOrError(assetKey: {path: ["route_manifest"]}) { ... on AssetNode { partitionKeys
@@ -60,7 +63,7 @@ def test_a_withdrawal_from_the_browser_and_an_end_that_leaves_nothing_running(fr
         config = {"ops": {"erase": {"config": {"who": [who], "confirm": True}}}}
         return ask(LAUNCH, job="withdraw", config=config)["launchRun"]
 
-    gone = frozen.route_ids(device(0))[0]
+    gone, trained = frozen.route_ids(device(0))[0], last_run(frozen, "train")
     command = [sys.executable, "-m", "baton_assets.cli", "ui", "--home", frozen.path, "--port", str(port)]
     # The daemon's next run then stays under way, so that there is one to end.
     with frozen.home.lock("version-v1"), subprocess.Popen(command) as ui:
@@ -70,11 +73,13 @@ def test_a_withdrawal_from_the_browser_and_an_end_that_leaves_nothing_running(fr
             assert withdraw(gone)["__typename"] == "LaunchRunSuccess"
             until(lambda: ask(RUNS)["runsOrError"]["results"] == [{"jobName": "freeze", "status": "STARTED"}])
             routes, metrics = ask(SHOWN).values()
+            again = ask(AGAIN, run=trained.run_id)["launchRunReexecution"]["run"]["runConfig"]
             started = psutil.Process(ui.pid).children(recursive=True)
         finally:
             ui.terminate()
         assert ui.wait() == 0
 
+    assert again["ops"]["models"]["config"]["runs"][0]["model"] == "base_rate"
     passed = routes["assetChecksOrError"]["checks"][0]["partitionStatuses"]["succeededPartitions"]
     assert len(routes["partitionKeys"]) == 17 and set(routes["partitionKeys"]) == set(passed) - {gone}
     labels = {entry["label"] for entry in metrics["assetMaterializations"][0]["metadataEntries"]}
