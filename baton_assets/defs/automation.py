@@ -67,7 +67,8 @@ def inbox_schedule(
     context: dg.ScheduleEvaluationContext, home: dg.ResourceParam[Home]
 ) -> dg.RunRequest | dg.SkipReason:
     """Take in what has arrived in the inbox, and decode every route that is new, has grown or has gained consent."""
-    instance, request, problems = context.instance, None, {"inbox": [], "ingest": []}
+    instance, request = context.instance, None
+    problems: dict[str, list[str]] = {"inbox": [], "ingest": []}
     with scrubbed(home):
         try:
             intake = take_in(home)

@@ -211,7 +211,7 @@ def _summary(
         "other problems": table(problems),
         "a route's folder is noted in": dg.MetadataValue.path("HOME/routes/ROUTE/source.txt"),
     }
-    open_rows = Counter(row["state"] for row in others if not row["what to do"].startswith("Nothing"))
+    open_rows = Counter(row["state"] for row in others if not str(row["what to do"]).startswith("Nothing"))
     waiting = [f"{counted(count, 'route')} {state}" for state, count in open_rows.items()]
     return metadata, [*waiting, *(f"{one['where']}: {one['cause']}" for one in problems[:5])]
 

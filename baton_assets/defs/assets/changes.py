@@ -126,8 +126,8 @@ class Correcting:
     @classmethod
     def of(cls, version: str, one: Erratum, all_versions: bool) -> "Correcting":
         (removed, old_s), (added, new_s) = (event or (None, None) for event in (one.remove_event, one.add_event))
-        action = one.action or (None, 0, 0)
-        return cls(version, one.route, one.reason, one.drop, removed or added, old_s, new_s, *action, all_versions)
+        event, (action, from_s, to_s) = removed or added, one.action or (None, 0, 0)
+        return cls(version, one.route, one.reason, one.drop, event, old_s, new_s, action, from_s, to_s, all_versions)
 
     @property
     def erratum(self) -> Erratum:
