@@ -60,7 +60,7 @@ def read_streams(examples: Examples, reading: Reading) -> dict[str, Stream]:
     for kind, name in reading.features.items():
         streams[kind] = Stream.of(examples.bench.sequences(name, examples.windows, span_s))
     if examples.channels and reading.statistics:
-        values = context.long_statistics(examples, span_s) if span_s else examples.statistics
+        values = examples.statistics_over(span_s) if span_s else examples.statistics
         streams["statistics"] = Stream(values, np.arange(len(values))[:, None])
     return streams
 

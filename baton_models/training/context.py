@@ -49,14 +49,6 @@ def pasts(examples: Examples) -> Iterator[Past]:
         yield Past(places, grid, ends, firsts[np.searchsorted(firsts, ends) - 1], recipe.signals.grid_hz)
 
 
-def long_statistics(examples: Examples, span_s: float) -> np.ndarray:
-    """As `Examples.statistics`, over another span."""
-    result = np.empty((len(examples), len(examples.channels) * len(STATISTICS)), np.float32)
-    for past in pasts(examples):
-        result[past.places] = past.statistics(span_s).reshape(len(past.places), -1)
-    return result
-
-
 def signal_steps(examples: Examples, context_s: float) -> Sequences:
     """The signals at the features' rate: each step is the mean of the half second that it ends."""
     steps, width = round(context_s / STEP_S), len(examples.channels)

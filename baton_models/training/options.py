@@ -7,7 +7,6 @@ import numpy as np
 from baton_models.spec import RunSpec
 from baton_models.store.feature_tables import STEP_S
 from baton_models.support.errors import UsageError
-from baton_models.training import context
 from baton_models.training.examples import Examples
 from baton_models.training.shared import remembered
 
@@ -39,5 +38,5 @@ def statistics(examples: Examples) -> np.ndarray:
     """The window's statistics and, with the option `context_s`, the same over that many seconds."""
     if not (span_s := context_s(examples.spec)):
         return examples.statistics
-    longer = remembered(examples, "long statistics", lambda: context.long_statistics(examples, span_s))
+    longer = remembered(examples, "long statistics", lambda: examples.statistics_over(span_s))
     return np.hstack([examples.statistics, longer])

@@ -190,6 +190,12 @@ def compare() -> object:
     return comparison.compare(*(runs.scored_seeds(V1, spec, "sampled") for spec in runs.stored_specs(V1))).rows()
 
 
+def predict() -> None:
+    from baton_assets.prediction import drives
+
+    drives.predict(V1, "new", "xgboost").table.write_csv("risk.csv")
+
+
 def study() -> None:
     from baton_models.studies.running import run_study
 

@@ -106,6 +106,10 @@ FEATURES = {
         prints=_AUPRC,
     ),
     "compare": Feature("train", "compare v1 lr xgboost", python=calls.compare, prints=_AUPRC),
+    "errors": Feature("train", "errors v1 --model xgboost", prints=r"It misses \d"),
+    "predict": Feature(
+        "train", "predict v1 new --model xgboost --out risk.csv", (), calls.predict, inputs.new_drive, "risk.csv"
+    ),
     "study": Feature(
         "freeze",
         f"study {calls.STUDY} v1 --quick",

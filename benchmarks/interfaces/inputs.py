@@ -88,6 +88,10 @@ def one_more_route(size: Size) -> None:
     _arrive(size.fleet, _BUNDLES, size.fleet.routes)
 
 
+def new_drive(size: Size) -> None:
+    _arrive(size.fleet, Path("new"), 1)
+
+
 def raw_logs(size: Size) -> None:
     _arrive(size.logs, _BUNDLES.with_name("logs"), size.logs.routes)
 

@@ -51,7 +51,7 @@ def test_a_long_context_stops_at_a_gap(gapped):
         steps, means = np.nanmean(expected.reshape(40, 24, 25, -1), axis=2), np.nanmean(expected, axis=1)
     assert np.isnan(steps[:, 0, 0]).any() and not np.isnan(steps[:, 0, 0]).all()
     np.testing.assert_allclose(context.signal_steps(gapped, 12)[:], steps, atol=1e-5)
-    np.testing.assert_allclose(context.long_statistics(gapped, 12)[:, ::7], means, atol=1e-5)
+    np.testing.assert_allclose(gapped.statistics_over(12)[:, ::7], means, atol=1e-5)
 
 
 @pytest.mark.parametrize("stride", [1, 5])
