@@ -55,7 +55,7 @@ def trial(drivers: int, seed: int, new: pl.DataFrame) -> list[dict[str, object]]
         for features in MODELS:
             models = {fold: fit(placed.filter(fold=fold, part="train"), features) for fold in folds}
             tests = (placed.filter(fold=fold, part="test").with_columns(score=model) for fold, model in models.items())
-            measures.append([measure_headline(pl.concat(tests))])
+            measures.append([measure_headline(pl.concat(tests).drop([] if len(models) > 1 else "fold"))])
             turn = pl.col("turn") % len(models)
             scores = new.select(pl.coalesce(pl.when(turn == fold).then(model) for fold, model in models.items()))
             truths.append(auprc(new["label"].to_numpy(), scores.to_series().to_numpy()))

@@ -1,13 +1,15 @@
 """Draws of whole contributors, and the means, intervals and paired differences that come from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
 DRAWS = 1000
 SEED = 42
+TAIL = 2.5
 MIN_CONTRIBUTORS = 3
 MAX_UNDEFINED_SHARE = 0.1
 """Draws in which a metric is undefined are left out of its interval. Past this share, the rest are a biased few."""
@@ -23,6 +25,8 @@ class Measure:
     """Its value in each bootstrap draw; None for a figure that takes no interval, such as a count."""
     reason: str = ""
     """What it means if the value is NaN."""
+    tail: float = TAIL
+    """The percentage of the draws that its interval leaves out at each end."""
 
 
 Measures = dict[str, Measure]
@@ -35,6 +39,18 @@ def weightings(contributors: int, draws: int = DRAWS) -> np.ndarray:
         return once
     drawn = np.random.default_rng(SEED).multinomial(contributors, np.full(contributors, 1 / contributors), draws)
     return np.ascontiguousarray(np.hstack([once, drawn.T]))
+
+
+def expanded_tail(sizes: np.ndarray) -> float:
+    """A smaller TAIL, so that an interval over few or unequal contributors still holds the truth 95 times in 100.
+
+    Percentiles are too narrow as a normal interval is beside Student's. This is the expanded percentile interval, for
+    as many equal contributors as would carry the same information as those of these `sizes`.
+    """
+    effective = max(sizes.sum() ** 2 / max((sizes**2).sum(), 1), 2)
+    z, freedom = NormalDist().inv_cdf(1 - TAIL / 100), effective - 1
+    student = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    return 100 * NormalDist().cdf(-student * np.sqrt(effective / freedom))
 
 
 def weighted(values: np.ndarray, reason: str) -> Measure:
@@ -74,7 +90,7 @@ def paired(first: Sequence[Measures], second: Sequence[Measures]) -> pl.DataFram
     for name in first[0]:
         a, b = (_mean([measures[name] for measures in seeds]) for seeds in (first, second))
         draws = None if a.draws is None or b.draws is None else a.draws - b.draws
-        difference = Measure(a.value - b.value, draws, a.reason if np.isnan(a.value) else b.reason)
+        difference = Measure(a.value - b.value, draws, a.reason if np.isnan(a.value) else b.reason, a.tail)
         rows.append((name, a.value, b.value, difference.value, *_interval(difference)))
     schema = {"metric": pl.String, "a": pl.Float64, "b": pl.Float64, "difference": pl.Float64, **_INTERVAL}
     return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
@@ -84,7 +100,8 @@ def _mean(seeds: Sequence[Measure]) -> Measure:
     if undefined := [measure for measure in seeds if np.isnan(measure.value)]:
         return undefined[0]
     draws = [measure.draws for measure in seeds if measure.draws is not None]
-    return Measure(float(np.mean([measure.value for measure in seeds])), np.mean(draws, axis=0) if draws else None)
+    value = float(np.mean([measure.value for measure in seeds]))
+    return replace(seeds[0], value=value, draws=np.mean(draws, axis=0) if draws else None)
 
 
 def _interval(measure: Measure) -> tuple[float, float, str | None]:
@@ -97,5 +114,5 @@ def _interval(measure: Measure) -> tuple[float, float, str | None]:
     defined = measure.draws[~np.isnan(measure.draws)]
     if len(defined) < (1 - MAX_UNDEFINED_SHARE) * len(measure.draws):
         return np.nan, np.nan, "no interval: the value rests on too few of the contributors"
-    low, high = np.percentile(defined, (2.5, 97.5))
+    low, high = np.percentile(defined, (measure.tail, 100 - measure.tail))
     return low, high, None

@@ -1,9 +1,11 @@
 """From windows and their predictions to the metrics of their task."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from baton_models.metrics.actions import action_measures, multilabel_measures
-from baton_models.metrics.bootstrap import DRAWS, Measure, Measures, weighted, weightings
+from baton_models.metrics.bootstrap import DRAWS, TAIL, Measure, Measures, expanded_tail, weighted, weightings
 from baton_models.metrics.ranking import rank
 from baton_models.metrics.transitions import transition_measures
 from baton_models.store.labels import SCORE_COLUMNS, label_array, label_form
@@ -15,7 +17,7 @@ def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = 
     The draws depend on the contributors alone, so two models measured on the same windows are paired.
     """
     form, contributors = label_form(scored), scored["contributor_id"].n_unique()
-    weights = weightings(contributors, draws)
+    weights, tail = weightings(contributors, draws), _tail(scored)
     scored = _numbered(scored)
     if form == "binary":
         measures = transition_measures(scored, None if val is None else _numbered(val), weights)
@@ -23,6 +25,7 @@ def measure(scored: pl.DataFrame, val: pl.DataFrame | None = None, draws: int = 
         scores = scored.select(SCORE_COLUMNS[form]).to_numpy()
         of_form = action_measures if form == "action" else multilabel_measures
         measures = of_form(label_array(scored), scores, scored["contributor"].to_numpy(), weights)
+    measures = {name: replace(one, tail=tail) for name, one in measures.items()}
     return measures | {"windows": Measure(len(scored)), "contributors": Measure(contributors)}
 
 
@@ -32,7 +35,16 @@ def measure_headline(scored: pl.DataFrame, draws: int = DRAWS) -> Measures:
         return dict([next(iter(measure(scored, draws=draws).items()))])
     labels, scores, contributor = (column.to_numpy() for column in _numbered(scored)["label", "score", "contributor"])
     weights = weightings(scored["contributor_id"].n_unique(), draws)
-    return {"auprc": weighted(rank(labels, scores, contributor, weights).auprc, "windows of one class only")}
+    found = weighted(rank(labels, scores, contributor, weights).auprc, "windows of one class only")
+    return {"auprc": replace(found, tail=_tail(scored))}
+
+
+def _tail(scored: pl.DataFrame) -> float:
+    """One split keeps the protocol's plain percentiles. In folds, a contributor's size is their positive windows."""
+    if "fold" not in scored:
+        return TAIL
+    counted = scored.filter(label=1) if label_form(scored) == "binary" else scored
+    return expanded_tail(counted["contributor_id"].unique_counts().to_numpy().astype(float))
 
 
 def _numbered(scored: pl.DataFrame) -> pl.DataFrame:

@@ -3,10 +3,12 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import average_precision_score, brier_score_loss, f1_score
 
 from baton_models.loader.folds import fold_splits
+from baton_models.metrics.bootstrap import expanded_tail, summarise
 from baton_models.metrics.measure import measure
 from baton_models.metrics.ranking import best_f1_threshold
 from baton_models.runs import RunSpec, load_model, missing_fits, score, scored_seeds, stored_specs, train
@@ -106,6 +108,16 @@ def test_a_fold_on_another_scale_changes_nothing_that_val_fixes():
     fixed = [name for name in plain if name.endswith("_val") or name.startswith(("recall_", "brier", "ece"))]
     np.testing.assert_allclose(*([one[name].value for name in [*fixed, "f1"]] for one in (plain, other)))
     assert plain["auprc"].value != other["auprc"].value and plain["event_recall_at_10_per_h_val"].value > 0
+
+
+@pytest.mark.parametrize("sizes", [[1] * 5, [1] * 30, [50, *[3] * 40], [2] * 1000])
+def test_an_interval_in_folds_is_expanded_as_students_is(sizes):
+    effective = sum(sizes) ** 2 / sum(size**2 for size in sizes)
+    expected = stats.t.ppf(0.975, effective - 1) * np.sqrt(effective / (effective - 1))
+    assert stats.norm.isf(expanded_tail(np.array(sizes)) / 100) == pytest.approx(expected, rel=0.02)
+    scored = random_scored(0, seconds=100)
+    plain, folded = (summarise([measure(one)]).row(0, named=True) for one in (scored, scored.with_columns(fold=0)))
+    assert folded["low"] < plain["low"] < plain["value"] == folded["value"] < plain["high"] <= folded["high"]
 
 
 def test_calibration_equals_scikit_learns():
