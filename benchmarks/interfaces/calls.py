@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 V1 = Path("home/versions/v1")
 QUERY = "SELECT kind, count(*) FROM events GROUP BY 1"
 RUNS = [{"model": model, "task": "takeover", "quick": True} for model in ("lr", "xgboost")]
+FOLDED_RUNS = [run | {"folds": 3} for run in RUNS]
 STUDY = "stream_removal"
 
 
@@ -166,6 +167,14 @@ def train() -> object:
 
     for spec in _specs():
         runs.train(V1, spec)
+    return results()
+
+
+def folds() -> object:
+    from baton_models import runs
+
+    for run in FOLDED_RUNS:
+        runs.train(V1, runs.RunSpec(**run))
     return results()
 
 

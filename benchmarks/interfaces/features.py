@@ -96,6 +96,13 @@ FEATURES = {
     "blur": Feature(None, "blur road.ts --out blurred.mp4", (), calls.blur, inputs.road_video, "blurred.*"),
     "loader": Feature("freeze", None, python=calls.load, prints=r"[1-9]\d* windows"),
     "train": Feature("freeze", _TRAIN, (_TRAIN_JOB,), calls.train, makes=_SCORED),
+    "folds": Feature(
+        "freeze",
+        f"{_TRAIN} --folds 3",
+        (Job("train", config={"models": {"runs": calls.FOLDED_RUNS}}),),
+        calls.folds,
+        makes=f"{_V1}/runs/*/fold-*/seed-*/fit.json",
+    ),
     # Asking for finished runs again is how their results are read.
     "results": Feature("train", _TRAIN, (_TRAIN_JOB,), calls.results, prints=f"{_AUPRC}|Materialized by metrics"),
     "evaluate": Feature(
