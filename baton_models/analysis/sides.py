@@ -14,7 +14,7 @@ from baton_models.metrics.presentation import OLDER_CODE, QUICK, TITLES, exclude
 from baton_models.runs import scored_seeds
 from baton_models.spec import RunSpec
 from baton_models.training.model_code import fitted_code
-from baton_models.training.naming import version_caption
+from baton_models.training.naming import version_notes
 from baton_models.training.run_folder import RunFolder
 
 UNCHECKED = "unchecked: Baton did not see these scores being made, so they may use the list of windows."
@@ -45,7 +45,8 @@ def run_side(bench: Benchmark, spec: RunSpec, sampling: str, beside: Benchmark |
     name = run.name
     if beside and beside.folder != bench.folder:
         name += f" on {bench.info.name}"
-        notes += [f"{name} is a run of {version_caption(bench.info)}."]
+        said = version_notes(beside.info, spec.window_choice)
+        notes += [f"Of {name}: {note}" for note in version_notes(bench.info, spec.window_choice) if note not in said]
     # Baton 0.2.0 recorded no outside model's code, and did not check its scores either.
     if fitted_code(run.record()):
         return Side(name, spec.key, seeds, notes)

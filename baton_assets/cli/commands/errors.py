@@ -62,7 +62,7 @@ def errors(
         say(f"It misses {missed:,} of {counted(events, 'event')}, with {counted(false, 'false alarm')}.")
         if form == "table" and len(worst):
             print()
-            shown = worst.select("kind", "window_id", pl.col("score").round(4), "subtype", "^trigger$")
+            shown = worst.select("kind", "window_id", pl.col("score").round(4), "subtype")
             print_rows(shown.columns, shown.rows())
         if len(worst):
             words = ["baton", "show", version, worst["window_id"][0], "--model", spec.key]
