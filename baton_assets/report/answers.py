@@ -7,7 +7,7 @@ from baton_assets.report.scores import Result, ranked_results
 from baton_models.analysis.sides import run_side
 from baton_models.loader.benchmark import Benchmark
 from baton_models.metrics.comparison import headline_difference
-from baton_models.metrics.presentation import TITLES, excludes_zero, interval_text, value_text
+from baton_models.metrics.presentation import FEW_CONTRIBUTORS, TITLES, excludes_zero, interval_text, value_text
 from baton_models.spec import RunSpec
 from baton_models.training.run_folder import samplings
 
@@ -66,4 +66,7 @@ def _lead(bench: Benchmark, results: Sequence[Result], sampling: str) -> Lead:
         return Lead(shown, first.name, score, margin, "Can't be told from chance", "too")
     if not first.may_win(sampling):
         return Lead(shown, first.name, score, margin, "Not checked for shortcuts: train it again", "too")
+    # Over so few, an interval is too narrow to be sure of.
+    if best.value("contributors") < FEW_CONTRIBUTORS:
+        return Lead(shown, first.name, score, margin, "More than chance, but on too few drivers to be sure", "too")
     return Lead(shown, first.name, score, margin, "More than chance", "passed")

@@ -62,7 +62,7 @@ def reliability(risks: Scored, caption: str) -> Figure:
     axes.plot([0, top], [0, top], color=MUTED, linewidth=0.8)
     axes.set(xlim=(0, top), ylim=(0, top))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set(major_formatter=_percent, major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
     return finished(axes)
 
 
@@ -71,7 +71,7 @@ def approach(averages: Mapping[str, pl.DataFrame], caption: str) -> Figure:
     for place, (name, average) in enumerate(averages.items()):
         axes.plot(average["offset_s"], average["mean"], label=name, **line_style(place))
     axes.set(xlim=(None, 0), ylim=(0, None))
-    axes.yaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set(major_formatter=_percent, major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
     return finished(axes)
 
 
@@ -98,6 +98,10 @@ def new_axes(caption: str, legend: Sequence[str], x: str, y: str, left_in: float
     figure.text(0.005, 0.012, "\n".join(lines), color=MUTED, size=7, va="bottom")
     box = (left_in / _WIDTH_IN, bottom / height, 0.965 - left_in / _WIDTH_IN, 1 - (top + bottom) / height)
     return figure.add_axes(box, xlabel=x, ylabel=y)
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _columns(legend: Sequence[str]) -> int:

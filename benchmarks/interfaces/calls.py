@@ -81,10 +81,8 @@ def next_version() -> None:
 def erratum(route: str) -> None:
     from baton_assets.versions import errata
 
-    base = errata.base_of(_home(), "v1")
-    revision = errata.route_of(_home(), base, route)
-    fixes = {revision.route_id: errata.action_correction(revision, "Turning", 10, 20)}
-    freeze(errata.plan_patch(_home(), base, "roundabout", fixes))
+    (patch,) = errata.plan_erratum(_home(), "v1", errata.Erratum(route, "roundabout", action=("Turning", 10, 20)))
+    freeze(patch)
     ingest()
 
 

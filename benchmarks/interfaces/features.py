@@ -125,6 +125,14 @@ FEATURES = {
         inputs.video_features,
         f"{_V1}/runs/*/run.json",
     ),
+    "reproduce": Feature(
+        None,
+        "reproduce replica/BATON --tables replica/repository/benchmark_v2 --consent simulated --out paper --quick "
+        "--signals-only",
+        given=inputs.replica,
+        makes="paper/paper.csv",
+        grows=False,
+    ),
     "zero-shot": Feature(
         "freeze",
         "zero-shot v1 --model mock --endpoint {endpoint} --allow road --allow cabin",

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from baton_assets.home.folder import Home
-from baton_assets.recordings.simulator import Fleet, plan_fleet, source_name, write_fleet
+from baton_assets.recordings.simulator import Fleet, plan_fleet, source_name, write_fleet, write_replica
 from baton_models import Benchmark
 
 SCALES = {"small": 1, "large": 6}
@@ -90,6 +90,10 @@ def one_more_route(size: Size) -> None:
 
 def new_drive(size: Size) -> None:
     _arrive(size.fleet, Path("new"), 1)
+
+
+def replica(size: Size) -> None:
+    write_replica(size.fleet, Path("replica"))
 
 
 def raw_logs(size: Size) -> None:
