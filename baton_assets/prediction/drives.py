@@ -120,8 +120,8 @@ def _drive(source: Source, name: str, scratch: Path, result: Predicted, model: S
     spans = stretch_table(stretches, recipe.signals)
     grid = grid_at(streams | can_streams(scratch, recipe), grid_times(spans, recipe.signals), recipe)
     tables = {"stretches": spans, "grid": grid, "forecast": read_table(scratch / "forecast.parquet")}
-    for table, rows in tables.items():
-        write_table(folder.file(table, _ROUTE), rows)
+    for kind, rows in tables.items():
+        write_table(folder.file(kind, _ROUTE), rows)
     about = {"route_id": _ROUTE, "contributor_id": _ROUTE, "vehicle_model": decoded.vehicle_model}
     write_table(folder.path / "routes.parquet", pl.DataFrame([about], TABLES["routes"].schema))
     folder.write_info(result.info)

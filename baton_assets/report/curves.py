@@ -50,7 +50,8 @@ def held_out_risks(scored: pl.DataFrame) -> pl.DataFrame:
 def reliability(risks: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The mean risk, and the share of positives, in each tenth of the windows by risk. Equal risks stay together."""
     tenths = risks.group_by(tenth=pl.col("score").rank("min").sub(1) * 10 // pl.len()).agg(pl.mean("score", "label"))
-    return tuple(tenths.sort("tenth")["score", "label"].to_numpy().round(9).T)
+    risk, followed = tenths.sort("tenth")["score", "label"].to_numpy().round(9).T
+    return risk, followed
 
 
 def growth_needed(width: float, wanted: float) -> float:

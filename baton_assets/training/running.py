@@ -1,13 +1,12 @@
 """Training on a home's version, in step with withdrawals."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import watched
+from baton_assets.home.guard import Guard, watched
 from baton_assets.home.withdrawals import advance_rebuild, rebuilds
 from baton_models.metrics.table import METRICS
 from baton_models.spec import RunSpec
@@ -34,7 +33,7 @@ def wanted_specs(home: Home, version: str) -> list[RunSpec]:
     return list(dict.fromkeys([*quick, *stored_specs(home.versions / version), *deleted_specs(home, version)]))
 
 
-def train_each(folder: Path, specs: Sequence[RunSpec], guard: Callable[[], AbstractContextManager[None]]) -> list[str]:
+def train_each(folder: Path, specs: Sequence[RunSpec], guard: Guard) -> list[str]:
     """Train what is missing, and give the reason for each run that can't be. One such run stops no other."""
     failed = ((spec.model, fault) for spec, fault in train_runs(folder, specs, guard) if fault)
     return list(dict.fromkeys(fault if fault.startswith(model) else f"{model}: {fault}" for model, fault in failed))

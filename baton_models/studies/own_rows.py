@@ -55,7 +55,7 @@ def file_sides(bench: Benchmark, cell: Cell) -> dict[str, Side]:
     if spec.scheme in bench.info.unusable_schemes or spec.horizon_s not in bench.info.recipe.windows.horizons_s:
         return {}
     for sampling in samplings(spec):
-        choice = spec.window_choice | {"sampling": sampling}
+        choice: dict[str, Any] = spec.window_choice | {"sampling": sampling}
         if bench.windows(part="test", **choice)["window_id"].is_in(given).any():
             sides[sampling] = file_side(bench, cell.row.file, choice, mixed=True)
     return sides
