@@ -24,8 +24,8 @@ from tests.baselines.fleets import simulated_version
 
 
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
-    for seed, task in ((101, "takeover"), (102, "handover")):
-        fleet = replace(PAPER if large else PAPER.resized(40), seed=seed, thinned_share=1)
+    for seed, task in ((104, "takeover"), (105, "handover")):
+        fleet = replace(PAPER if large else PAPER.resized(50), seed=seed, thinned_share=1)
         bench = Benchmark(simulated_version(scratch / str(seed), fleet))
         yield from on_the_cpu(bench, task)
     yield from on_a_gpu(bench, task) if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]

@@ -1,4 +1,4 @@
-"""Choosing the trees' settings on a grid: by trying every point, or one setting at a time."""
+"""Choosing the trees' settings on a grid: by trying every point, or a few settings at a time."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ Losses = Callable[[list[Point]], list[float]]
 """Fits the points, side by side, and gives their val losses."""
 
 TOLERANCE = 0.005
-"""A smaller share of the val loss is luck: another seed moves it as much."""
+"""A smaller share of the val loss is luck, so the simpler or quicker point stays."""
 
 
 def points(grid: Grid) -> list[Point]:
@@ -25,15 +25,16 @@ def exhaustive(grid: Grid, losses: Losses) -> Point:
 
 
 def stepwise(grid: Grid, losses: Losses) -> Point:
-    """From the middle of the grid, try all values of one setting after another, and keep the best of each."""
-    here = {name: values[(len(values) - 1) // 2] for name, values in grid.items()}
-    loss_here = None
-    for name, values in grid.items():
-        found = {} if loss_here is None else {here[name]: loss_here}
-        new = [value for value in values if value not in found]
-        found.update(zip(new, losses([here | {name: value} for value in new]), strict=True))
-        here[name] = next(value for value in values if found[value] * (1 - TOLERANCE) <= min(found.values()))
-        loss_here = found[here[name]]
+    """Choose the grid's first two settings together, since they interact, and then each other one by itself."""
+    names, here = list(grid), points(grid)[0]
+    tried: list[tuple[Point, float]] = []
+    for step in (names[:2], *([name] for name in names[2:])):
+        new = [
+            point for part in points({name: grid[name] for name in step}) if (point := here | part) != here or not tried
+        ]
+        tried = [(point, loss) for point, loss in tried if point == here] + list(zip(new, losses(new), strict=True))
+        least = min(loss for _, loss in tried)
+        here = next(point for point, loss in tried if loss * (1 - TOLERANCE) <= least)
     return here
 
 

@@ -62,7 +62,7 @@ _HELD_OUT = 0.5
 _WINDOW_S = 3.5e-5
 """To measure one of those, or to read its signals or one feature."""
 _COLUMNS = {"pose": 384, "latent_wm": 152, "video": 192, "trend": 96}
-_SEARCHED_POINTS = 7
+_SEARCHED_POINTS = 11
 _PAPER_HOURS = 162.1
 _PAPER_WINDOWS = {"handover": 75_000, "takeover": 88_000, "anticipation": 84_000, "action": 795_000}
 _PAPER_CONTINUOUS = 400_000

@@ -32,7 +32,7 @@ def test_a_few_steps_reach_the_bottom_of_any_bowl(best):
 
     (found, tried), (exact, every) = searched(search.stepwise, loss), searched(search.exhaustive, loss)
     assert found == exact == best
-    assert len({str(point) for point in tried}) == len(tried) == 7 and len(every) == 36
+    assert len({str(point) for point in tried}) == len(tried) == 11 and len(every) == 36
 
 
 def test_a_slower_point_must_win_by_more_than_luck():
@@ -102,3 +102,8 @@ def test_the_tables_that_each_thread_of_a_gpu_gets_grow_the_same_trees():
         shared, grower.on_gpu = grower.grow({}, 0), True
         for fit in grower.side_by_side(lambda _: grower.grow({}, 0), range(3)):
             assert boosting.to_bytes(fit) == boosting.to_bytes(shared)
+
+
+def test_depth_and_the_least_child_weight_are_chosen_together():
+    found, _ = searched(search.stepwise, lambda point: 1 - 0.1 * (point["max_depth"] * point["min_child_weight"] == 8))
+    assert (found["max_depth"], found["min_child_weight"]) == (8, 1)
