@@ -2,14 +2,12 @@
 
 import polars as pl
 
-from baton_assets.paper.sheets import Entry, Sheet, share
+from baton_assets.paper.sheets import ALL, Entry, Sheet, share
 from baton_assets.versions.sensitivity import action_sensitivity
 from baton_models.loader.benchmark import Benchmark
 from baton_models.tables import KINDS, PARTS, RULES, SCHEMES, STACKS
 
-ALL = "all"
-_UNMOVED = "lane_change_angle"
-"""The one threshold that the authors did not move."""
+_MOVED_IN_THE_PAPER = ("stopped_speed", "turning_angle", "braking_accel", "accelerating_accel", "following_distance")
 _EVENTS = pl.col("handovers") + pl.col("takeovers")
 
 
@@ -56,8 +54,8 @@ def contributors(bench: Benchmark) -> Sheet:
     )
 
     def top(name: str, groups: pl.DataFrame, count: int) -> Entry:
-        hours = (float(column.sum()) for column in (groups["hours"].top_k(count), routes["hours"]))
-        return share(f"hours of the top {count} {name}", ALL, *hours)
+        largest, whole = float(groups["hours"].top_k(count).sum()), float(routes["hours"].sum())
+        return share(f"hours of the top {count} {name}", ALL, largest, whole)
 
     def measured(name: str, metric: str, frame: pl.DataFrame, value: pl.Expr) -> Entry:
         return Entry(name, ALL, metric, frame.select(value).item())
@@ -98,11 +96,13 @@ def action_rules(bench: Benchmark) -> list[Sheet]:
         Entry(f"{name} = {value:g}", f"by {change:+.0%}", "share", changed)
         for name, value, change, changed in moved.select("threshold", "value", "change", "share").rows()
     ]
-    theirs = moved.filter(pl.col("threshold") != _UNMOVED).select(least=pl.min("share"), most=pl.max("share"))
-    ends = [Entry(name, ALL, "share", value) for name, value in theirs.row(0, named=True).items()]
+    theirs = moved.filter(pl.col("threshold").is_in(_MOVED_IN_THE_PAPER))
+    extremes = theirs.select(least=pl.min("share"), most=pl.max("share")).row(0, named=True)
+    ends = [Entry(name, ALL, "share", value) for name, value in extremes.items()]
+    note = f"Over the thresholds that the paper moves: {', '.join(_MOVED_IN_THE_PAPER)}."
     return [
         Sheet("Table 12", "Action labels that change when a threshold moves", entries),
-        Sheet("Table 12", "The range of those shares", ends, [f"Without {_UNMOVED}, as in the paper."]),
+        Sheet("Table 12", "The range of those shares", ends, [note]),
     ]
 
 
@@ -116,9 +116,7 @@ def co_occurrence(bench: Benchmark) -> list[Sheet]:
         share(f"of {rule}", other, int(both[i, j]), int(both[i, i]), f"{rule} holds in no window")
         for i, rule in enumerate(RULES)
         for j, other in enumerate(RULES)
-        if i != j
     ]
-    pairs.sort(key=lambda entry: RULES.index(entry.column))
     return [
         Sheet("Table 23", "Action windows by their number of labels", sizes),
         Sheet("Table 23", "Of the windows with one label, those that also have another", pairs),

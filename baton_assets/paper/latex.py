@@ -3,21 +3,18 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from baton_assets.report.blocks import Cell, Plot, Section, Table
+from baton_assets.report.blocks import Cell, Section, Table
 from baton_models.metrics.presentation import latex_table, latex_text
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[margin=15mm,bottom=22mm]{geometry}
-\usepackage{booktabs,graphicx}
+\usepackage{booktabs,float,graphicx}
 \usepackage[labelformat=empty,font=small]{caption}
 \setlength{\tabcolsep}{4pt}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
-\renewcommand{\topfraction}{0.95}
-\renewcommand{\textfraction}{0.03}
-\renewcommand{\floatpagefraction}{0.8}
-\setcounter{topnumber}{4}
-\setcounter{totalnumber}{6}
+\floatplacement{table}{H}
+\raggedbottom
 \begin{document}"""
 _MOST_ROWS = 20
 """Of one float, so that it fits on a page with an interval under each value."""
@@ -29,11 +26,11 @@ def table_file(section: Section) -> str:
 
 def floats(section: Section) -> str:
     """For the booktabs package. Each caption stands alone: it names the version, and holds the notes."""
-    pieces = []
+    pieces: list[str] = []
     for part in section.parts:
         tables = [block for block in part.blocks if isinstance(block, Table)]
         for table in tables:
-            title = ": ".join(dict.fromkeys(filter(None, (section.title, part.title, table.title))))
+            title = ": ".join(filter(None, (section.title, part.title, table.title)))
             pieces += _floats(table, f"{title} ({table.caption}). {part.text} {table.note}")
         if part.caution:
             pieces.append(_paragraph(f"{section.title}: {part.title}. {part.caution}"))
@@ -44,10 +41,10 @@ def document(title: str, opening: Sequence[str], sections: Sequence[Section], fi
     """`figures` names the PDF files that go with each section."""
     lines = [_PREAMBLE, rf"\section*{{{latex_text(_ascii(title))}}}", *map(_paragraph, opening)]
     for section in sections:
-        if any(isinstance(block, Plot) for part in section.parts for block in part.blocks):
-            shown = "\n".join(rf"\includegraphics[width=0.32\linewidth]{{{file}}}" for file in figures[section.title])
-            lines += [r"\begin{figure}[htp]\centering", shown, r"\end{figure}"]
-        lines += [rf"\input{{{table_file(section)}}}", r"\clearpage"]
+        lines.append(rf"\subsection*{{{latex_text(section.title)}}}")
+        if shown := "\n".join(rf"\includegraphics[width=0.32\linewidth]{{{file}}}" for file in figures[section.title]):
+            lines += [r"\begin{figure}[H]\centering", shown, r"\end{figure}"]
+        lines.append(rf"\input{{{table_file(section)}}}")
     return "\n".join([*lines, r"\end{document}"]) + "\n"
 
 

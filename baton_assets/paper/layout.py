@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from baton_assets.paper.sheets import CONTINUOUS, Entry, Sheet
+from baton_assets.paper.sheets import ALL, CONTINUOUS, Entry, Sheet
 from baton_assets.report.blocks import Cell, Table, hours_text
 from baton_models.metrics.presentation import TITLES
 
@@ -19,8 +19,8 @@ _FORMS = {
     "share": ".1%",
     "auprc_difference": "+.3f",
 }
-_MOST_IN_A_CARD = 6
-"""Columns. A table with more takes the page's whole width."""
+_MOST_ON_A_PHONE, _MOST_IN_A_CARD = 3, 6
+"""Columns. With more, a table's rows are stacked on a narrow screen; and it takes the page's whole width."""
 
 
 def why_blank(sheet: Sheet) -> str | None:
@@ -47,9 +47,11 @@ def _table(title: str, caption: str, entries: dict[tuple[str, str], Entry]) -> T
     labels, names = (list(dict.fromkeys(key[axis] for key in entries)) for axis in (0, 1))
     compared = {name for (_, name), one in entries.items() if one.published is not None}
     columns = [(name, show) for name in names for show in ((_ours, _theirs) if name in compared else (_ours,))]
-    header = ["", *(name if show is _ours else "published" for name, show in columns)]
+    header = ["", *("published" if show is _theirs else "ours" if name == ALL else name for name, show in columns)]
     rows = [[Cell(label), *(show(entries.get((label, name))) for name, show in columns)] for label in labels]
-    return Table(title, caption, header, rows, wide=len(header) > _MOST_IN_A_CARD)
+    return Table(
+        title, caption, header, rows, wide=len(header) > _MOST_IN_A_CARD, stacked=len(header) > _MOST_ON_A_PHONE
+    )
 
 
 def _text(metric: str, value: float) -> str:
@@ -72,7 +74,10 @@ def _theirs(entry: Entry | None) -> Cell:
     if entry is None or entry.published is None:
         return Cell("")
     text = format(entry.published, "%" if entry.metric == "share" else ",")
-    if entry.agrees is None:
+    if entry.agrees is None or entry.value is None:
         return Cell(text)
-    words = ("differs", "same") if entry.low is None else ("outside", "within")
-    return Cell(text, words[entry.agrees], status="passed" if entry.agrees else "failed")
+    if entry.agrees:
+        return Cell(text, "same" if entry.low is None else "within", status="passed")
+    gap = entry.value - float(entry.published)
+    by = f"ours {'-' if gap < 0 else '+'}{_text(entry.metric, abs(gap))}"
+    return Cell(text, by if entry.low is None else "outside", status="failed")

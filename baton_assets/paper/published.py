@@ -102,7 +102,6 @@ FIGURES: dict[Key, Decimal] = {
 
 _NOTES = {
     "main": "Their baton_wm reads V-JEPA2 ViT-g for handovers; Table 18 has that row.",
-    "census": "Baton counts a drive that they list twice once, joins a car's spellings, and has no car Unknown.",
     "Table 12": "They measured it on 40 routes.",
     "Table 15": "Their trees read all 1,024 dimensions of each camera, and Baton's read 32 principal components.",
     "Table 22": "The source of the published figures does not name the model. Baton takes it to be the GRU.",
@@ -113,7 +112,8 @@ _REASONS = {
     "Missing values": "They fill them with zero. Baton leaves them null.",
     "Windows": "They keep windows that span a gap or reach past the end of a bundle. Baton leaves those out.",
     "Routes": "They list one drive twice, and Baton keeps the longer bundle. The census shows what else is missing.",
-    "Trees": "Theirs run on a GPU and search the whole grid. Baton searches one setting at a time.",
+    "Cars": "They count some cars under two names, and Unknown as one more. Baton joins the names.",
+    "Trees": "Theirs run on a GPU, and the protocol searches a whole grid. Baton searches one setting at a time.",
     "Networks": "Baton's are built from the paper's descriptions, and are not their code.",
     "Video": "They read V-JEPA2 features. Each table names the encoder that Baton's rows read.",
     "Pose": "They use YOLO. Baton's default is BlazePose, and its 96 pose channels are its own.",

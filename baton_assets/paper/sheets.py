@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+ALL = "all"
+"""The column of a table that has just one."""
 CONTINUOUS = ", continuous"
 """Ends the name of a column that is scored on `continuous` windows."""
 
@@ -23,8 +25,8 @@ class Entry:
 
     @property
     def agrees(self) -> bool | None:
-        """Whether the published figure lies within our interval, or else equals our value, at its own precision."""
-        if self.published is None or self.value is None:
+        """Whether the published figure lies within our interval, at its own precision. A count must equal ours."""
+        if self.published is None or self.value is None or self.why:
             return None
         ends = (self.value, self.value) if self.low is None or self.high is None else (self.low, self.high)
         low, high = (Decimal(end).quantize(self.published) for end in ends)

@@ -1,7 +1,7 @@
 """From a version's stored results to the paper's page, CSV file, LaTeX and figures. Nothing is trained here."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -131,12 +131,16 @@ def _render(folder: VersionFolder, quick: bool) -> tuple[dict[str, bytes], str]:
 def _sections(sheets: Sequence[Sheet], drawn: Sequence[figures.Drawing], caption: str, quick: bool) -> list[Section]:
     parts: dict[str, list[Part]] = {}
     for sheet in sheets:
+        own, notes = parts.setdefault(sheet.table, []), " ".join(sheet.notes)
+        tables = list(layout.tables(sheet, caption + " · quick" * (quick and sheet.trained)))
         if why := layout.why_blank(sheet):
-            part = Part(sheet.title, caution=why)
+            own.append(Part(sheet.title, caution=why))
+        elif tables[0].title != sheet.title:
+            own.append(Part(sheet.title, notes, blocks=tables))
         else:
-            tables = list(layout.tables(sheet, caption + " · quick" * (quick and sheet.trained)))
-            part = Part("" if tables[0].title == sheet.title else sheet.title, " ".join(sheet.notes), blocks=tables)
-        parts.setdefault(sheet.table, []).append(part)
+            # Tables that carry their own titles share a part, so that they can stand side by side.
+            before = own.pop().blocks if own and not own[-1].title else ()
+            own.append(Part(blocks=[*before, *(replace(table, note=notes) for table in tables)]))
     for table, own in parts.items():
         if shown := [Plot(one.title, plots.svg(one.figure)) for one in drawn if one.table == table]:
             own.insert(0 if table == HEADLINE else len(own), Part(blocks=shown))
@@ -155,12 +159,12 @@ def _verdict(sheets: Sequence[Sheet], info: VersionInfo) -> str:
         return f"{why[0].upper()}{why[1:]}."
     theirs = [one for sheet in sheets for one in sheet.entries if one.published is not None]
     scores = [one for sheet in sheets if sheet.trained for one in sheet.entries if one.metric != "events"]
-    judged = [one.agrees for one in scores if one.published is not None and one.low is not None]
+    judged = [one.agrees for one in scores if one.agrees is not None]
     counted = [one.agrees for sheet in sheets if sheet.table == "census" for one in sheet.entries if one.published]
     return (
         f"Of {len(judged)} published scores that can be compared, {judged.count(True)} lie within our 95% interval. "
         f"Of {len(counted)} published counts in the census, {counted.count(True)} are the same as ours. "
-        f"{sum(one.value is None for one in theirs)} published figures have none of ours beside them."
+        f"{sum(one.agrees is None for one in theirs)} published figures can't be compared; their tables say why."
     )
 
 

@@ -68,7 +68,7 @@ def notes(table: pl.DataFrame) -> list[str]:
     lines += _inputs(table.drop_nulls("inputs"))
     if (table["seeds"] > 1).any():
         lines.append(presentation.OVER_SEEDS)
-    contributors = table.filter(metric="contributors")["value"].drop_nulls().sort()
+    contributors = table.filter(pl.col("column") != "val", metric="contributors")["value"].drop_nulls().sort()
     if len(contributors) and (caution := presentation.caution(contributors[0])):
         lines.append(caution)
     if table["quick"][0]:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_assets.paper import other_commands, published
+from baton_assets.paper import monitoring, other_commands, published
 from baton_assets.paper.scores import VIEWS, read_results
 from baton_assets.paper.sheets import Entry
 from baton_assets.paper.writing import paper_sheets, write_paper
@@ -18,6 +19,7 @@ from baton_models import Benchmark, RunSpec, runs
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.studies.catalogue import STUDIES
+from baton_models.studies.cells import Cell
 from baton_models.studies.running import run_studies
 from baton_models.support.files import write_table
 from baton_models.transfer.plan import CELLS, QUICK, Plan
@@ -137,7 +139,7 @@ def test_the_published_figures_stand_beside_ours(theirs):
     assert (ours["published"], ours["why"]) == (0.479, None)
     assert value(theirs[1], "census", "routes", "all", "count")["published"] == 565
     page, word = (theirs[1] / "paper.html").read_text(), "within" if ours["low"] < 0.479 < ours["high"] else "outside"
-    assert f"0.479<small>{word}" in page and "565<small>differs" in page and "They interpolate" in page
+    assert f"0.479<small>{word}" in page and "565<small>ours -547" in page and "They interpolate" in page
     assert "<b>&_" not in page and "<script" not in page and "src=" not in page
 
 
@@ -151,6 +153,7 @@ def test_the_published_figures_stand_beside_ours(theirs):
         ((162.14,), "162.1", True),
         ((564,), "565", False),
         ((None,), "565", None),
+        ((0.5, None, None, "no interval"), ".479", None),
     ],
 )
 def test_agreement_is_judged_at_the_published_precision(ends, figure, agrees):
@@ -176,6 +179,25 @@ def test_the_score_of_an_outdated_run_is_not_shown(copy):
     sheet = next(one for one in paper_sheets(read_results(copy, True)) if one.table == "Table 15")
     entry = next(one for one in sheet.entries if (one.row, one.column) == ("trees on video", "takeover"))
     assert entry.value is None and "no longer holds" in entry.why
+
+
+def test_the_vit_g_row_reads_that_encoder_with_the_papers_view(copy):
+    for name in ("video_road", "video_cabin"):
+        for encoder in ("vjepa2-vitg", "vjepa2-vitg-paper", "vjepa2-vitl-paper"):
+            shutil.copytree(copy.path / "features" / name, copy.path / "features" / f"{name}.{encoder}")
+    blocks = STUDIES["blocks"]
+    spec = Cell(blocks.rows[-1], blocks.columns[0]).spec(Benchmark(copy.path), True, ("video_road.vjepa2-vitl-paper",))
+    assert spec.needs == ("video_road.vjepa2-vitg-paper", "video_cabin.vjepa2-vitg-paper")
+
+
+def test_monitoring_is_told_apart_by_the_light(frozen, monkeypatch):
+    monkeypatch.setattr(monitoring, "light", lambda gps, started_at, time_s: np.where(time_s < 30, "night", "day"))
+    bench = Benchmark(frozen.path / "versions/v1")
+    found = {(one.row, one.column): one for one in monitoring.monitoring(bench).entries}
+    night = pl.concat(pl.read_parquet(file).head(30 * 50) for file in bench.folder.files("grid/*.parquet"))
+    assert found["night", "hours"].value == pytest.approx(18 * 30 / 3600)
+    assert found["night", "face seen"].value == pytest.approx((night["faceProb"] > 0.5).mean(), abs=0.1)
+    assert found["twilight", "monitored"].why == "no driving in this light"
 
 
 def test_the_probes_are_means_over_seeds(copy):
@@ -213,8 +235,6 @@ def test_the_command_in_a_home_and_a_withdrawal(frozen, tmp_path, monkeypatch):
     assert said.out.startswith(STUDIES["main"].title)
     assert said.err.index("The headline table is in") < said.err.index("Fitting baton_wm")
     assert {file.name for file in out.iterdir()} == {"notes.tex", *(file.name for file in own.iterdir())}
-    light = pl.read_csv(out / "paper.csv").filter(table="Table 7", column="hours")["value"]
-    assert light.sum() == pytest.approx(value(out, "census", "hours", "all", "hours")["value"], rel=0.05)
 
     assert str(out) in frozen("withdraw", device(0), "--yes").out
     assert not own.exists() or value(own, "census", "routes", "all", "count")["value"] == 15
