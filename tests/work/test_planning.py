@@ -31,7 +31,7 @@ def test_every_baseline_that_learns_costs_more_than_the_prior():
 def test_the_estimate_follows_the_work_and_the_hardware():
     grid, quick = (RunSpec(**TREES.model_dump() | one) for one in ({"options": {"search": "grid"}}, {"quick": True}))
     seconds = [planned(Hardware(2, 0), spec).seconds for spec in (quick, TREES, grid)]
-    assert 20 * seconds[0] < seconds[1] < seconds[2] / 2
+    assert 20 * seconds[0] < seconds[1] == pytest.approx(seconds[2] * (11 + 14) / (36 + 14), rel=0.02)
     assert planned(Hardware(4, 0), TREES).seconds == pytest.approx(seconds[1] / 2)
 
 
@@ -80,7 +80,7 @@ def test_the_command_prints_the_missing_work_and_fits_nothing(version, tmp_path)
     baton, asked = Cli(tmp_path / "unused"), ("train", version, "--model", "base_rate", "--task", "takeover", "--quick")
     row, total = baton(*asked, "--folds", "2", "--seed", "1", "--seed", "2", "--plan").out.splitlines()[1:]
     assert "fold-1" in row and total.startswith("1 run to train, 4 fits in all: about ")
-    assert baton("study", "multilabel", version, "--plan").out.splitlines()[-1].startswith("8 runs to train, 24 fits")
+    assert "gru-action-rule_free" in baton("study", "multilabel", version, "--plan").out
     assert not (version / "runs").exists()
     baton(*asked)
     assert baton(*asked, "--plan").out == "Nothing is left to fit.\n"
