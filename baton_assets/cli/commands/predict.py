@@ -15,6 +15,7 @@ from baton_assets.cli.output import print_rows
 from baton_assets.cli.results import say
 from baton_assets.cli.window_options import Horizon, ModelName, Scheme, Seed, Task
 from baton_assets.prediction import drives
+from baton_models.metrics.presentation import SIMULATED
 from baton_models.support.errors import UsageError
 from baton_models.support.files import atomic, write_table
 from baton_models.support.wording import counted
@@ -67,7 +68,7 @@ def _describe(result: drives.Predicted) -> None:
         for note in (*lacking, *drive.notes):
             say(f"  {note}")
     for note in version_notes(result.info):
-        say(note)
+        say(note.replace(SIMULATED, "The model was fitted on simulated drives: it says nothing about real driving."))
     for fault in result.faults:
         print(f"baton: {fault}")
 
