@@ -17,7 +17,7 @@ from baton_models.work.planning import Plan
 DOWNLOAD_BYTES_A_SECOND = 50e6
 
 # Per hour of driving, from the replica at the paper's size.
-_CSV_BYTES, _HOME_BYTES, _PREPARING_CPU_S = 56e6, 45e6, 2.0
+_CSV_BYTES, _HOME_BYTES, _PREPARING_CPU_S = 56e6, 45e6, 2.5
 _CLIPS = 2 * 2 * 3600
 """Two cameras, and a clip every 0.5 s."""
 _FEATURE_BYTES = _CLIPS * 1024 * 2
