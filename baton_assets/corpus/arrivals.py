@@ -7,19 +7,18 @@ within its delivery alone. With none of them a route has no owner. Nothing is wr
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 
 from baton_assets.corpus import format_1
 from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.identity import Key, drive_id, identify
 from baton_assets.home import sources
-from baton_assets.home.contributors import device_id, plain_name
+from baton_assets.home.contributors import device_id, find_device, label_bar, may_pass_to, plain_name, same_person
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import Route, all_routes
 from baton_assets.home.sources import StoredSource
 from baton_assets.home.withdrawals import any_barred
-from baton_assets.recordings.content import signal_file
-from baton_assets.recordings.source import Source
+from baton_assets.recordings.content import TELLING_BYTES, signal_file
+from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.recordings.storage import as_it_is_now
 
 
@@ -28,6 +27,8 @@ class Arrival:
     source: Source
     key: Key
     known: StoredSource | None
+    replaces: list[StoredSource]
+    """The other drives whose files it was written over. Mending a route that failed replaces none."""
     withdrawn: bool = False
     label: str | None = None
     """Its label with the suffix that tells its delivery from others; None where a label says nothing."""
@@ -37,28 +38,56 @@ class Arrival:
         return self.known.route_id if self.known else self.key.identity
 
 
-def label_bar(home: Home, route_id: str) -> str:
-    """Barred when the person behind a route's label withdraws, so that the route's neighbours are known as theirs."""
-    return home.pseudonym("l", route_id)
-
-
 def recognise(home: Home, found: Sequence[Source], contributor: str | None = None) -> list[Arrival]:
     formats: dict[str, str] = {}
-    arrivals = [Arrival(source, *identify(home, source, formats)) for source in found]
     routes = {route.route_id: route for route in all_routes(home)}
+    arrivals = [_arrival(home, source, formats, routes) for source in found]
     labelled: dict[tuple[str, str | None], list[Arrival]] = defaultdict(list)
     for new in arrivals:
         source, route = new.source, routes.get(new.route_id)
-        named = None if route and route.owner_kind in ("device", "person") else contributor
+        named = contributor if contributor and may_pass_to(home, route and route.device_id, contributor) else None
         new.withdrawn = any_barred(home, _bars(home, new, named))
         if not (new.withdrawn or new.known) and format_1.may_be_barred(home, source):
             new.withdrawn = any_barred(home, [home.pseudonym("m", mark) for mark in find_marks(home, source)])
         elif source.label:
             labelled[source.label, source.delivery].append(new)
-    stored = cache(partial(_by_label, home))
+    stored, mixed = (_by_label(home), format_1.mixed_labels(routes.values())) if labelled else ({}, set())
+    labels = {route_id: route.label for route_id, route in routes.items() if route.label not in mixed}
     for (label, delivery), group in labelled.items():
-        _give_label(home, label, group, stored().get((label, delivery), []), routes, contributor)
+        _give_label(home, label, group, stored.get((label, delivery), []), labels, contributor)
+    for new in arrivals:
+        _set_leftovers_aside(home, new, routes, contributor)
     return arrivals
+
+
+def _arrival(home: Home, source: Source, formats: dict[str, str], routes: dict[str, Route]) -> Arrival:
+    key, known = identify(home, source, formats)
+    others = (old for old in sources.at_place_of(home, source) if not known or old.route_id != known.route_id)
+    sound = (old for old in others if (route := routes.get(old.route_id)) and not route.failure)
+    return Arrival(source, key, known, [old for old in sound if signal_file(old.source).size >= TELLING_BYTES])
+
+
+def _set_leftovers_aside(home: Home, new: Arrival, routes: dict[str, Route], contributor: str | None) -> None:
+    """A folder that is copied over another person's keeps those of their files that it lacks, such as cabin video."""
+    if new.replaces:
+        files, left_by = new.replaces[0].source.files, routes[new.replaces[0].route_id].device_id
+    elif new.known and new.known.source.leftovers:
+        files, left_by = new.known.source.leftovers, new.known.source.left_by
+    else:
+        return
+    route = routes.get(new.route_id)
+    name = new.source.device_id or (route and route.device_id) or contributor or new.label
+    if left_by and name and find_device(home, name) in same_person(home, left_by):
+        return
+    theirs = set(map(_unmoved, files)) - {_unmoved(signal_file(new.source))}
+    if leftovers := tuple(file for file in new.source.files if _unmoved(file) in theirs):
+        own = tuple(file for file in new.source.files if file not in leftovers)
+        new.source = new.source.model_copy(update={"files": own, "leftovers": leftovers, "left_by": left_by})
+
+
+def _unmoved(file: SourceFile) -> tuple[str, int, int, int]:
+    """What stays the same when its folder is moved."""
+    return file.role, file.segment, file.size, file.mtime_ns
 
 
 def _bars(home: Home, new: Arrival, contributor: str | None) -> list[str]:
@@ -80,19 +109,24 @@ def _give_label(
     label: str,
     group: list[Arrival],
     earlier: list[StoredSource],
-    routes: dict[str, Route],
+    labels: dict[str, str | None],
     contributor: str | None,
 ) -> None:
-    """A folder is the same person's while one of their routes still lies in it. Emptied and filled anew, it is not."""
+    """A folder is the same person's while one of their routes still lies in it.
+
+    It is not if it was emptied and filled anew, or if another delivery was copied over it.
+    """
+    if any(new.replaces for new in group):
+        group, earlier = [new for new in group if not new.known], []
     still_there = [one for one in earlier if as_it_is_now(file := signal_file(one.source)) == file]
     together: list[Arrival | StoredSource] = [*group, *still_there]
-    known = (routes[one.route_id].label for one in together if one.route_id in routes)
-    names = {name for name in known if name and plain_name(name) == label}
+    names = {name for one in together if (name := labels.get(one.route_id)) and plain_name(name) == label}
     devices = {device for one in together if (device := one.source.device_id)}
-    bars = [label_bar(home, new.route_id) for new in group] + [device_id(home, one) for one in devices]
+    bars = [*(label_bar(home, new.route_id) for new in group), *(device_id(home, one) for one in devices)]
+    bars = [device_id(home, name) for name in names] or bars
     if len(names) > 1 or len(devices) > 1:
         return
-    if not names and not contributor and any_barred(home, bars):
+    if not contributor and any_barred(home, bars):
         for new in group:
             new.withdrawn |= not new.source.device_id
     if staying := [new for new in group if not new.withdrawn]:

@@ -47,10 +47,10 @@ class _Recording:
 
 def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
     """Decide anew for the drives that these routes belong to. Give the routes whose left-out spans have changed."""
-    changed = []
+    changed, route_ids = [], set(route_ids)
     for group in (group for group in same_drives(home) if not group.isdisjoint(route_ids)):
         with home.writing(), home.lock("revisions", shared=True):
-            before, recipe = overlaps(home), home.recipe()
+            before, recipe = overlaps(home, group), home.recipe()
             originals, left_out = _decide(_best_first(home, group, before, recipe), recipe)
             set_overlaps(home, group, originals, left_out)
         changed += [route_id for route_id in group if before.get(route_id) != left_out.get(route_id)]
@@ -59,7 +59,7 @@ def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
 
 def _best_first(home: Home, group: set[str], left_out: Mapping[str, list[Span]], recipe: Recipe) -> list[_Recording]:
     """The order of arrival plays no part, and neither does what an earlier decision left out."""
-    stored, marks, published = stored_sources(home, group), marks_of(home, group), seniority(home)
+    stored, marks, published = stored_sources(home, group), marks_of(home, group), seniority(home, group)
 
     def rank(one: _Recording) -> tuple[object, ...]:
         route, spans = one.route, left_out.get(one.route.route_id)

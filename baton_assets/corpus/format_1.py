@@ -1,18 +1,21 @@
 """A ledger of format 1 knew some routes and people by where their files lay. This finds, bars and flags those."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from baton_assets.corpus.decoding import find_marks
 from baton_assets.home import sources
 from baton_assets.home.consent_sheet import names_nobody
-from baton_assets.home.contributors import Device, all_devices, device_id
+from baton_assets.home.contributors import Device, all_devices, device_id, plain_name
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import all_routes, routes_marked
+from baton_assets.home.routes import Route, all_routes, routes_marked
 from baton_assets.home.sources import StoredSource
 from baton_assets.home.withdrawals import any_barred
 from baton_assets.recordings.content import signal_file
+from baton_assets.recordings.facts import known_car
 from baton_assets.recordings.format_1_key import format_1_key
+from baton_assets.recordings.layouts import IN_CAPITALS
 from baton_assets.recordings.source import Source
 
 
@@ -51,14 +54,30 @@ def folder_name(home: Home, folder: Path) -> str:
     return str(folder.relative_to(home.path) if folder.is_relative_to(home.path) else folder)
 
 
+def mixed_labels(routes: Iterable[Route]) -> set[str]:
+    """Format 1 had one `driver_1` for all deliveries. Those that span several say nothing of whose a route is."""
+    folders = defaultdict(set)
+    for route in routes:
+        if route.label and route.label == plain_name(route.label):
+            folders[route.label].add(_delivery(route.label, route))
+    return {label for label, found in folders.items() if len(found) > 1}
+
+
+def _delivery(name: str | None, route: Route) -> Path:
+    """The folder, or archive, within which the route's folder of that name lies. A name holds across CAR folders."""
+    path = Path(route.source_path)
+    if not (above := next((one.parent for one in path.parents if one.name.lower() == name), None)):
+        return path
+    return above.parent if IN_CAPITALS.fullmatch(above.name) and known_car(above.name) else above
+
+
 def doubts(home: Home) -> list[str]:
     """The owners and ties that today's rules would not have made, each with what to do about it."""
     if not home.began_in_format_1:
         return []
     folders: dict[str | None, set[Path]] = defaultdict(set)
     for route in all_routes(home):
-        path = Path(route.source_path)
-        folders[route.device_id].add(next((one for one in path.parents if one.name.lower() == route.owner), path))
+        folders[route.device_id].add(_delivery(route.owner, route))
     people: dict[str, list[Device]] = defaultdict(list)
     for device in all_devices(home):
         people[device.contributor_id].append(device)

@@ -1,5 +1,6 @@
 """Entering the recordings that were found in the ledger, each with its owner. Nothing is decoded here."""
 
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,19 @@ from typing import get_args
 from baton_assets.corpus.arrivals import Arrival, recognise
 from baton_assets.home import routes, sources
 from baton_assets.home.consent import add_consent, has_said_no, tie_in_words
-from baton_assets.home.contributors import Device, Kind, add_device, find_device, same_person, tie
+from baton_assets.home.contributors import (
+    Device,
+    Kind,
+    add_device,
+    device_id,
+    find_device,
+    may_pass_to,
+    same_person,
+    tie,
+)
 from baton_assets.home.folder import Home
 from baton_assets.home.sources import StoredSource
-from baton_assets.home.withdrawals import begin_withdrawal, note_inbox_due
+from baton_assets.home.withdrawals import any_barred, begin_withdrawal, note_inbox_due
 from baton_assets.recordings.content import signal_file
 from baton_assets.recordings.discovery import merge
 from baton_assets.recordings.source import Source
@@ -50,6 +60,8 @@ def register(home: Home, found: Sequence[Source], consent: str | None = None, co
                 home.claim_kind(new.source.simulated, new.source.path)
             _store(home, new, intake)
             owner = _settle_owner(home, new, contributor, intake)
+            if contributor and owner and not _is_named_by(home, owner, contributor, intake):
+                owner = None if _has_left(home, contributor) else owner
             if consent is not None and owner:
                 _consent(home, owner, consent, intake)
             home.route(new.route_id).mkdir(parents=True, exist_ok=True)
@@ -100,7 +112,12 @@ def _store(home: Home, new: Arrival, intake: Intake) -> None:
                 source = source.model_copy(update=evidence)
             elif known.identity:  # It is a spare copy, and the route goes on being read from the first.
                 identity, content_bytes = known.identity, known.content_bytes
+    source = source.model_copy(update={"leftovers": new.source.leftovers, "left_by": new.source.left_by})
     sources.store(home, new.route_id, key.name, source, identity, content_bytes)
+    intake.told += [
+        f"not read: {file.label} is left from the recording that lay there before. If it is this one's, `touch` it."
+        for file in source.leftovers
+    ]
     routes.add_marks(home, new.route_id, filter(None, [key.mark]))
     tables = [file for file in source.copies if file.role == "vehicle_dynamics"]
     intake.told += [
@@ -128,7 +145,7 @@ def _settle_owner(home: Home, new: Arrival, contributor: str | None, intake: Int
     owner = label if _STRENGTH[route.owner_kind] < _STRENGTH["label"] and label else present
     if new.source.device_id:
         owner = add_device(home, new.source.device_id)
-    elif contributor and _STRENGTH[route.owner_kind] < _STRENGTH["person"]:
+    elif contributor and may_pass_to(home, route.device_id, contributor):
         owner = find_device(home, contributor) or add_device(home, contributor)
     elif contributor and present and find_device(home, contributor) not in same_person(home, present.device_id):
         intake.told.append(f"{new.source.path} is route {route.route_id}, which stays {present.name}'s.")
@@ -137,10 +154,28 @@ def _settle_owner(home: Home, new: Arrival, contributor: str | None, intake: Int
         routes.set_owner(home, route.route_id, owner.device_id)
         if present:
             intake.told.append(f"Route {route.route_id} was {present.name}'s, and is now {owner.name}'s.")
+        if present and present.kind == "person":
+            _is_named_by(home, owner, present.name, intake)
         if label and not (label.apart or owner.apart) and len(same_person(home, label.device_id)) == 1:
             why = "since its route names that device" if new.source.device_id else "as you said"
             intake.told += [tie_in_words(home, label, owner, why)] if tie(home, label, owner) else []
     return owner
+
+
+def _is_named_by(home: Home, owner: Device, name: str, intake: Intake) -> bool:
+    """A name ties no device by itself. The maintainer is told, or would think that one withdrawal covers both."""
+    if owner.kind != "device" or find_device(home, name) in same_person(home, owner.device_id):
+        return True
+    intake.told.append(
+        f"The routes of device {owner.name} are not {name}'s: a withdrawal of {name} would not reach them. If the "
+        f"device is theirs: `baton consent add {owner.name} --contributor {shlex.quote(name)} --basis TEXT`."
+    )
+    return False
+
+
+def _has_left(home: Home, name: str) -> bool:
+    person = find_device(home, name)
+    return has_said_no(home, person.device_id) if person else any_barred(home, [device_id(home, name)])
 
 
 def _consent(home: Home, owner: Device, basis: str, intake: Intake) -> None:

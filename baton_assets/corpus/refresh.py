@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -78,11 +79,14 @@ def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS
 
 def _look_again(home: Home, route_ids: Sequence[str]) -> None:
     """A file that has changed since it was listed may be someone else's by now, and must not be read as this route."""
+    changed: dict[tuple[Path, str | None], set[str]] = defaultdict(set)
     for stored in stored_sources(home, [one.route_id for one in all_routes(home, route_ids) if one.consented]).values():
         source, listed = stored.source, signal_file(stored.source)
         if as_it_is_now(listed) not in (None, listed):
-            place = Path(source.path if Path(source.path).exists() else listed.path)
-            register(home, [new for new in find(place, source.car) if listed.label in {f.label for f in new.copies}])
+            changed[Path(source.path if Path(source.path).exists() else listed.path), source.car].add(listed.label)
+    if changed:
+        found = ((new, labels) for (place, car), labels in changed.items() for new in find(place, car))
+        register(home, [new for new, labels in found if any(file.label in labels for file in new.copies)])
 
 
 def _flushed(home: Home, results: Iterable[Processed | Failed]) -> Iterator[list[Processed | Failed]]:

@@ -56,8 +56,8 @@ def record(home: Home, consents: Iterable[Consent], refusing: Iterable[str] = ()
     recorded = Recorded()
     with home.writing(), home.ledger.transaction():
         for name in refusing:
-            if not any_barred(home, [device_id(home, name)]):
-                row = _known_or_new(home, name).device_id, date.today().isoformat()
+            if not any_barred(home, [device_id(home, name), normal(name)]):
+                row = _known_or_new(home, _owner_for(home, Consent(name, ""))).device_id, date.today().isoformat()
                 home.ledger.change("INSERT OR IGNORE INTO refusals VALUES (?, ?)", *row)
         for consent in consents:
             _record(home, consent, returning, recorded)
@@ -96,6 +96,10 @@ def _owner_for(home: Home, consent: Consent) -> str:
         raise UsageError(f"this home has no route {consent.device}")
     if route and not (route.owner or consent.person):
         raise UsageError(f"{route.route_id} has no owner: say whose it is with --contributor NAME")
+    named = same_person(home, route.device_id or "") if route and route.owner_kind == "person" else None
+    if route and named and consent.person and find_device(home, consent.person) not in named:
+        undo = f"baton consent untie {route.route_id}"
+        raise UsageError(f"{route.route_id} is {route.owner}'s. If that is wrong, first run `{undo}`")
     return (route.device_id or consent.person or "") if route else consent.device
 
 
@@ -106,6 +110,8 @@ def _known_or_new(home: Home, name: str) -> Device:
         raise UsageError(f"{name} names someone only within one delivery: ingest that first, then record the consent")
     if re.fullmatch("c[0-9a-f]{16}", normal(name)):
         raise UsageError(f"this home has no contributor {name}; see `baton consent list`")
+    if re.fullmatch("[0-9a-f]{13,15}|[0-9a-f]{17,18}", normal(name)):
+        raise UsageError(f"{name} is no device id, which has 16 digits. A spreadsheet may have dropped a leading 0")
     return add_device(home, name)
 
 

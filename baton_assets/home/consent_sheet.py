@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
 from dateutil import parser
 
 from baton_assets.home.consent import NO, NOT_YET, Consent
@@ -49,17 +50,21 @@ def read_consents(file: Path, ignored: Collection[str] = ()) -> Sheet:
     rows, sheet = _rows(file, ignored), Sheet()
     day_first = _day_first(file, [row["date"] for row in rows if row.get("date")])
     for row in rows:
-        device, answer = (row["device"] or "").lstrip("'"), _answer(file, row)
+        person = None if names_nobody(row.get("contributor") or "") else row["contributor"]
+        row["device"] = (row["device"] or person or "").lstrip("'")
+        device, answer = row["device"], _answer(file, row)
         if not device and answer == "none":
             continue
-        if not device or re.search(r"[,;]|^\d([.]\d+)?[eE]\+\d+$", device):
+        if not device or (device != person and re.search(r"[,;]|^\d([.]\d+)?[eE]\+\d+$|[0-9a-fA-F]{16}.", device)):
             raise BatonError(f"{file}: a row's device is {device or 'empty'}; give one id, in a column of text")
         if answer == "yes":
             given_on = _day(file, row["date"], day_first) if row.get("date") else None
-            person = row.get("contributor") or ""
-            sheet.consents.append(Consent(device, row["basis"], given_on, None if names_nobody(person) else person))
+            sheet.consents.append(Consent(device, row["basis"], given_on, person))
+        elif answer == "no":
+            # A no is the person's, so it also holds the drives that are filed under their name.
+            sheet.refusing += dict.fromkeys([device, person or device])
         else:
-            (sheet.refusing if answer == "no" else sheet.unanswered).append(device)
+            sheet.unanswered.append(device)
     _check_agreement(file, sheet)
     return sheet
 
@@ -79,12 +84,18 @@ def _rows(file: Path, ignored: Collection[str]) -> list[dict[str, str]]:
     if "device" not in names.values():
         raise BatonError(f"{file}: it has no column called {' or '.join(_SPELLINGS['device'])}")
     others = [column.name for column in sheet if column.name not in names and not _is_question(column.name)]
-    if unknown := [name for name in others if sheet[name].is_not_null().any()]:
+    if unknown := [name for name in others if _says_something(sheet[name])]:
         raise BatonError(
             f"{file}: Baton doesn't know what these columns mean: {', '.join(map(repr, unknown))}. If one gives the "
             "answer, call it `consent` or `withdrawn`; if one has no bearing on consent, give --ignore-column NAME"
         )
     return sheet.drop(others).rename(names).to_dicts()
+
+
+def _says_something(column: pl.Series) -> bool:
+    """An empty column does not, and neither do the row numbers that pandas and R write without a heading."""
+    numbers = [[str(first + row) for row in range(len(column))] for first in (0, 1)]
+    return column.is_not_null().any() and not (column.name == "column 1" and column.to_list() in numbers)
 
 
 def _is_question(column: str) -> bool:
@@ -118,8 +129,9 @@ def _check_agreement(file: Path, sheet: Sheet) -> None:
     declined = set(map(normal, (*sheet.refusing, *sheet.unanswered)))
     for consent in sheet.consents:
         device, person = normal(consent.device), normal(consent.person or "")
-        if device in declined:
-            raise BatonError(f"{file}: {consent.device} consents in one row and declines in another")
+        if device in declined or person in declined:
+            who = consent.device if device in declined else consent.person
+            raise BatonError(f"{file}: {who} consents in one row and declines in another")
         if person and people.setdefault(device, person) != person:
             raise BatonError(f"{file}: {consent.device} stands under two contributors, who would become one")
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from baton_assets.home.folder import Home
 from baton_assets.home.ledger import LISTED
+from baton_assets.home.withdrawals import any_barred
 from baton_models.support.errors import UsageError
 
 Kind = Literal["folder", "label", "person", "device"]
@@ -53,12 +54,22 @@ def device_named(home: Home, name: str) -> Device | None:
 def find_device(home: Home, who: str) -> Device | None:
     """The one that a device id, a name, a label or a pseudonym stands for. A label of several people is refused."""
     name = normal(who)
-    query = "devices WHERE ?1 IN (device_id, name) OR (kind = 'label' AND substr(name, 1, length(name) - 7) = ?1)"
-    found = home.ledger.typed(Device, f"{query} ORDER BY name", name)
+    labelled = "name BETWEEN ?1 || '~000000' AND ?1 || '~ffffff' AND kind = 'label'"
+    found = home.ledger.typed(Device, f"devices WHERE device_id = ?1 OR name = ?1 OR ({labelled}) ORDER BY name", name)
+    choices = ", ".join(one.device_id if one.name == name else one.name for one in found)
     if len({one.contributor_id for one in found}) > 1:
-        choices = ", ".join(one.device_id if one.name == name else one.name for one in found)
         raise UsageError(f"{who} could be several people; name one of {choices}. `baton consent show` tells each")
+    if any(one.kind == "label" for one in found) and any_barred(home, [label_bar(home, name)]):
+        raise UsageError(f"another delivery's {who} has withdrawn. For the one who is here now, write {choices}")
     return next(iter(found), None)
+
+
+def label_bar(home: Home, name: str) -> str:
+    """Barred when the person behind a label withdraws: for the plain label, and for the id of each of its routes.
+
+    The first keeps an old sheet from speaking for a namesake. By the others, a route's neighbours are known as theirs.
+    """
+    return home.pseudonym("l", name)
 
 
 def add_device(home: Home, name: str, kind: Kind | None = None) -> Device:
@@ -75,6 +86,18 @@ def same_person(home: Home, device_id: str) -> list[Device]:
     """All devices of this one's contributor."""
     own = "SELECT contributor_id FROM devices WHERE device_id = ?"
     return home.ledger.typed(Device, f"devices WHERE contributor_id = ({own}) ORDER BY name", device_id)
+
+
+def may_pass_to(home: Home, owner_id: str | None, contributor: str) -> bool:
+    """Whether `--contributor` may take a route from this owner: never from a device, or from a named person.
+
+    A label that is tied to someone else is theirs, unless format 1 made the tie.
+    """
+    everyone = same_person(home, owner_id) if owner_id else []
+    owner = next((one for one in everyone if one.device_id == owner_id), None)
+    if owner and owner.kind == "label" and owner.name != plain_name(owner.name):
+        return len(everyone) == 1 or find_device(home, contributor) in everyone
+    return not (owner and owner.kind in ("person", "device"))
 
 
 def tie(home: Home, one: Device, other: Device) -> bool:

@@ -10,9 +10,10 @@ Span = tuple[float, float]
 """From and to, on the route's recorded clock."""
 
 
-def overlaps(home: Home) -> dict[str, list[Span]]:
+def overlaps(home: Home, route_ids: Collection[str] | None = None) -> dict[str, list[Span]]:
     found = defaultdict(list)
-    for route_id, start_s, end_s in home.ledger.rows("SELECT * FROM overlaps ORDER BY route_id, start_s, end_s"):
+    where, given = ("", ()) if route_ids is None else (f"WHERE route_id {LISTED}", (list(route_ids),))
+    for route_id, start_s, end_s in home.ledger.rows(f"SELECT * FROM overlaps {where} ORDER BY 1, 2, 3", *given):
         found[route_id].append((start_s, end_s))
     return dict(found)
 

@@ -152,11 +152,11 @@ def errata_in_force(home: Home) -> dict[str, tuple[Correction, ...]]:
     return dict(found)
 
 
-def seniority(home: Home) -> dict[str, int]:
-    """Per published route, the place of the first version that held it."""
+def seniority(home: Home, route_ids: Collection[str] | None = None) -> dict[str, int]:
+    """Per published route, or of these, the place of the first version that held it."""
     order = {name: place for place, name in enumerate(published(home))}
     first: dict[str, int] = {}
-    for route_id, version in home.ledger.rows("SELECT route_id, version FROM members"):
-        if version in order:
-            first[route_id] = min(first.get(route_id, len(order)), order[version])
+    for member in members(home, route_ids):
+        if member.version in order:
+            first[member.route_id] = min(first.get(member.route_id, len(order)), order[member.version])
     return first

@@ -70,7 +70,8 @@ def find(path: Path, car: str | None = None, columns: Path | None = None) -> lis
     for (format, place), found in places.items():
         own_map = given or _nearest(maps, place.folder) if format == MAPPED.name else None
         is_simulated = bool(simulated) and any(_nearest(simulated, parts_of(file)) for file in found)
-        sources.append(_source(format, place, found, car=car, columns=own_map, simulated=is_simulated))
+        for drive in (drive for drive in _drives(place, found) if _is_route(format, place, drive)):
+            sources.append(_source(format, place, drive, car=car, columns=own_map, simulated=is_simulated))
     return sorted(
         _joined(sources),
         key=lambda one: (one.device_id or one.label or "", one.order, one.name, one.format == "bundle"),
@@ -126,6 +127,38 @@ def _is_route(format: str, place: Place, files: list[SourceFile]) -> bool:
     """A stray `metadata.json` or `video.hevc` is not a route that failed."""
     test = formats()[format].is_route
     return test is None or test({file.role for file in files}, place.is_named)
+
+
+def _drives(place: Place, files: list[SourceFile]) -> list[list[SourceFile]]:
+    """Without openpilot's name for the drive, files that share a place may still be several people's.
+
+    So it is with `trip.zip` beside `trip/`, and with logs of several devices that were downloaded into one folder.
+    """
+    if route_in(place.name):
+        return [files]
+    drives: dict[tuple[str | None, str | None], list[SourceFile]] = defaultdict(list)
+    clash = len(set(map(_slot, files))) < len(files)
+    logs = {file: real_device_id(log_device(file)) for file in files if file.role in ("rlog", "qlog")}
+    several = len(set(logs.values()) - {None}) > 1
+    by_segment = defaultdict(set)
+    for log, device in logs.items():
+        by_segment[_archive(log), log.segment].add(device)
+    for file in files:
+        devices = {logs[file]} if file in logs else by_segment[_archive(file), file.segment]
+        device = next(iter(devices)) if several and len(devices) == 1 else None
+        drives[_archive(file) if clash else None, device].append(file)
+    return list(drives.values())
+
+
+def _archive(file: SourceFile) -> str | None:
+    return None if file.member is None else file.path
+
+
+def _delivery(place: Place, file: SourceFile) -> str | None:
+    """`january.zip` is another delivery than the folder `january`, which an earlier zip may have filled."""
+    archive = _archive(file)
+    holds_it = archive and place.delivery and len(Path(archive).parts) <= len(Path(place.delivery).parts)
+    return f"{place.delivery} in {archive}" if holds_it else place.delivery
 
 
 def _give_videos_to_bundles(places: Places) -> None:
@@ -238,7 +271,7 @@ def _source(format: str, place: Place, found: list[SourceFile], **given: Any) ->
         format=format,
         device_id=device or real_device_id(place.device),
         label=place.label,
-        delivery=place.delivery,
+        delivery=_delivery(place, files[0]),
         name=name,
         path=_location(format, place, files[0]),
         files=files,
@@ -268,7 +301,7 @@ def _unlisted(unlisted: Unlisted) -> Source:
         format="unlisted",
         device_id=device,
         label=place.label,
-        delivery=place.delivery,
+        delivery=_delivery(place, files[0]),
         name=name,
         path=entry.path,
         files=files,

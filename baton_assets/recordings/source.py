@@ -82,6 +82,10 @@ class Source(Frozen):
     files: tuple[SourceFile, ...]
     spares: tuple[SourceFile, ...] = Field(default=(), exclude=True)
     """Further copies of those files, which are not read. They are no part of what is stored."""
+    leftovers: tuple[SourceFile, ...] = ()
+    """Files in its folder that are not its own: they belong to a recording that it was copied over."""
+    left_by: str | None = None
+    """The pseudonym of that recording's owner."""
     car: str | None = None
     """The car that the maintainer named, for a recording that doesn't."""
     folder_car: str | None = None

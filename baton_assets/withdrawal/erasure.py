@@ -4,9 +4,8 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 
-from baton_assets.corpus.arrivals import label_bar
 from baton_assets.home import withdrawals
-from baton_assets.home.contributors import all_devices, delete_devices
+from baton_assets.home.contributors import all_devices, delete_devices, label_bar, plain_name
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes, delete_routes, marks_of
 from baton_assets.home.sources import sources_of, stored_sources
@@ -52,7 +51,8 @@ def _bar_all_of(home: Home, withdrawal: Withdrawal) -> list[str]:
     """Bar every name that its routes could come back under, take them out of the ledger's versions, and give them."""
     with home.ledger.transaction():
         route_ids = routes_reached(home, withdrawal.devices, withdrawal.route_ids)
-        labels = {one.name for one in all_devices(home) if one.device_id in withdrawal.devices}
+        labels = {one.name for one in all_devices(home) if one.device_id in withdrawal.devices and one.kind == "label"}
+        withdrawals.bar(home, [label_bar(home, plain_name(label)) for label in labels])
         stored, marks = stored_sources(home, route_ids), marks_of(home, route_ids)
         withdrawals.bar(home, route_ids)
         for route in all_routes(home, route_ids):

@@ -71,8 +71,9 @@ def _copy_route(home: Home, route: Route, out: Path) -> None:
         shutil.copytree(facts.parent, out / f"decoded-{facts.parent.name}", ignore=internal)
     (source,) = sources_of(home, [route.route_id])
     # What can't be listed could hold other people's drives.
-    for file in () if source.fault else filter(as_it_is_now, source.files):
-        if holds(home, file.path):
+    for file in () if source.fault else source.files:
+        # A file of another size may be another person's by now.
+        if holds(home, file.path) and (now := as_it_is_now(file)) and now.size == file.size:
             target = out / "recording" / str(file.segment) / f"{file.role}{''.join(Path(file.label).suffixes)}"
             target.parent.mkdir(parents=True, exist_ok=True)
             with open_file(file) as content, target.open("wb") as copy:

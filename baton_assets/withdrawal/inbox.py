@@ -30,6 +30,9 @@ def erase_barred(home: Home, known: Collection[Source] = (), devices: Collection
         arrivals = recognise(home, find(home.inbox)) if home.inbox.is_dir() else []
         gone, kept = ([new.source for new in arrivals if new.withdrawn is side] for side in (True, False))
         names = {one.device_id for one in gone if one.device_id and any_barred(home, [device_id(home, one.device_id)])}
+        for source in (new.source for new in arrivals if new.source.leftovers):
+            has_left = source.left_by and any_barred(home, [source.left_by])
+            (gone if has_left else kept).append(source.model_copy(update={"files": source.leftovers, "spares": ()}))
         _erase(home, [*known, *gone], kept, {*names, *devices})
 
 
@@ -53,7 +56,9 @@ def _erase(home: Home, gone: Sequence[Source], kept: Sequence[Source], devices: 
             if path in spared:
                 erased[path].add(file.member)
                 continue
-            own_folder = _route(source).search(str(path.parent.relative_to(home.inbox)))
+            # A route that is one file has no folder of its own, whatever the folder is called.
+            own_folder = source.route_name or Path(source.path).is_dir()
+            own_folder = own_folder and _route(source).search(str(path.parent.relative_to(home.inbox)))
             _remove(home, path.parent if own_folder and path.parent not in spared else path)
     for path, members in needed.items():
         if any(members | erased[path]) and holds(home, str(path)) and not path.is_symlink():

@@ -1,5 +1,6 @@
 """Whom, or which routes, a withdrawal names."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from baton_assets.corpus.intake import register
 from baton_assets.home.contributors import Device, device_id, device_named, find_device, normal, same_person
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes, find_route
+from baton_assets.home.sources import spare_files, stored_sources
 from baton_assets.home.withdrawals import any_barred
 from baton_assets.recordings.discovery import find
 from baton_models.support.errors import UsageError
@@ -29,15 +31,19 @@ def find_named(home: Home, who: str, route: str | None = None, only_look: bool =
     A route's id as `who` stands for that route alone, and a folder for the routes that lie in it.
     """
     folder = Path(who).expanduser().absolute() if "/" in who else None
+    waiting = find(home.inbox)
     theirs = [
         source
-        for source in find(home.inbox)
+        for source in waiting
         if normal(who) in (source.device_id, source.label) or (folder and Path(source.path).is_relative_to(folder))
     ]
     if theirs and only_look:
         return Named([], [], [])
-    if theirs:
-        register(home, theirs)
+    # Only the ledger can tell whose a recording is that has a label, or no device id.
+    unsure = [one for one in waiting if (one.label or not one.device_id) and not (one.fault or only_look)]
+    if found := {id(one): one for one in (*theirs, *(one for one in unsure if one.simulated == home.simulated))}:
+        for line in register(home, list(found.values())).told:
+            print(line, file=sys.stderr)
     if find_route(home, normal(who)):
         return Named([], [normal(who)], [])
     device = find_device(home, who.rstrip("/")) or (folder and device_named(home, folder_name(home, folder.resolve())))
@@ -53,8 +59,13 @@ def find_named(home: Home, who: str, route: str | None = None, only_look: bool =
 
 
 def _routes_in(home: Home, folder: Path) -> list[str]:
-    places = {route.route_id: Path(route.source_path) for route in all_routes(home)}
-    return [one for one, path in places.items() if path.resolve().is_relative_to(folder.resolve())]
+    """Those with any file in it, read or not. A route whose place another has taken is no longer there."""
+    folder, found = folder.resolve(), []
+    for route_id, stored in stored_sources(home).items():
+        files = [*(file.path for file in stored.source.files), *spare_files(home, [route_id])]
+        if stored.first_file and any(Path(file).resolve().is_relative_to(folder) for file in files):
+            found.append(route_id)
+    return found
 
 
 def _route_of(home: Home, device: Device, route: str) -> Named | None:

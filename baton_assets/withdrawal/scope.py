@@ -4,16 +4,16 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from baton_assets.corpus.decoding import find_marks
+from baton_assets.home.contributors import all_devices
 from baton_assets.home.folder import Home
 from baton_assets.home.releases import logged_releases
-from baton_assets.home.routes import all_routes, routes_marked, same_drives
-from baton_assets.home.sources import REPLACED, sources_of, spare_files
+from baton_assets.home.routes import all_routes, marks_of, routes_marked, same_drives
+from baton_assets.home.sources import REPLACED, StoredSource, sources_of, spare_files, stored_sources
 from baton_assets.recordings.content import signal_file
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.storage import as_it_is_now
@@ -36,6 +36,8 @@ class Scope:
     route_ids: list[str]
     drives: list[str]
     """Pseudonyms that bar a drive's further bundles, and its copies."""
+    owners: list[str]
+    """The names of the devices, and of the routes' owners. A copy of their drive may be filed under another."""
     versions: list[str]
     emptied: list[str]
     """The schemes that lose a whole part, each with its version."""
@@ -44,12 +46,21 @@ class Scope:
     copies: list[str]
     unlisted: list[str]
     """What lies in the inbox and can't be listed, so that it could hold anyone's drives."""
+    unowned: list[str]
+    """The recordings that nobody has been named for, which could be theirs too."""
 
 
 def find_scope(home: Home, named: Named) -> Scope:
     route_ids = routes_reached(home, named.devices, named.route_ids)
-    marks = _undecoded_marks(home, route_ids)
+    marks = set().union(*_undecoded_marks(home, route_ids).values())
     route_ids = routes_reached(home, [], [*route_ids, *routes_marked(home, marks)])
+    # A copy that has lost its owner, and was compressed or cut short, is known only by reading it.
+    unowned = [route for route in all_routes(home) if route.owner is None and route.route_id not in route_ids]
+    theirs = marks.union(*marks_of(home, route_ids).values())
+    read = _undecoded_marks(home, [route.route_id for route in unowned if theirs])
+    route_ids = sorted({*route_ids, *(route_id for route_id, found in read.items() if found & theirs)})
+    owners = {one.name for one in all_devices(home) if one.device_id in named.devices}
+    owners |= {route.owner for route in all_routes(home, route_ids) if route.owner}
     versions = list(versions_holding(home, route_ids))
     emptied = [f"{scheme} in {name}" for name in versions for scheme in _emptied(home.versions / name, route_ids)]
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
@@ -57,15 +68,22 @@ def find_scope(home: Home, named: Named) -> Scope:
     outside = sorted(file for file in files if not holds(home, file) and not file.endswith(REPLACED))
     copies = _copies(home, versions, route_ids)
     unlisted = sorted({source.path for source in find(home.inbox) if source.fault} - files)
-    return Scope(named.devices, route_ids, [*named.drives, *marks], versions, emptied, outside, copies, unlisted)
+    rest = (one for one in unowned if named.devices and one.route_id not in route_ids and one.status == "held")
+    drives, nobodys = [*named.drives, *sorted(marks)], [f"{one.route_id}  {one.source_path}" for one in rest]
+    return Scope(
+        named.devices, route_ids, drives, sorted(owners), versions, emptied, outside, copies, unlisted, nobodys
+    )
 
 
-def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> list[str]:
+def _undecoded_marks(home: Home, route_ids: Sequence[str]) -> dict[str, set[str]]:
     """A route that was only held is read now, so that it too is known under any other name."""
-    held = sources_of(home, [route.route_id for route in all_routes(home, route_ids) if not route.decoding])
-    untouched = [source for source in held if as_it_is_now(file := signal_file(source)) == file]
-    found = spread(partial(find_marks, home), untouched, "reading", on="here")
-    return sorted({home.pseudonym("m", mark) for marks in found for mark in marks})
+    held = stored_sources(home, [route.route_id for route in all_routes(home, route_ids) if not route.decoding])
+    untouched = [one for one in held.values() if as_it_is_now(file := signal_file(one.source)) == file]
+
+    def read(stored: StoredSource) -> tuple[str, set[str]]:
+        return stored.route_id, {home.pseudonym("m", mark) for mark in find_marks(home, stored.source)}
+
+    return dict(spread(read, untouched, "reading", on="here"))
 
 
 def _emptied(version: Path, route_ids: Sequence[str]) -> list[str]:
@@ -122,9 +140,10 @@ def _version_folders(home: Home, folder: Path, depth: int) -> Iterator[Path]:
 
 def receipt(scope: Scope) -> str:
     """It names source files, so it is printed and never stored."""
-    what = counted(len(scope.route_ids), "route")
+    what, stays = counted(len(scope.route_ids), "route"), "; the contributor stays" if scope.owners else ""
     lines = [
-        f"The contributor, their consent and {what}." if scope.devices else f"{what}; the contributor stays.",
+        f"The contributor, their consent and {what}." if scope.devices else f"{what}{stays}.",
+        f"Whose: {', '.join(scope.owners) or 'nobody has been named'}.",
         f"Versions that change: {', '.join(scope.versions) or 'none'}.",
     ]
     if scope.emptied:
@@ -138,8 +157,11 @@ def receipt(scope: Scope) -> str:
     if not any(outside.values()):
         lines.append("Baton knows of nothing outside the home.")
     if scope.unlisted:
-        lines.append("These can't be listed whole. Delete any that may hold their drives:")
+        lines.append("Baton can't read these files in the inbox. Delete any that may hold their drives:")
         lines += [f"  {path}" for path in scope.unlisted]
+    if scope.unowned:
+        lines.append("These recordings have no owner, and stay. If one is theirs, `baton withdraw ROUTE_ID` erases it:")
+        lines += [f"  {route}" for route in scope.unowned]
     if scope.versions:
         lines.append("The versions' models, studies and reports are made again where they can be.")
         lines.append(f"After the erasure, send the home's {NOTICE} to everyone who has a copy; it says what to do.")

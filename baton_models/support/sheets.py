@@ -39,7 +39,8 @@ def read_sheet(
 ) -> pl.DataFrame:
     """The `wanted` columns and those of `optional` that are there, as stripped text; an empty cell is null.
 
-    `name` is what an error calls the file. With `others`, its other columns come too, under their own names.
+    `name` is what an error calls the file. With `others`, its other columns come too: under their own names,
+    or as `column N` where a name is empty or taken.
     """
     name = name or str(source if isinstance(source, Path) else getattr(source, "name", "the file"))
     try:
@@ -57,7 +58,9 @@ def read_sheet(
     separator, header = _find_header(lines, wanted, name)
     places = _places(header, [*wanted, *optional], name)
     if others:
-        places |= {cell.strip(): at for at, cell in enumerate(header) if at not in places.values() and cell.strip()}
+        for at in sorted(set(range(len(header))) - set(places.values())):
+            own = header[at].strip()
+            places[own if own and own not in places else f"column {at + 1}"] = at
     cells = _cells(lines, separator, len(header), places, name)
     sheet = cells.select(pl.all().str.strip_chars().replace("", None))
     is_empty = pl.all_horizontal(pl.all().is_null())

@@ -53,7 +53,7 @@ def import_(
         typer.Argument(
             exists=True,
             dir_okay=False,
-            help="CSV: device and basis; maybe contributor, date, consent, withdrawn.",
+            help="A CSV file with the columns device and basis. Optional: contributor, date, consent, withdrawn.",
         ),
     ],
     ignore_column: Annotated[
@@ -67,8 +67,9 @@ def import_(
     recorded, patches = _run(opened, Consenting(tuple(sheet.consents), tuple(sheet.refusing)))
     print(f"Recorded {counted(recorded.consents, 'consent')}.")
     only_add = "Only `baton consent add` changes that."
+    held = "Their routes are held; `baton withdraw` erases them."
     for count, what in (
-        (len(sheet.refusing), f"Recorded a no for: {', '.join(sheet.refusing)}. {only_add}"),
+        (len(sheet.refusing), f"Recorded a no for: {', '.join(dict.fromkeys(sheet.refusing))}. {only_add} {held}"),
         (len(sheet.unanswered), f"No plain yes, so nothing is recorded for: {', '.join(sheet.unanswered)}."),
         (recorded.said_no, f"Left out, since they said no before: {counted(recorded.said_no, 'row')}. {only_add}"),
         (recorded.withdrew, f"Left out, since they withdrew: {counted(recorded.withdrew, 'row')}. {only_add}"),

@@ -37,7 +37,7 @@ def verify(
         told = read_notice(notice)
         withdrawn = withdrawn_in(path, told)
         if purge and (erased := erase_from_copy(path, told, verdict)):
-            print(f"Purged {counted(len(withdrawn), 'withdrawn route')} and all of runs/. Train your models again.")
+            print(f"Erased {counted(len(withdrawn), 'withdrawn route')} and all of runs/. Train your models again.")
             verdict, withdrawn = erased, []
     for what, name in verdict.faults:
         print(f"{what}: {name if name.isprintable() else ascii(name)}")

@@ -48,12 +48,15 @@ CREATE INDEX routes_by_device ON routes (device_id);
 ALTER TABLE sources ADD identity TEXT;
 ALTER TABLE sources ADD content_bytes INTEGER;
 CREATE INDEX sources_by_identity ON sources (identity);
+CREATE INDEX marks_by_mark ON marks (mark);
+CREATE INDEX devices_by_name ON devices (name);
 
 CREATE TABLE overlaps (
     route_id TEXT NOT NULL REFERENCES routes ON DELETE CASCADE,
     start_s REAL NOT NULL,
     end_s REAL NOT NULL
 );
+CREATE INDEX overlaps_by_route ON overlaps (route_id);
 
 ALTER TABLE versions ADD request TEXT;
 ALTER TABLE members RENAME revision TO decoding;

@@ -11,6 +11,7 @@ CREATE TABLE devices (
     apart INTEGER NOT NULL DEFAULT 0      -- someone untied it, so only someone may tie it again
 );
 CREATE INDEX devices_by_contributor ON devices (contributor_id);
+CREATE INDEX devices_by_name ON devices (name);
 
 CREATE TABLE consents (
     device_id TEXT NOT NULL REFERENCES devices ON DELETE CASCADE,
@@ -71,6 +72,7 @@ CREATE TABLE marks (
     mark TEXT NOT NULL,
     PRIMARY KEY (route_id, mark)
 );
+CREATE INDEX marks_by_mark ON marks (mark);
 
 -- The spans that a route leaves to a better recording of the same drive, on its own recorded clock.
 CREATE TABLE overlaps (
@@ -78,6 +80,7 @@ CREATE TABLE overlaps (
     start_s REAL NOT NULL,
     end_s REAL NOT NULL
 );
+CREATE INDEX overlaps_by_route ON overlaps (route_id);
 
 -- A version is published once its folder is in versions/. Until then its row is a plan.
 CREATE TABLE versions (

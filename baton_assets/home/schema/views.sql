@@ -2,16 +2,16 @@
 
 CREATE VIEW route_states AS
 WITH answers AS (
-    SELECT contributor_id,
-        max(device_id IN (SELECT device_id FROM consents)) AS yes,
-        max(device_id IN (SELECT device_id FROM refusals)) AS no
-    FROM devices GROUP BY contributor_id
+    SELECT device_id, name, kind, contributor_id,
+        EXISTS (SELECT 1 FROM devices JOIN consents USING (device_id) WHERE contributor_id = own.contributor_id) AS yes,
+        EXISTS (SELECT 1 FROM devices JOIN refusals USING (device_id) WHERE contributor_id = own.contributor_id) AS no
+    FROM devices AS own
 ), owned AS (
-    SELECT routes.*, routes.rowid AS position, devices.name AS owner, kind AS owner_kind, contributor_id, no,
+    SELECT routes.*, routes.rowid AS position, answers.name AS owner, kind AS owner_kind, contributor_id, no,
         (SELECT name FROM devices WHERE device_id = label_id) AS label,
         coalesce(yes AND NOT no, 0) AS consented,
         failure IS NOT NULL AND decoding IS NULL AS unreadable
-    FROM routes LEFT JOIN devices USING (device_id) LEFT JOIN answers USING (contributor_id)
+    FROM routes LEFT JOIN answers USING (device_id)
 )
 SELECT *,
     CASE
