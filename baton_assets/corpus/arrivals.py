@@ -28,7 +28,9 @@ class Arrival:
     key: Key
     known: StoredSource | None
     replaces: list[StoredSource]
-    """The other drives whose files it was written over. Mending a route that failed replaces none."""
+    """The other routes whose first file it was written over."""
+    is_mended: bool
+    """Those had failed, so it is likely the same person's second try."""
     withdrawn: bool = False
     label: str | None = None
     """Its label with the suffix that tells its delivery from others; None where a label says nothing."""
@@ -63,8 +65,8 @@ def recognise(home: Home, found: Sequence[Source], contributor: str | None = Non
 def _arrival(home: Home, source: Source, formats: dict[str, str], routes: dict[str, Route]) -> Arrival:
     key, known = identify(home, source, formats)
     others = (old for old in sources.at_place_of(home, source) if not known or old.route_id != known.route_id)
-    sound = (old for old in others if (route := routes.get(old.route_id)) and not route.failure)
-    return Arrival(source, key, known, [old for old in sound if signal_file(old.source).size >= TELLING_BYTES])
+    replaces = [old for old in others if old.route_id in routes and signal_file(old.source).size >= TELLING_BYTES]
+    return Arrival(source, key, known, replaces, all(routes[old.route_id].failure for old in replaces))
 
 
 def _set_leftovers_aside(home: Home, new: Arrival, routes: dict[str, Route], contributor: str | None) -> None:
@@ -116,7 +118,7 @@ def _give_label(
 
     It is not if it was emptied and filled anew, or if another delivery was copied over it.
     """
-    if any(new.replaces for new in group):
+    if any(new.replaces and not new.is_mended for new in group):
         group, earlier = [new for new in group if not new.known], []
     still_there = [one for one in earlier if as_it_is_now(file := signal_file(one.source)) == file]
     together: list[Arrival | StoredSource] = [*group, *still_there]

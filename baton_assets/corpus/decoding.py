@@ -123,10 +123,10 @@ def _sizes(source: Source) -> list[tuple[str, int, int]]:
 
 
 def find_marks(home: Home, source: Source) -> tuple[str, ...]:
-    """Read a recording for its marks, and keep nothing else of it. An unreadable one has none."""
+    """Read a recording for its marks, and keep nothing else of it. An unreadable one has only its file's."""
     with home.writing(), suppress(RecordingError), scratch_folder(home.drafts / "marks") as scratch:
         return (*decode(source, scratch, 1).marks, *_file_mark(source))
-    return ()
+    return _file_mark(source)
 
 
 def _file_mark(source: Source) -> tuple[str, ...]:

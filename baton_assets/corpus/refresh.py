@@ -78,11 +78,14 @@ def refresh(home: Home, route_ids: Sequence[str], steps: Collection[str] = STEPS
 
 
 def _look_again(home: Home, route_ids: Sequence[str]) -> None:
-    """A file that has changed since it was listed may be someone else's by now, and must not be read as this route."""
+    """A file that has changed since it was listed may be someone else's by now, and must not be read as this route.
+
+    And files that were left from another recording are this one's after all, if it has since got the same owner.
+    """
     changed: dict[tuple[Path, str | None], set[str]] = defaultdict(set)
     for stored in stored_sources(home, [one.route_id for one in all_routes(home, route_ids) if one.consented]).values():
         source, listed = stored.source, signal_file(stored.source)
-        if as_it_is_now(listed) not in (None, listed):
+        if (now := as_it_is_now(listed)) and (now != listed or source.leftovers):
             changed[Path(source.path if Path(source.path).exists() else listed.path), source.car].add(listed.label)
     if changed:
         found = ((new, labels) for (place, car), labels in changed.items() for new in find(place, car))

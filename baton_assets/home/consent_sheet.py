@@ -55,7 +55,7 @@ def read_consents(file: Path, ignored: Collection[str] = ()) -> Sheet:
         device, answer = row["device"], _answer(file, row)
         if not device and answer == "none":
             continue
-        if not device or (device != person and re.search(r"[,;]|^\d([.]\d+)?[eE]\+\d+$|[0-9a-fA-F]{16}.", device)):
+        if not device or (device != person and _is_garbled(normal(device))):
             raise BatonError(f"{file}: a row's device is {device or 'empty'}; give one id, in a column of text")
         if answer == "yes":
             given_on = _day(file, row["date"], day_first) if row.get("date") else None
@@ -67,6 +67,11 @@ def read_consents(file: Path, ignored: Collection[str] = ()) -> Sheet:
             sheet.unanswered.append(device)
     _check_agreement(file, sheet)
     return sheet
+
+
+def _is_garbled(device: str) -> bool:
+    """A list, a number in a spreadsheet's notation, or an id with more around it, such as its route's name."""
+    return bool(re.search(r"[,;]|^\d([.]\d+)?e\+\d+$|[0-9a-f]{16}", re.sub("^[cr]?[0-9a-f]{16}$", "", device)))
 
 
 def names_nobody(text: str) -> bool:
@@ -87,7 +92,8 @@ def _rows(file: Path, ignored: Collection[str]) -> list[dict[str, str]]:
     if unknown := [name for name in others if _says_something(sheet[name])]:
         raise BatonError(
             f"{file}: Baton doesn't know what these columns mean: {', '.join(map(repr, unknown))}. If one gives the "
-            "answer, call it `consent` or `withdrawn`; if one has no bearing on consent, give --ignore-column NAME"
+            "answer, call it `consent` or `withdrawn`; if it names the person, `contributor`; and if it has no bearing "
+            "on consent, give --ignore-column NAME"
         )
     return sheet.drop(others).rename(names).to_dicts()
 

@@ -6,7 +6,7 @@ import xxhash
 
 from baton_assets.recordings import limits
 from baton_assets.recordings.formats import signal_files
-from baton_assets.recordings.source import Source, SourceFile
+from baton_assets.recordings.source import RecordingError, Source, SourceFile
 from baton_assets.recordings.storage import open_file
 
 TELLING_BYTES = 2048
@@ -27,11 +27,13 @@ def signal_file(source: Source) -> SourceFile:
 def content_of(source: Source, size: int | None = None) -> Content:
     """Of the first `size` bytes of its signal file as stored, or of all. A file that grew still starts as it did.
 
-    Raises RecordingError if the file can't be read.
+    Raises RecordingError if the file can't be read, or is blank as after a power cut, and so like anyone's.
     """
     digest, done = xxhash.xxh3_128(), 0
     with open_file(signal_file(source)) as opened:
         while block := opened.read(limits.MIB if size is None else min(limits.MIB, size - done)):
+            if not done and len(set(block[:TELLING_BYTES])) == 1:
+                raise RecordingError(f"{signal_file(source).label}: it starts with nothing but one repeated byte")
             digest.update(block)
             done += len(block)
     return Content(done, digest.hexdigest())

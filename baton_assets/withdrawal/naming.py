@@ -13,6 +13,7 @@ from baton_assets.home.routes import all_routes, find_route
 from baton_assets.home.sources import spare_files, stored_sources
 from baton_assets.home.withdrawals import any_barred
 from baton_assets.recordings.discovery import find
+from baton_assets.recordings.source import Source
 from baton_models.support.errors import UsageError
 
 
@@ -31,18 +32,20 @@ def find_named(home: Home, who: str, route: str | None = None, only_look: bool =
     A route's id as `who` stands for that route alone, and a folder for the routes that lie in it.
     """
     folder = Path(who).expanduser().absolute() if "/" in who else None
-    waiting = find(home.inbox)
-    theirs = [
-        source
-        for source in waiting
-        if normal(who) in (source.device_id, source.label) or (folder and Path(source.path).is_relative_to(folder))
-    ]
-    if theirs and only_look:
+
+    def is_theirs(source: Source) -> bool:
+        in_folder = bool(folder and Path(source.path).is_relative_to(folder))
+        return in_folder or normal(who) in (source.device_id, source.label)
+
+    def may_be_theirs(source: Source) -> bool:
+        """Only the ledger can tell whose a recording is that has a label, or no device id."""
+        return bool((source.label or not source.device_id) and (source.fault or source.simulated == simulated))
+
+    waiting, simulated = find(home.inbox), home.simulated
+    if only_look and any(map(is_theirs, waiting)):
         return Named([], [], [])
-    # Only the ledger can tell whose a recording is that has a label, or no device id.
-    unsure = [one for one in waiting if (one.label or not one.device_id) and not (one.fault or only_look)]
-    if found := {id(one): one for one in (*theirs, *(one for one in unsure if one.simulated == home.simulated))}:
-        for line in register(home, list(found.values())).told:
+    if not only_look and (found := [one for one in waiting if is_theirs(one) or may_be_theirs(one)]):
+        for line in register(home, found).told:
             print(line, file=sys.stderr)
     if find_route(home, normal(who)):
         return Named([], [normal(who)], [])

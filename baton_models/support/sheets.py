@@ -64,7 +64,7 @@ def read_sheet(
     cells = _cells(lines, separator, len(header), places, name)
     sheet = cells.select(pl.all().str.strip_chars().replace("", None))
     is_empty = pl.all_horizontal(pl.all().is_null())
-    repeats_header = pl.all_horizontal(pl.col(to).eq_missing(header[place].strip()) for to, place in places.items())
+    repeats_header = pl.all_horizontal(pl.col(to).eq_missing(header[at].strip() or None) for to, at in places.items())
     return sheet.filter(~is_empty & ~repeats_header)
 
 

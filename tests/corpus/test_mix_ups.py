@@ -6,13 +6,14 @@ import sqlite3
 
 import pytest
 
+from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.intake import register
 from baton_assets.home.consent import Consent, record
 from baton_assets.home.consent_sheet import read_consents
-from baton_assets.home.contributors import find_device
-from baton_assets.home.routes import add_marks, all_routes
+from baton_assets.home.contributors import add_device, find_device
+from baton_assets.home.routes import add_marks, all_routes, set_label, set_owner
 from baton_assets.home.sources import sources_of
-from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.home.withdrawals import any_barred, begin_withdrawal
 from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.holdings import write_copy
@@ -135,6 +136,25 @@ def test_a_withdrawal_finds_a_packed_copy_and_names_what_has_no_owner(home, tmp_
     assert set(contents(home.inbox)) == {"columns.toml", "other.csv"}
 
 
+def test_a_withdrawal_knows_a_moved_file_that_only_a_column_map_can_read(home, tmp_path):
+    (tmp_path / "map.toml").write_text(COLUMNS)
+    hers = write_wide(home.inbox / "ann.csv", 1)
+    register(home, find(hers, columns=tmp_path / "map.toml"), None, "Ann")
+    hers.rename(home.inbox / "done.csv")
+    withdraw(home, "Ann")
+    assert not contents(home.inbox) and not all_routes(home)
+
+
+def test_two_files_that_a_power_cut_left_blank_are_not_one_drive(home):
+    for number in range(2):
+        folder = logs.write_route(
+            home.inbox / device(number), bytes(4096), logs.segment(1, seed=number, device=device(number))
+        )
+    take(home, home.inbox)
+    assert withdraw(home, device(0)).startswith("The contributor, their consent and 1 route")
+    assert not any_barred(home, [home.pseudonym("m", mark) for mark in find_marks(home, *find(folder))])
+
+
 def test_a_file_named_like_its_folder_does_not_take_the_folder_with_it(home):
     write_wide(home.inbox / "study/study.csv", 1)
     (home.inbox / "study/columns.toml").write_text(COLUMNS)
@@ -173,6 +193,16 @@ def test_a_name_takes_no_route_from_someone_who_was_named_before(home, tmp_path)
         record(home, [Consent(cy, "form 2", person="Ann")], returning=True)
 
 
+def test_naming_one_delivery_of_a_format_1_label_leaves_the_other(home, tmp_path):
+    old = add_device(home, "driver_1", "label").device_id
+    for seed, month in enumerate(("january", "march")):
+        (route_id,) = register(home, find(write_unnamed(tmp_path / month / "driver_1/route_1", seed, 41))).route_ids
+        set_owner(home, route_id, old)
+        set_label(home, route_id, old)
+    assert "Tied" not in take(home, tmp_path / "january", "Ann", "her form")
+    assert owners(home) == [(["ann"], True), (["driver_1"], False)]
+
+
 def test_an_old_sheet_does_not_speak_for_a_later_namesake(home, tmp_path):
     take(home, write_unnamed(tmp_path / "january/driver_1/route_1", 1, 41))
     withdraw(home, "driver_1")
@@ -183,10 +213,11 @@ def test_an_old_sheet_does_not_speak_for_a_later_namesake(home, tmp_path):
     assert owners(home) == [(["driver_1"], True)]
 
 
-@pytest.mark.parametrize("row", [f"{device(1)},Ann", ",Ann", "ROUTE,"])
+@pytest.mark.parametrize("row", [f"{device(1)},Ann", ",Ann", "ROUTE,", "PSEUDONYM,"])
 def test_a_no_holds_the_person_however_the_row_names_them(home, tmp_path, row):
     (hers,) = register(home, find(write_unnamed(tmp_path / "ann", 1, 41)), "form 1", "Ann").route_ids
-    (tmp_path / "c.csv").write_text(f"device,contributor,basis,withdrawn\n{row.replace('ROUTE', hers)},form 1,yes\n")
+    row = row.replace("ROUTE", hers).replace("PSEUDONYM", all_routes(home)[0].contributor_id)
+    (tmp_path / "c.csv").write_text(f"device,contributor,basis,withdrawn\n{row},form 1,yes\n")
     record(home, [], read_consents(tmp_path / "c.csv").refusing)
     assert owners(home) == [(["ann"], False)]
 

@@ -50,8 +50,7 @@ def withdraw(
         print(f"Withdrawal receipt. It is not stored, so keep it if you need it.\n{receipt(scope)}", flush=True)
         if told:
             take_in_notice(opened, told)
-        else:
-            begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
+        begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
         # Dagster's storage may be damaged, and that must not hold up an erasure.
         with suppress(BatonError), launcher(opened) as launch:
             launch.run("withdraw")
