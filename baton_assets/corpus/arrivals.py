@@ -39,6 +39,15 @@ class Arrival:
     def route_id(self) -> str:
         return self.known.route_id if self.known else self.key.identity
 
+    @property
+    def leftovers(self) -> tuple[SourceFile, ...]:
+        """Those of its files that lay there before it, as part of another recording."""
+        noted = self.known.source.leftovers if self.known else ()
+        if not (earlier := self.replaces[0].source.files if self.replaces else noted):
+            return ()
+        theirs = set(map(_unmoved, earlier)) - {_unmoved(signal_file(self.source))}
+        return tuple(file for file in self.source.files if _unmoved(file) in theirs)
+
 
 def recognise(home: Home, found: Sequence[Source], contributor: str | None = None) -> list[Arrival]:
     formats: dict[str, str] = {}
@@ -66,23 +75,22 @@ def _arrival(home: Home, source: Source, formats: dict[str, str], routes: dict[s
     key, known = identify(home, source, formats)
     others = (old for old in sources.at_place_of(home, source) if not known or old.route_id != known.route_id)
     replaces = [old for old in others if old.route_id in routes and signal_file(old.source).size >= TELLING_BYTES]
-    return Arrival(source, key, known, replaces, all(routes[old.route_id].failure for old in replaces))
+    new = Arrival(source, key, known, replaces, all(routes[old.route_id].failure for old in replaces))
+    device_from_file = source.device_id and source.device_id not in source.path.lower()
+    if device_from_file and not (replaces and new.is_mended) and any(one.role == "metadata" for one in new.leftovers):
+        # The id is the earlier recording's, and no evidence of whose this one is.
+        return _arrival(home, source.model_copy(update={"device_id": None}), formats, routes)
+    return new
 
 
 def _set_leftovers_aside(home: Home, new: Arrival, routes: dict[str, Route], contributor: str | None) -> None:
     """A folder that is copied over another person's keeps those of their files that it lacks, such as cabin video."""
-    if new.replaces:
-        files, left_by = new.replaces[0].source.files, routes[new.replaces[0].route_id].device_id
-    elif new.known and new.known.source.leftovers:
-        files, left_by = new.known.source.leftovers, new.known.source.left_by
-    else:
+    if not (leftovers := new.leftovers):
         return
-    route = routes.get(new.route_id)
+    noted = new.known.source.left_by if new.known else None
+    left_by, route = routes[new.replaces[0].route_id].device_id if new.replaces else noted, routes.get(new.route_id)
     name = new.source.device_id or (route and route.device_id) or contributor or new.label
-    if left_by and name and find_device(home, name) in same_person(home, left_by):
-        return
-    theirs = set(map(_unmoved, files)) - {_unmoved(signal_file(new.source))}
-    if leftovers := tuple(file for file in new.source.files if _unmoved(file) in theirs):
+    if not (left_by and name and find_device(home, name) in same_person(home, left_by)):
         own = tuple(file for file in new.source.files if file not in leftovers)
         new.source = new.source.model_copy(update={"files": own, "leftovers": leftovers, "left_by": left_by})
 

@@ -32,7 +32,8 @@ def erase_barred(home: Home, known: Collection[Source] = (), devices: Collection
         names = {one.device_id for one in gone if one.device_id and any_barred(home, [device_id(home, one.device_id)])}
         for source in (new.source for new in arrivals if new.source.leftovers):
             has_left = source.left_by and any_barred(home, [source.left_by])
-            (gone if has_left else kept).append(source.model_copy(update={"files": source.leftovers, "spares": ()}))
+            theirs = source.model_copy(update={"files": source.leftovers, "spares": (), "device_id": None})
+            (gone if has_left else kept).append(theirs)
         _erase(home, [*known, *gone], kept, {*names, *devices})
 
 

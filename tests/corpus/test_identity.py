@@ -89,7 +89,7 @@ def test_with_no_owner_a_route_is_held_until_someone_is_named(baton, tmp_path):
     baton("consent", "untie", second)
     baton("ingest")
     assert [(route.owner, route.status) for route in all_routes(baton.home)] == [("ann", "accepted"), (None, "held")]
-    assert "1 route; the contributor stays" in baton("withdraw", second, "--yes").out
+    assert "1 route.\nWhose: nobody" in baton("withdraw", second, "--yes").out
     baton("withdraw", f"{baton.path}/inbox/ann/", "--yes")
     assert not all_routes(baton.home) and not list(baton.home.inbox.iterdir())
 

@@ -66,18 +66,18 @@ def write_wide(file, seed):
     return file
 
 
-@pytest.mark.parametrize("leaves", ["alice", "bob"])
+@pytest.mark.parametrize("leaves", [device(1), "bob"])
 def test_a_folder_copied_over_anothers_does_not_get_what_is_left_of_theirs(home, tmp_path, leaves):
-    folder = write_unnamed(home.inbox / "drive", 1, 41)
+    folder = write_unnamed(home.inbox / "drive", 1, 41, device(1))
     (folder / "dcamera.mp4").write_bytes(b"her face")
-    take(home, folder, "Alice")
+    take(home, folder)
     shutil.copytree(write_unnamed(tmp_path / "bob", 2, 42), folder, dirs_exist_ok=True)
     assert "dcamera.mp4 is left from" in take(home, folder, "Bob", "form 2")
     take(home, folder)
     assert "dcamera" not in roles(home, "bob")
     withdraw(home, leaves)
     left = {file.name for file in folder.iterdir()}
-    assert left == ({"dcamera.mp4"} if leaves == "bob" else set(contents(tmp_path / "bob")))
+    assert left == ({"dcamera.mp4", "metadata.json"} if leaves == "bob" else set(contents(tmp_path / "bob")))
 
 
 def test_a_table_that_its_owner_saves_anew_keeps_the_other_files(home, tmp_path):
