@@ -150,7 +150,7 @@ def with_published(sheet: Sheet, info: VersionInfo) -> Sheet:
 def reasons(info: VersionInfo, quick: bool) -> dict[str, str]:
     """What is known to set Baton's figures apart from theirs, the weightiest first."""
     own = {
-        "Quick": quick and "These are small models with one seed. Run it without --quick before you compare.",
+        "Quick": quick and "These are small models with one seed. Train the full ones before you compare.",
         "Recipe": info.recipe.own_choices and f"The version has its own {', '.join(info.recipe.own_choices)}.",
         "Withdrawals": info.revision > 1 and "Some of their routes have been withdrawn from this version.",
     }

@@ -166,11 +166,10 @@ def _entries(results: Results, view: View, cell: Cell, stored: pl.DataFrame) -> 
 
 
 def _why_empty(results: Results, view: View, stored: pl.DataFrame) -> str | None:
-    again = f"`baton study {view.study}{' --quick' * results.quick}`"
     if stored.is_empty():
-        return f"not trained yet; {again} does that"
+        return f"not trained yet; the study {view.study} does that"
     if stored["metric"][0] is None:
         return stored["reason"][0]
     if stored["run"][0] not in results.runs:
-        return f"its run no longer holds for this version; {again} trains it anew"
+        return f"its run no longer holds for this version; the study {view.study} trains it anew"
     return None

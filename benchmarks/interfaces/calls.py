@@ -229,6 +229,12 @@ def transfer() -> None:
     run_transfer(_home(), "v1", Request(Path("corpus"), quick=True))
 
 
+def paper() -> None:
+    from baton_assets.paper.writing import write_paper
+
+    write_paper(_bench().folder, quick=True)
+
+
 def report() -> None:
     from baton_assets.report.page import write_report
 

@@ -157,6 +157,13 @@ FEATURES = {
         inputs.pose_and_second_corpus,
         f"{_V1}/runs/transfer/*/report.md",
     ),
+    "paper": Feature(
+        "study",
+        "paper v1 --out tables --quick --no-train",
+        (Job("write_paper"),),
+        calls.paper,
+        makes=f"{_V1}/runs/paper-quick/*",
+    ),
     "report": Feature("train", "report v1", (Job("write_report"),), calls.report, makes=f"{_V1}/runs/report/*.html"),
     "show": Feature("freeze", "show v1 {route}", python=calls.show, makes="home/**/*.png"),
     "annotate-draw": Feature(

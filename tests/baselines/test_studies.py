@@ -145,7 +145,7 @@ def test_a_refusing_guard_ends_the_study(version, declare):
     assert not (version / "runs").exists()
 
 
-def test_the_command_runs_it_as_an_asset_and_a_withdrawal_takes_its_tables(frozen, declare):
+def test_the_command_runs_it_as_an_asset_and_a_withdrawal_renews_its_tables(frozen, declare):
     declare(PRIOR, POSE)
     out = frozen("study", "tiny", "v1", "--quick").out
     assert PRIOR.label in out and "has no pose feature: with pose" in out
@@ -155,7 +155,7 @@ def test_the_command_runs_it_as_an_asset_and_a_withdrawal_takes_its_tables(froze
     assert PRIOR.label in result.asset_materializations_for_node("studies")[0].metadata["tiny"].value
     assert sorted(file.name for file in tables.iterdir()) == ["tiny-quick.md", "tiny-quick.parquet", "tiny-quick.tex"]
     frozen("withdraw", device(0), "--yes")
-    assert not tables.exists()
+    assert set(pl.read_parquet(tables / "tiny-quick.parquet")["revision"]) == {2}
 
 
 def test_listing_and_wrong_calls(version, tmp_path):

@@ -11,9 +11,9 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score
 
-from baton_assets.paper import monitoring, other_commands, published
+from baton_assets.paper import layout, monitoring, other_commands, published
 from baton_assets.paper.scores import VIEWS, read_results
-from baton_assets.paper.sheets import Entry
+from baton_assets.paper.sheets import Entry, Sheet
 from baton_assets.paper.writing import paper_sheets, write_paper
 from baton_models import Benchmark, RunSpec, runs
 from baton_models.schema.recipe import Recipe
@@ -138,8 +138,13 @@ def test_the_published_figures_stand_beside_ours(theirs):
     ours = value(theirs[1], "main", "xgboost", "takeover", "auprc")
     assert (ours["published"], ours["why"]) == (0.479, None)
     assert value(theirs[1], "census", "routes", "all", "count")["published"] == 565
-    page, word = (theirs[1] / "paper.html").read_text(), "within" if ours["low"] < 0.479 < ours["high"] else "outside"
-    assert f"0.479<small>{word}" in page and "565<small>ours -547" in page and "They interpolate" in page
+    page = (theirs[1] / "paper.html").read_text()
+    assert (
+        ours["low"] > 0.479
+        and "0.479<small>outside" in page
+        and "565<small>ours -547" in page
+        and "They interpolate" in page
+    )
     assert "<b>&_" not in page and "<script" not in page and "src=" not in page
 
 
@@ -157,7 +162,8 @@ def test_the_published_figures_stand_beside_ours(theirs):
     ],
 )
 def test_agreement_is_judged_at_the_published_precision(ends, figure, agrees):
-    assert Entry("", "", "", *ends, published=Decimal(figure)).agrees is agrees
+    (table,) = layout.tables(Sheet("", "", [Entry("", "", "", *ends, published=Decimal(figure))]), "")
+    assert table.rows[0][-1].status == {True: "passed", False: "failed", None: ""}[agrees]
 
 
 @pytest.mark.parametrize(
@@ -237,6 +243,6 @@ def test_the_command_in_a_home_and_a_withdrawal(frozen, tmp_path, monkeypatch):
     assert {file.name for file in out.iterdir()} == {"notes.tex", *(file.name for file in own.iterdir())}
 
     assert str(out) in frozen("withdraw", device(0), "--yes").out
-    assert not own.exists() or value(own, "census", "routes", "all", "count")["value"] == 15
+    assert value(own, "census", "routes", "all", "count")["value"] == 15
     frozen("paper", "v1", "--out", out, "--quick", "--no-train")
     assert value(out, "census", "routes", "all", "count")["value"] == 15
