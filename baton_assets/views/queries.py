@@ -125,7 +125,11 @@ def _prepare(db: duckdb.DuckDBPyConnection, home: Home, views: dict[str, str], s
         db.execute(f"""SET VARIABLE "{name}" = from_json(getvariable('files'), '["VARCHAR"]')""")
     for name, definition in views.items():
         db.execute(f"CREATE VIEW {name} AS {definition}")
-    folders = [f"{folder}/" for folder in (home.path / "routes", home.versions, scratch)]
+    # DuckDB follows links, and a version, one of its tables or a route may have been moved to another disk.
+    tops = (home.path / "routes", home.versions)
+    inner = (*home.versions.glob("*"), *home.versions.glob("*/*"))
+    linked = filter(Path.is_symlink, (*tops, *home.path.glob("routes/*"), *inner))
+    folders = [f"{folder}/" for folder in (*tops, scratch, *map(Path.resolve, linked))]
     _set(db, "allowed", json.dumps([*folders, *map(glob.escape, folders)]))
     db.execute("""SET allowed_directories = from_json(getvariable('allowed'), '["VARCHAR"]')""")
     db.execute("SET enable_external_access = false; SET enable_progress_bar = false; SET lock_configuration = true")

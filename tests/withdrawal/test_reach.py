@@ -25,6 +25,7 @@ def test_a_folder_that_is_linked_back_is_erased_from(frozen, tmp_path, moved):
         linked_back(frozen.path / name, tmp_path / "disk")
     assert "Versions that change: v1." in frozen("withdraw", device(0), "--yes").out
     assert not files_holding(tmp_path / "disk", *gone)
+    assert frozen.sql("SELECT count(DISTINCT route_id) FROM action_windows") == [(15,)]
     assert (
         len(Benchmark(frozen.path / "versions/v1").windows("action", scheme="random", part=None)["route_id"].unique())
         == 15

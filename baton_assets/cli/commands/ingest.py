@@ -11,9 +11,10 @@ from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.intake import Intake, register
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.defs.launch import launcher
+from baton_assets.home.consent import has_said_no
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import Route, all_routes
 from baton_assets.recordings import hub
 from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
@@ -88,6 +89,10 @@ def decode_and_report(home: Home, intake: Intake) -> bool:
     return _report(home, {*intake.route_ids, *changed, *stale}, len(changed), intake.withdrawn)
 
 
+def _said_no(home: Home, route: Route) -> bool:
+    return bool(route.device_id and has_said_no(home, route.device_id))
+
+
 def _decoded(home: Home) -> set[tuple[str, str | None]]:
     return {(route.route_id, route.decoded_from) for route in all_routes(home) if route.decoding}
 
@@ -110,7 +115,7 @@ def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bo
             print(f"  {route.status} {route.route_id}: {where}{route.reason}")
     if withdrawn := withdrawn + len(route_ids) - len(found):
         print(f"Left out, as withdrawn: {counted(withdrawn, 'route')}.")
-    owned = [route.owner is not None for route in found if route.status == "held"]
+    owned = [route.owner is not None for route in found if route.status == "held" and not _said_no(home, route)]
     if not all(owned):
         print("Some held routes name no device. Say whose they are: ingest each person's with --contributor NAME.")
     if any(owned):
