@@ -17,7 +17,7 @@ from baton_models.metrics import comparison
 from baton_models.schema.recipe import Recipe
 from baton_models.tables import KINDS, SAMPLINGS
 from benchmarks.figures import Figure
-from tests.baselines.fleets import simulated_version
+from tests.models.baselines.fleets import simulated_version
 
 SEEDS = (101, 102)
 RECIPE = Recipe.model_validate({"splits": {"shares": (0.45, 0.15, 0.4)}, "windows": {"horizons_s": (3,)}})

@@ -9,7 +9,7 @@ from baton_models import RunSpec
 from baton_models.work.scheduling import plan_runs, train_runs
 from baton_models.work.workers import has_gpu
 from benchmarks.figures import Figure, wall_seconds
-from tests.baselines.fleets import simulated_version
+from tests.models.baselines.fleets import simulated_version
 
 TREES = ("lr", "xgboost", "baton_wm", "baton_plus")
 NETWORKS = ("gru", "tcn", "transformer", "rg_hbt_q", "di_rg_hbt_q", "lcat", "latent_wm")

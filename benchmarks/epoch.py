@@ -14,7 +14,7 @@ from typing import Any
 from baton_assets.recordings.simulator import DEMO
 from baton_models import Benchmark, Examples, RunSpec
 from benchmarks.figures import Figure
-from tests.baselines.fleets import simulated_version
+from tests.models.baselines.fleets import simulated_version
 
 MODELS = {"gru": "takeover", "transformer": "takeover", "rg_hbt_q": "takeover", "lcat": "anticipation"}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from baton_assets.recordings.simulator import PAPER
 from baton_models import Benchmark, Examples, Job, RunSpec
 from benchmarks.figures import Figure, Skipped, wall_seconds
-from tests.baselines.fleets import simulated_version
+from tests.models.baselines.fleets import simulated_version
 
 MODELS = ("gru", "tcn", "transformer", "rg_hbt_q", "di_rg_hbt_q", "lcat")
 EPOCHS = 10

@@ -20,7 +20,7 @@ from baton_models.support.machine import Share, limited_to, share
 from baton_models.training.registry import Fitted
 from baton_models.trees import boosting, fitting, search
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
-from tests.baselines.fleets import simulated_version
+from tests.models.baselines.fleets import simulated_version
 
 
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:

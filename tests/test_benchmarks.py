@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import pytest
-import typer
 
-from baton_assets.cli import build_app
+from baton_assets.cli import command_names, load_command
 from baton_assets.defs import build_definitions
 from baton_assets.home.folder import Home
 from benchmarks.commands import Failed
@@ -25,7 +24,7 @@ def commands_under(command, words=()):
 
 
 def test_every_command_is_timed():
-    known = set(commands_under(typer.main.get_command(build_app())))
+    known = {words for name in command_names() for words in commands_under(load_command(name), (name,))}
     lines = [line.split() for one in FEATURES.values() if one.command for line in one.command.split(" && ")]
     timed = {tuple(words[:2]) if tuple(words[:2]) in known else (words[0],) for words in lines}
     assert timed | {(name,) for name in IN_STARTUP} == known
@@ -53,7 +52,10 @@ def test_every_feature_has_a_start_and_a_proof_of_work():
     ],
 )
 def test_a_step_that_fails_or_finds_its_work_done_has_no_time(tmp_path, second, cause):
-    features = {"first": Feature(None, "status", makes="home/ledger.db"), "second": second}
+    features = {
+        "first": Feature(None, "consent add 0123456789abcdef --basis form", makes="home/ledger.db"),
+        "second": second,
+    }
     with pytest.raises(Failed, match=cause):
         Runner(features, Size(0, 1), tmp_path, "").timings("second")
 

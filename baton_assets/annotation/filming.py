@@ -15,7 +15,7 @@ import polars as pl
 from tqdm import tqdm
 
 from baton_assets.corpus.cameras import camera_segments
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.recordings.source import RecordingError
 from baton_assets.release.boxes import boxes_in_force, check_rows, clip_cut, store_boxes
 from baton_assets.support.digests import digest
@@ -54,7 +54,7 @@ def within_footage(windows: pl.DataFrame, segments: Mapping[str, Sequence[Segmen
     return windows
 
 
-def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
+def road_segments(routes: Mapping[str, DecodedRoute]) -> dict[str, list[Segment]]:
     found = {}
     for route_id, route in routes.items():
         try:
@@ -67,7 +67,7 @@ def road_segments(routes: Mapping[str, Revision]) -> dict[str, list[Segment]]:
 def film(
     folder: VersionFolder,
     drawn: pl.DataFrame,
-    routes: Mapping[str, Revision],
+    routes: Mapping[str, DecodedRoute],
     segments: Mapping[str, Sequence[Segment]],
     rows: Sequence[BoxRow],
     guard: Guard,

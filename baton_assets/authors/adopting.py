@@ -12,8 +12,8 @@ import polars as pl
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.labels import adopted_tables
 from baton_assets.authors.reading import Published, is_benchmark_v2, read_published
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.integrity import store_table
-from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
@@ -21,7 +21,7 @@ from baton_assets.home.versions import Pinned, Plan
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.protocol import authors_layout
 from baton_assets.support.pool import spread
-from baton_assets.versions.adopted import AdoptedRevision, Adoption, adopted_routes, is_adopted
+from baton_assets.versions.adopted import AdoptedRoute, Adoption, adopted_routes, is_adopted
 from baton_assets.versions.planning import Request, check_request
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import BatonError, UsageError
@@ -50,7 +50,7 @@ def plan_adoption(
     )
     name = name or _default_name(home, folder, adoption)
     versions.check_name(name)
-    with home.lock(f"version-{name}"), home.lock("revisions", shared=True):
+    with home.lock(f"version-{name}"), home.lock("decodings", shared=True):
         if versions.is_published(home, name):
             if not _holds(home, name, adoption):
                 raise UsageError(f"{name} is published with other tables, and never changes: give another --name")
@@ -60,7 +60,7 @@ def plan_adoption(
         listed = published[authors_layout.ROUTES]["route_id"].to_list()
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
         pins, unfit = _pins(home, joined.routes)
-        routes = {their_id: AdoptedRevision(home, pin, recipe, name) for their_id, pin in pins.items()}
+        routes = {their_id: AdoptedRoute(home, pin, recipe, name) for their_id, pin in pins.items()}
         lost, rejected = _store_all(routes, published, adoption)
         missed = dict(sorted((joined.missed | unfit | rejected).items()))
         members = sorted((pins[their_id] for their_id in pins.keys() - missed), key=lambda pin: pin.route_id)
@@ -125,7 +125,7 @@ def _pins(home: Home, routes: dict[str, str]) -> tuple[dict[str, Pinned], dict[s
 
 
 def _store_all(
-    routes: dict[str, AdoptedRevision], published: Published, adoption: Adoption
+    routes: dict[str, AdoptedRoute], published: Published, adoption: Adoption
 ) -> tuple[Counter[str], dict[str, str]]:
     """Give each route its rows. The rows that can't be used are counted, and a route that can't gets its reason."""
     shares: dict[str, Published] = {their_id: {} for their_id in routes}
@@ -140,13 +140,13 @@ def _store_all(
     return lost, {their_id: outcome for their_id, outcome in outcomes.items() if isinstance(outcome, str)}
 
 
-def _store(adoption: Adoption, job: tuple[str, AdoptedRevision, Published]) -> tuple[str, Counter[str] | str]:
+def _store(adoption: Adoption, job: tuple[str, AdoptedRoute, Published]) -> tuple[str, Counter[str] | str]:
     """What was lost of the route's rows, or why the route is left out."""
     their_id, route, theirs = job
     with route.home.writing():
         if not route.path.exists():
             return their_id, "withdrawn"
-        own = Revision(route.home, route.pinned, route.recipe)
+        own = DecodedRoute(route.home, route.pinned, route.recipe)
         if own.quality().faults and (faults := replace(own, recipe=_lenient(route.recipe)).quality().faults):
             return their_id, f"rejected: {'; '.join(faults)}"
         tables, lost = adopted_tables(own, theirs)

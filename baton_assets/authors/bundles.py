@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_models.schema.channels import STREAMS
 from baton_models.support.errors import BatonError
 from baton_models.support.files import read_table, write_text
@@ -23,7 +23,7 @@ def unshifted(column: str, shift_s: pl.Expr) -> pl.Expr:
     return pl.when(shift_s == 0).then(column).otherwise(pl.col(column) + shift_s)
 
 
-def write_bundles(revisions: Mapping[str, Revision], routes: pl.DataFrame, who: pl.DataFrame, bundles: Path) -> None:
+def write_bundles(decoded: Mapping[str, DecodedRoute], routes: pl.DataFrame, who: pl.DataFrame, bundles: Path) -> None:
     """Times get their route's `shift_s` back."""
     for route, names in zip(routes.to_dicts(), who.to_dicts(), strict=True):
         folder = bundle_folder(bundles, names["route_id"])
@@ -36,7 +36,7 @@ def write_bundles(revisions: Mapping[str, Revision], routes: pl.DataFrame, who: 
         }
         write_text(folder / "metadata.json", json.dumps(metadata, indent=2) + "\n")
         for stream, channels in STREAMS.items():
-            rows = read_table(revisions[route["route_id"]].file(stream))
+            rows = read_table(decoded[route["route_id"]].file(stream))
             states = [
                 pl.col(channel.name).replace_strict(dict(enumerate(channel.states)), return_dtype=pl.String)
                 for channel in channels

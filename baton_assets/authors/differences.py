@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import guard_of
 from baton_assets.home.versions import read_plan
 from baton_assets.protocol.relabelling import NEAR_S
 from baton_assets.support.pool import spread
-from baton_assets.versions.adopted import AdoptedRevision, adopted_routes
+from baton_assets.versions.adopted import AdoptedRoute, adopted_routes
 from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_text
@@ -53,10 +53,12 @@ def compare_labels(home: Home, name: str) -> Comparison:
     return Comparison(_counts(compared), doubtful, len(differing), folder)
 
 
-def _compare_route(route: AdoptedRevision) -> pl.DataFrame:
+def _compare_route(route: AdoptedRoute) -> pl.DataFrame:
     """A row for each label. Null stands for an event or a second that one side does not have."""
     with route.home.writing():
-        pairs = _pairs(replace(route), Revision(route.home, route.pinned, route.recipe)) if route.path.exists() else ()
+        pairs = (
+            _pairs(replace(route), DecodedRoute(route.home, route.pinned, route.recipe)) if route.path.exists() else ()
+        )
         rows = [
             pair.with_columns(route_id=pl.lit(route.route_id)).select(*COMPARED).cast(pl.Schema(COMPARED))
             for pair in pairs
@@ -101,7 +103,7 @@ def _counts(compared: pl.DataFrame) -> pl.DataFrame:
     return compared.group_by("what").agg(**{name: holds.sum() for name, holds in counts.items()}).sort("what")
 
 
-def _pairs(theirs: Revision, own: Revision) -> Iterator[pl.DataFrame]:
+def _pairs(theirs: DecodedRoute, own: DecodedRoute) -> Iterator[pl.DataFrame]:
     for kind in KINDS:
         events = [route.table("events").filter(kind=kind).select("time_s", label="kind") for route in (theirs, own)]
         yield _matched(f"events: {kind}", NEAR_S, *events)

@@ -48,10 +48,10 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
     with _written(version, home, out, real_names) as (scratch, info):
         routes = version.routes().sort("route_id").with_columns(undated())
         plan = read_plan(home, info.name) if home else None
-        revisions = {route.route_id: route for route in routes_of(home, plan)} if home and plan else {}
+        decoded = {route.route_id: route for route in routes_of(home, plan)} if home and plan else {}
         # An erratum's version has other labels or splits than were published.
         adopted = adopted_routes(home, plan) if home and plan and not plan.patch and is_adopted(home, plan) else []
-        shifts = {route_id: route.facts.decoded.shift_s for route_id, route in revisions.items()}
+        shifts = {route_id: route.facts.decoded.shift_s for route_id, route in decoded.items()}
         who = (
             names.real_names(home, routes, shifts, adopted) if home and real_names else names.pseudonyms(routes, shifts)
         )
@@ -79,7 +79,7 @@ def export(version: VersionFolder, home: Home | None, out: Path, real_names: boo
         who = who if real_names else who.with_columns(shift_s=0.0)
         _write_own(version, routes, who, {file: sheets[file] for file in sheets if file not in published}, scratch)
         if signals:
-            write_bundles(revisions, routes, who, scratch / "bundles")
+            write_bundles(decoded, routes, who, scratch / "bundles")
         ids = dict(who.select("pseudonym", "route_id").rows())
         if info.simulated:
             write_text(scratch / SIMULATED_MARKER, "These tables come from simulated drives.\n")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from baton_assets.authors.reading import Published, as_action, as_flag
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.protocol import authors_layout
 from baton_assets.protocol.events import describe_event, with_onsets_over_horizon
 from baton_assets.protocol.relabelling import NEAR_S
@@ -22,7 +22,7 @@ _ROUNDING_S = 0.01
 """They give a window's end to two decimals."""
 
 
-def adopted_tables(route: Revision, theirs: Published) -> tuple[dict[str, pl.DataFrame], Counter[str]]:
+def adopted_tables(route: DecodedRoute, theirs: Published) -> tuple[dict[str, pl.DataFrame], Counter[str]]:
     """With them, how many rows can't be used, by cause."""
     lost: Counter[str] = Counter()
     if shift_s := route.facts.decoded.shift_s:
@@ -46,7 +46,7 @@ def rebased(rows: pl.DataFrame, shift_s: pl.Expr) -> pl.DataFrame:
     return rows
 
 
-def _events(route: Revision, theirs: Published) -> pl.DataFrame:
+def _events(route: DecodedRoute, theirs: Published) -> pl.DataFrame:
     parts = [
         _described(route, theirs[file]["event_time_sec"].cast(pl.Float64), kind)
         if file in theirs
@@ -56,7 +56,7 @@ def _events(route: Revision, theirs: Published) -> pl.DataFrame:
     return pl.concat(parts).sort("time_s", "kind")
 
 
-def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
+def _described(route: DecodedRoute, times: pl.Series, kind: str) -> pl.DataFrame:
     """An event where the recording has no rows keeps its time, and has no subtype or onset."""
     rows: list[tuple[object, ...]] = []
     own = route.table("events").filter(kind=kind)
@@ -72,7 +72,7 @@ def _described(route: Revision, times: pl.Series, kind: str) -> pl.DataFrame:
     return pl.DataFrame(rows, TABLES["events"].schema, orient="row")
 
 
-def _actions(route: Revision, theirs: Published) -> pl.DataFrame:
+def _actions(route: DecodedRoute, theirs: Published) -> pl.DataFrame:
     """They publish no rules per second, so those are Baton's, put right where the two actions differ."""
     if authors_layout.ACTION_LABELS not in theirs:
         return route.table("actions")
@@ -91,7 +91,7 @@ def _actions(route: Revision, theirs: Published) -> pl.DataFrame:
     )
 
 
-def _usable(route: Revision, rows: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+def _usable(route: DecodedRoute, rows: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
     """The windows that have an input, each once. Of two that end together, a positive one stays."""
     stretches, end_s = route.table("stretches"), rows["end_s"].to_numpy()
     starts = stretches["start_s"].to_numpy()
@@ -105,7 +105,9 @@ def _usable(route: Revision, rows: pl.DataFrame, lost: Counter[str]) -> pl.DataF
     return distinct
 
 
-def _transition_windows(route: Revision, theirs: Published, events: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+def _transition_windows(
+    route: DecodedRoute, theirs: Published, events: pl.DataFrame, lost: Counter[str]
+) -> pl.DataFrame:
     rules = route.recipe.windows
     own = transition_windows(route.clock, route.stretches, events, route.recipe)
 
@@ -163,7 +165,7 @@ def _with_their_onsets(
 
 
 def _sampled(
-    route: Revision, rows: pl.DataFrame, events: pl.DataFrame, task: str, horizon_s: float, lost: Counter[str]
+    route: DecodedRoute, rows: pl.DataFrame, events: pl.DataFrame, task: str, horizon_s: float, lost: Counter[str]
 ) -> pl.DataFrame:
     kind = "handover" if task == "handover" else "takeover"
     named = pl.col("nearest_event_time") if "nearest_event_time" in rows.columns else pl.lit(None)
@@ -194,7 +196,7 @@ def _sampled(
     return with_onsets_over_horizon(windows, route.stretches, route.recipe.events)
 
 
-def _action_windows(route: Revision, theirs: Published, actions: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
+def _action_windows(route: DecodedRoute, theirs: Published, actions: pl.DataFrame, lost: Counter[str]) -> pl.DataFrame:
     own = action_windows(route.clock, route.stretches, actions, route.recipe.windows)
     multilabel = theirs.get(authors_layout.MULTILABEL_SAMPLES)
     rows = theirs.get(authors_layout.ACTION_SAMPLES, multilabel)

@@ -15,7 +15,7 @@ from baton_assets.home.routes import all_routes
 from baton_assets.privacy.forbidden import Forbidden
 from baton_assets.protocol import authors_layout
 from baton_assets.recordings import facts
-from baton_assets.versions.adopted import AdoptedRevision, published_rows
+from baton_assets.versions.adopted import AdoptedRoute, published_rows
 from baton_assets.versions.composition import undated
 
 _PLAIN = r"^(-?\d{1,9}(\.\d*)?([eE]-\d+)?|[A-Z]{1,4}\d?_\d{1,7})$"
@@ -30,7 +30,7 @@ def pseudonyms(routes: pl.DataFrame, shifts: Mapping[str, float]) -> pl.DataFram
 
 
 def real_names(
-    home: Home, routes: pl.DataFrame, shifts: Mapping[str, float], adopted: Sequence[AdoptedRevision]
+    home: Home, routes: pl.DataFrame, shifts: Mapping[str, float], adopted: Sequence[AdoptedRoute]
 ) -> pl.DataFrame:
     names = {one.route_id: (one.owner_names[0], one.name) for one in all_routes(home) if one.owner}
     theirs = (

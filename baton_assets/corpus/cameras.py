@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from baton_assets.corpus.revision import Revision, is_written
+from baton_assets.corpus.decoded_route import DecodedRoute, is_written
 from baton_assets.home.guard import home_around
 from baton_assets.home.routes import add_note, all_routes
 from baton_assets.home.versions import Pinned, read_plan
@@ -67,7 +67,7 @@ def damage_notes(decoding: Path) -> list[str]:
     return file.read_text().splitlines() if file.exists() else []
 
 
-def record_damage(route: Revision, file: SourceFile) -> None:
+def record_damage(route: DecodedRoute, file: SourceFile) -> None:
     """Add to the route's notes, and print it the first time. It names no path."""
     note = _note(file, _DAMAGED)
     with route.home.writing():
@@ -78,7 +78,7 @@ def record_damage(route: Revision, file: SourceFile) -> None:
             print(f"baton: {route.route_id}: {note}", file=sys.stderr)
 
 
-def camera_files(route: Revision, camera: str) -> list[SourceFile]:
+def camera_files(route: DecodedRoute, camera: str) -> list[SourceFile]:
     """The camera's videos, one for each segment, in order."""
     decoded = {(video.role, video.segment) for video in route.facts.decoded.videos}
     files = [file for file in route.source.files if (file.role, file.segment) in decoded]
@@ -88,13 +88,13 @@ def camera_files(route: Revision, camera: str) -> list[SourceFile]:
     return []
 
 
-def camera_segments(route: Revision, camera: str) -> list[Segment]:
+def camera_segments(route: DecodedRoute, camera: str) -> list[Segment]:
     """The camera's videos, but for those whose frames have no time."""
     segments = file_segments(route, camera_files(route, camera))
     return [one for one in segments if one.logged_s or route.source.format == "bundle"]
 
 
-def file_segments(route: Revision, files: Sequence[SourceFile]) -> list[Segment]:
+def file_segments(route: DecodedRoute, files: Sequence[SourceFile]) -> list[Segment]:
     """These videos of the route with their frames' times, read from where they lie now."""
     places = {(file.role, file.segment, file.size): file for file in _newest(route).source.files}
     times = read_table(route.file("frame_times")).partition_by("role", "segment", as_dict=True)
@@ -111,14 +111,16 @@ def file_segments(route: Revision, files: Sequence[SourceFile]) -> list[Segment]
     return segments
 
 
-def _newest(route: Revision) -> Revision:
+def _newest(route: DecodedRoute) -> DecodedRoute:
     """Recordings may have been moved since a version froze them; the newest decoding knows where to."""
     newest = [one.decoding for one in all_routes(route.home, [route.route_id]) if one.decoding]
-    return Revision(route.home, Pinned(route.route_id, newest[0]), route.recipe) if any(newest) else route
+    return DecodedRoute(route.home, Pinned(route.route_id, newest[0]), route.recipe) if any(newest) else route
 
 
-def frozen_routes(folder: VersionFolder) -> dict[str, Revision]:
+def frozen_routes(folder: VersionFolder) -> dict[str, DecodedRoute]:
     """Each route of a home's version as it was frozen; none for a folder that is not one."""
     home = home_around(folder.path)
     plan = read_plan(home, folder.path.name) if home and folder.path.parent == home.versions else None
-    return {pinned.route_id: Revision(home, pinned, plan.recipe) for pinned in plan.members} if home and plan else {}
+    return (
+        {pinned.route_id: DecodedRoute(home, pinned, plan.recipe) for pinned in plan.members} if home and plan else {}
+    )

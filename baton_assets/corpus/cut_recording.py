@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.protocol.audit.causality import Recut, changed_channels
 from baton_assets.protocol.grid import can_streams
 from baton_assets.recordings import archives, limits
@@ -22,7 +22,7 @@ _CUT_BETWEEN_S = (5, 30)
 _MOST_BYTES = 256 * limits.MIB
 
 
-def recut(route: Revision) -> Recut:
+def recut(route: DecodedRoute) -> Recut:
     """Call it in `home.writing()`."""
     decoded, source = route.facts.decoded, route.source
     first = min((file.segment for file in _signal_files(source)), default=0)

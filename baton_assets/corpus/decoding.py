@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from baton_assets.corpus.cameras import with_checked_videos
+from baton_assets.corpus.decoded_route import DecodedRoute, Facts
 from baton_assets.corpus.integrity import decoding_digest, intact_checksum, is_intact_decoding, record_decoding
 from baton_assets.corpus.profiles import profile_files
-from baton_assets.corpus.revision import Facts, Revision
 from baton_assets.corpus.staleness import DERIVED
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
@@ -35,10 +35,10 @@ class RouteJob:
     route_id: str
     source: str
     """As JSON, parsed by the worker: a corpus's file lists are large."""
-    revision: str | None
+    decoding: str | None
     """Its present one, if it was ever decoded."""
     current: bool
-    """That revision comes from this source and this decoder."""
+    """That decoding comes from this source and this decoder."""
     recipe: Recipe
     corrections: tuple[Correction, ...]
     threads: int
@@ -57,7 +57,7 @@ class Made:
 @dataclass(frozen=True)
 class Processed:
     route_id: str
-    revision: str
+    decoding: str
     decoded: Decoded
     quality: Assessment | None
     """None if that step was not asked for."""
@@ -67,7 +67,7 @@ class Processed:
     marks: tuple[str, ...]
     """The reader's, and the grid's checksum: the audit would refuse two routes that share either."""
     outdated: bool
-    """A new decoder could not replace the revision, because the source files are gone."""
+    """A new decoder could not replace the decoding, because the source files are gone."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,10 @@ def process(job: RouteJob) -> Processed | Failed | None:
             return None
         try:
             with file_lock(folder / "lock"):
-                if "signals" not in job.steps and not (job.current and is_intact_decoding(folder / str(job.revision))):
+                if "signals" not in job.steps and not (job.current and is_intact_decoding(folder / str(job.decoding))):
                     return None
-                revision, outdated = _revision(job, source, folder)
-                route = Revision(job.home, Pinned(job.route_id, revision, job.corrections), job.recipe)
+                decoding, outdated = _decoding(job, source, folder)
+                route = DecodedRoute(job.home, Pinned(job.route_id, decoding, job.corrections), job.recipe)
                 return _derive(route, job.steps, outdated, () if job.current or outdated else _file_mark(source))
         except RecordingError as error:
             return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
@@ -97,21 +97,21 @@ def process(job: RouteJob) -> Processed | Failed | None:
             return Failed(job.route_id, f"{source.path}: {type(error).__name__}: {error}", passing=True)
 
 
-def _revision(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
+def _decoding(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
     """Its name, and whether it is outdated."""
-    if not job.revision or not is_intact_decoding(folder / job.revision):
+    if not job.decoding or not is_intact_decoding(folder / job.decoding):
         return _decode(source, folder, job.threads), False
     if job.current:
-        return job.revision, False
-    old = Revision(job.home, Pinned(job.route_id, job.revision), job.recipe)
+        return job.decoding, False
+    old = DecodedRoute(job.home, Pinned(job.route_id, job.decoding), job.recipe)
     same_files = _sizes(old.source) == _sizes(source)
     try:
         new = _decode(source, folder, job.threads)
     except RecordingError:
         if same_files and not all(map(as_it_is_now, source.files)):
-            return job.revision, True
+            return job.decoding, True
         raise
-    if same_files and new != job.revision:
+    if same_files and new != job.decoding:
         from baton_assets.corpus.feature_reuse import carry_features
 
         carry_features(old, replace(old, pinned=Pinned(job.route_id, new)))
@@ -136,9 +136,9 @@ def _file_mark(source: Source) -> tuple[str, ...]:
     return ()
 
 
-def _derive(route: Revision, steps: Collection[str], outdated: bool, marks: tuple[str, ...]) -> Processed:
+def _derive(route: DecodedRoute, steps: Collection[str], outdated: bool, marks: tuple[str, ...]) -> Processed:
     decoded, quality = route.facts.decoded, route.quality() if "quality" in steps else None
-    made = {"signals": Made(route.pinned.revision, decoded.rows)} if "signals" in steps else {}
+    made = {"signals": Made(route.pinned.decoding, decoded.rows)} if "signals" in steps else {}
     made |= {"quality": Made(digest(quality.model_dump_json()), {})} if quality else {}
     files = {name: route.file(name) for name in ("events", "actions", "grid") if name in steps}
     for name, file in files.items():
@@ -152,31 +152,31 @@ def _derive(route: Revision, steps: Collection[str], outdated: bool, marks: tupl
         counts = {name: len(route.table(name)) for name in ("transition_windows", "action_windows")}
         made["windows"] = Made(digest([profile.checksums.get(name) for name in (*counts, "statistics")]), counts)
     names = {name: str(file.relative_to(route.path)) for name, file in files.items()}
-    return Processed(route.route_id, route.pinned.revision, decoded, quality, made, names, marks, outdated)
+    return Processed(route.route_id, route.pinned.decoding, decoded, quality, made, names, marks, outdated)
 
 
 def _decode(source: Source, folder: Path, threads: int) -> str:
-    """Decode into a new revision, named after its content."""
+    """Decode into a new decoding, named after its content."""
     for leftover in folder.glob(f".decoding*{PARTIAL}"):
         shutil.rmtree(leftover)
     with scratch_folder(folder / "decoding") as scratch:
         decoded = decode(source, scratch, threads).model_copy(update={"decoder": DECODER_VERSION})
         facts = Facts(decoded=with_checked_videos(source, decoded, folder / "video_checks.json"))
         (scratch / "facts.json").write_text(facts.model_dump_json())
-        revision = decoding_digest(scratch)
+        decoding = decoding_digest(scratch)
         (scratch / "source.json").write_text(source.model_dump_json())
-        if (folder / revision).exists():
-            intact = is_intact_decoding(folder / revision)
+        if (folder / decoding).exists():
+            intact = is_intact_decoding(folder / decoding)
             for file in scratch.iterdir():
                 if file.name == "source.json" or not intact:
-                    file.replace(folder / revision / file.name)
+                    file.replace(folder / decoding / file.name)
         else:
-            scratch.rename(folder / revision)
-        record_decoding(folder / revision)
-        return revision
+            scratch.rename(folder / decoding)
+        record_decoding(folder / decoding)
+        return decoding
 
 
-def restore_decoding(route: Revision) -> None:
+def restore_decoding(route: DecodedRoute) -> None:
     """Decode a route's recordings again if its decoded files have been changed. Call it in `home.writing()`."""
     if not is_intact_decoding(route.path):
         with file_lock(route.path.parent / "lock"), suppress(RecordingError):

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import Span, overlaps, set_overlaps
 from baton_assets.home.routes import Route, all_routes, marks_of, same_drives
@@ -29,7 +29,7 @@ class _Recording:
     route: Route
     format: str
     marks: set[str]
-    whole: Revision
+    whole: DecodedRoute
     """With nothing left out."""
 
     @cached_property
@@ -49,7 +49,7 @@ def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
     """Decide anew for the drives that these routes belong to. Give the routes whose left-out spans have changed."""
     changed, route_ids = [], set(route_ids)
     for group in (group for group in same_drives(home) if not group.isdisjoint(route_ids)):
-        with home.writing(), home.lock("revisions", shared=True):
+        with home.writing(), home.lock("decodings", shared=True):
             before, recipe = overlaps(home, group), home.recipe()
             originals, left_out = _decide(_best_first(home, group, before, recipe), recipe)
             set_overlaps(home, group, originals, left_out)
@@ -76,7 +76,7 @@ def _best_first(home: Home, group: set[str], left_out: Mapping[str, list[Span]],
                 route,
                 stored[route.route_id].source.format,
                 marks[route.route_id],
-                Revision(home, Pinned(route.route_id, route.decoding or ""), recipe),
+                DecodedRoute(home, Pinned(route.route_id, route.decoding or ""), recipe),
             )
             for route in all_routes(home, group)
         ),

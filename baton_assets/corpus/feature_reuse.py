@@ -3,12 +3,12 @@
 import polars as pl
 
 from baton_assets.corpus import feature_store
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.integrity import store_table
-from baton_assets.corpus.revision import Revision
 from baton_models.support.files import atomic, link, read_table
 
 
-def carry_features(old: Revision, new: Revision) -> None:
+def carry_features(old: DecodedRoute, new: DecodedRoute) -> None:
     """Where the route's clock has moved, imported rows move with it, and the others are left to be extracted."""
     shift_s, present = old.recorded_origin_s - new.recorded_origin_s, feature_store.records(new)
     for name, record in feature_store.records(old).items():

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.integrity import intact_checksum, record_table, store_table
-from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import corpus
 from baton_assets.home.versions import Pinned, members
@@ -42,26 +42,26 @@ class Record(BaseModel):
     rows: int
 
 
-def wanted_revisions(home: Home) -> dict[str, list[Revision]]:
+def wanted_decodings(home: Home) -> dict[str, list[DecodedRoute]]:
     """Per route, its present decoding if that is accepted, and then the older ones that versions froze."""
     recipe = home.recipe()
-    found: dict[str, list[Revision]] = {}
+    found: dict[str, list[DecodedRoute]] = {}
     present = [(one.route_id, one.decoding) for one in corpus(home) if one.status == "accepted" and one.decoding]
     frozen = sorted((one.route_id, one.decoding) for one in members(home))
-    for route_id, revision in sorted(dict.fromkeys([*present, *frozen]), key=lambda pair: pair[0]):
-        found.setdefault(route_id, []).append(Revision(home, Pinned(route_id, revision), recipe))
+    for route_id, decoding in sorted(dict.fromkeys([*present, *frozen]), key=lambda pair: pair[0]):
+        found.setdefault(route_id, []).append(DecodedRoute(home, Pinned(route_id, decoding), recipe))
     return found
 
 
-def feature_file(route: Revision, name: str) -> Path:
+def feature_file(route: DecodedRoute, name: str) -> Path:
     return route.path / "features" / f"{name}.parquet"
 
 
-def cache_folder(route: Revision) -> Path:
+def cache_folder(route: DecodedRoute) -> Path:
     return route.home.route(route.route_id) / "feature_cache"
 
 
-def records(route: Revision) -> dict[str, Record]:
+def records(route: DecodedRoute) -> dict[str, Record]:
     """The route's features, but for any whose file has been saved over. Those count as missing, and are made again."""
     with route.home.writing():
         return {
@@ -71,18 +71,18 @@ def records(route: Revision) -> dict[str, Record]:
         }
 
 
-def saved_over(route: Revision) -> list[str]:
+def saved_over(route: DecodedRoute) -> list[str]:
     """The features whose files are no longer the ones that Baton wrote."""
     with route.home.writing():
         return [name for name in _stored(route) if not _is_intact(route, name)]
 
 
-def _stored(route: Revision) -> list[str]:
+def _stored(route: DecodedRoute) -> list[str]:
     names = (file.stem for file in sorted((route.path / "features").glob("*.json")))
     return [name for name in names if feature_file(route, name).exists()]
 
 
-def _is_intact(route: Revision, name: str) -> bool:
+def _is_intact(route: DecodedRoute, name: str) -> bool:
     file = feature_file(route, name)
     if file.with_suffix(".sha256").exists():
         return intact_checksum(file) is not None
@@ -96,7 +96,7 @@ def _is_intact(route: Revision, name: str) -> bool:
 
 
 @contextmanager
-def writing(route: Revision) -> Iterator[None]:
+def writing(route: DecodedRoute) -> Iterator[None]:
     """Held for one write at a time, so that a withdrawal never waits for a model."""
     with route.home.writing():
         if not route.path.exists():
@@ -104,12 +104,12 @@ def writing(route: Revision) -> Iterator[None]:
         yield
 
 
-def on_clock(route: Revision, time_s: np.ndarray) -> np.ndarray:
+def on_clock(route: DecodedRoute, time_s: np.ndarray) -> np.ndarray:
     own = read_table(route.file("vehicle_dynamics"), ["time_s"])["time_s"].to_numpy()
     return (time_s >= own[0] - CLOCK_MARGIN_S) & (time_s <= own[-1] + CLOCK_MARGIN_S)
 
 
-def with_kinematics(route: Revision, time_s: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
+def with_kinematics(route: DecodedRoute, time_s: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
     """The 96 pose channels, from 51 values a row and the route's own speed."""
     vehicle, recipe = read_table(route.file("vehicle_dynamics"), ["time_s", "vEgo"]), route.recipe
     rows = latest_rows(vehicle["time_s"].to_numpy(), time_s, recipe.signals.max_age_s)
@@ -117,7 +117,7 @@ def with_kinematics(route: Revision, time_s: np.ndarray, keypoints: np.ndarray) 
     return pose_channels(time_s, keypoints.reshape(-1, 17, 3).astype(np.float32), moving)
 
 
-def save(route: Revision, name: str, time_s: np.ndarray, values: np.ndarray, method: str, inputs: str) -> None:
+def save(route: DecodedRoute, name: str, time_s: np.ndarray, values: np.ndarray, method: str, inputs: str) -> None:
     with writing(route):
         kept, file = on_clock(route, time_s), feature_file(route, name)
         # Without its record a feature counts as missing, so a crash between these writes can't mislabel any rows.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from baton_assets.corpus.decoded_route import DecodedRoute, is_written
 from baton_assets.corpus.dependencies import PROTOCOL_VERSION
 from baton_assets.corpus.integrity import intact_checksum
-from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.protocol.audit.profile import Profile, profile_route
 from baton_assets.support.digests import digest
 from baton_models.support.files import sha256, write_text
@@ -24,7 +24,7 @@ def files_digest(files: Mapping[str, Path]) -> str:
     return digest(PROTOCOL_VERSION, stats)
 
 
-def profile_files(route: Revision, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
+def profile_files(route: DecodedRoute, files: Mapping[str, Path], read: Callable[[str], pl.DataFrame]) -> Profile:
     """`read` gives the table that is in a file; whoever has just written it need not read it back."""
     memo = route.path / "derived" / f"summaries-{files_digest(files)}.json"
     if is_written(memo):

@@ -117,11 +117,11 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
         return False
     # What this run did not derive stays as it was, unless it was of another decoding.
     unknown = replace(route, faults=None, duration_s=None, events_file=None, actions_file=None)
-    kept, quality = route if route.decoding == result.revision else unknown, result.quality
-    damage = damage_notes(home.route(route.route_id) / result.revision)
+    kept, quality = route if route.decoding == result.decoding else unknown, result.quality
+    damage = damage_notes(home.route(route.route_id) / result.decoding)
     findings = Findings(
         decoded_from=route.decoded_from if result.outdated else decode_digest(route),
-        decoding=result.revision,
+        decoding=result.decoding,
         faults="; ".join(quality.faults) if quality else kept.faults,
         duration_s=quality.duration_s if quality else kept.duration_s,
         vehicle_rows=result.decoded.rows["vehicle_dynamics"],
@@ -137,7 +137,7 @@ def _enter(home: Home, route: Route, result: Processed | Failed) -> bool:
 def _delete_replaced(home: Home, before: Route) -> None:
     """Delete the decoding that the route had, unless it still has it or a version froze it."""
     if before.decoding:
-        with home.lock("revisions"):
+        with home.lock("decodings"):
             frozen = [one.decoding for one in members(home, [before.route_id])]
             if before.decoding not in (*frozen, *(one.decoding for one in all_routes(home, [before.route_id]))):
                 shutil.rmtree(home.route(before.route_id) / before.decoding, ignore_errors=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baton_assets.corpus.feature_store import wanted_revisions
+from baton_assets.corpus.feature_store import wanted_decodings
 from baton_assets.defs.assets.features import Extracted, feature_events
 from baton_assets.defs.events import report
 from baton_assets.defs.launch import Launcher
@@ -15,7 +15,7 @@ from baton_models.support.errors import BatonError
 
 
 def extract(launcher: Launcher, settings: Settings) -> Extracted:
-    wanted = wanted_revisions(launcher.home)
+    wanted = wanted_decodings(launcher.home)
     keys = [key for key in mirror_partitions(launcher.home, launcher.instance) if key in wanted]
     return launcher.run("extract_features", None, settings, range_tags(keys)) if keys else Extracted()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from baton_assets.corpus import feature_store
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.features.audit import absence, feature_faults
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan, require_published
@@ -53,7 +53,7 @@ def attach(home: Home, version: str) -> list[Attached]:
         assert plan is not None
         offers: dict[str, Offers] = {}
         changed: list[tuple[str, str]] = []
-        for route in (Revision(home, member, plan.recipe) for member in plan.members):
+        for route in (DecodedRoute(home, member, plan.recipe) for member in plan.members):
             for name, record in feature_store.records(route).items():
                 if record.rows or folder.file(f"features/{name}", route.route_id).exists():
                     offers.setdefault(name, {})[route.route_id] = feature_store.feature_file(route, name), record

@@ -6,7 +6,7 @@ from functools import partial
 
 from tqdm import tqdm
 
-from baton_assets.corpus.feature_store import wanted_revisions
+from baton_assets.corpus.feature_store import wanted_decodings
 from baton_assets.features.routes import NoModel, Outcome, make_features
 from baton_assets.features.settings import Settings
 from baton_assets.home.folder import Home
@@ -17,7 +17,7 @@ def extract_features(
     home: Home, route_ids: Collection[str], settings: Settings, kind: str
 ) -> tuple[list[Outcome], str | None]:
     """The routes' outcomes, and why the work could not go on, if so."""
-    wanted = wanted_revisions(home)
+    wanted = wanted_decodings(home)
     jobs = [wanted[one] for one in route_ids if one in wanted]
     work = partial(make_features, settings=settings, kind=kind)
     if os.environ.get("BATON_DASK_ADDRESS"):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.features.audit import null_share, sampled_windows
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan, require_published
@@ -23,7 +23,7 @@ def feature_coverage(home: Home, version: str) -> pl.DataFrame:
     with home.writing():
         plan, names = read_plan(home, version), feature_names(folder)
         assert plan is not None
-        for route in (Revision(home, member, plan.recipe) for member in plan.members):
+        for route in (DecodedRoute(home, member, plan.recipe) for member in plan.members):
             label = pl.col("label").replace_strict({0: "negative", 1: "positive"}, return_dtype=pl.String)
             transitions = sampled_windows(folder, route.route_id).select("task", label.alias("class"), "end_s")
             actions = read_table(folder.file("action_windows", route.route_id), ["label", "end_s"])

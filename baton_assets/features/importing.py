@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from baton_assets.corpus import feature_store
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.features.settings import POSE_HZ, pose_name, slug
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
@@ -102,7 +102,7 @@ def read_npz(file: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _pose_rows(
-    file: Path, route: Revision, time_s: np.ndarray, values: np.ndarray, hz: int
+    file: Path, route: DecodedRoute, time_s: np.ndarray, values: np.ndarray, hz: int
 ) -> tuple[np.ndarray, np.ndarray]:
     if values.shape[1] != 51:
         raise BatonError(f"{file}: pose needs 17 × (x, y, confidence) a row, not {values.shape[1]} values")
@@ -116,7 +116,7 @@ def _pose_rows(
     return ticks, feature_store.with_kinematics(route, ticks, points[latest_rows(time_s, ticks, np.inf)])
 
 
-def _import_file(decodings: list[Revision], file: Path, name: str, delay_s: float, pose_hz: int) -> bool:
+def _import_file(decodings: list[DecodedRoute], file: Path, name: str, delay_s: float, pose_hz: int) -> bool:
     newest = decodings[0]
     # The file is on today's clock, which an older decoding shares unless an earlier segment has arrived since.
     routes = [route for route in decodings if route.facts.decoded.origin_s == newest.facts.decoded.origin_s]
@@ -147,7 +147,7 @@ def imported_name(feature: str, encoder: str | None, pose_hz: int) -> str:
 def import_files(home: Home, files: Iterable[Path], name: str, delay_s: float, pose_hz: int = POSE_HZ) -> Imported:
     """Give each accepted route its file's rows. `delay_s` is how long after its stamp a row read its last frame."""
     matched, unmatched = match_routes(home, files)
-    result, wanted = Imported(unmatched=unmatched), feature_store.wanted_revisions(home)
+    result, wanted = Imported(unmatched=unmatched), feature_store.wanted_decodings(home)
     result.matched = len(matched.keys() & wanted.keys())
     for route_id, own in sorted(matched.items()):
         if route_id not in wanted:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from baton_assets.corpus import feature_store
 from baton_assets.corpus.cameras import ROLES, camera_files, camera_segments
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.features.computing import computed_rows
 from baton_assets.features.extraction import ROWS_VERSION, Extractor, extract
 from baton_assets.features.settings import ENCODERS, PAPER_VIEW, Settings, encoder_name, pose_name
@@ -68,7 +68,7 @@ def _map(file: Path, _source: str) -> "RoadMap":
     return read_map(file)
 
 
-def _from_video(route: Revision, name: str, camera: str, model: str, load: Callable[[], Extractor]) -> bool:
+def _from_video(route: DecodedRoute, name: str, camera: str, model: str, load: Callable[[], Extractor]) -> bool:
     files, record = camera_files(route, camera), feature_store.records(route).get(name)
     inputs = digest(ROWS_VERSION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
     if not files or (record and (record.inputs == inputs or record.method.startswith(feature_store.IMPORTED))):
@@ -88,7 +88,7 @@ def _from_video(route: Revision, name: str, camera: str, model: str, load: Calla
     return True
 
 
-def _video(route: Revision, settings: Settings) -> Iterator[str]:
+def _video(route: DecodedRoute, settings: Settings) -> Iterator[str]:
     if not route.facts.decoded.videos:
         return
     with _loading():
@@ -111,7 +111,7 @@ def _default_encoder() -> str:
     return default_encoder()
 
 
-def _pose(route: Revision, settings: Settings) -> Iterator[str]:
+def _pose(route: DecodedRoute, settings: Settings) -> Iterator[str]:
     def load() -> Extractor:
         with _loading():
             from baton_assets.features.pose import load_pose
@@ -124,7 +124,7 @@ def _pose(route: Revision, settings: Settings) -> Iterator[str]:
         yield name
 
 
-def _road(route: Revision, settings: Settings) -> Iterator[str]:
+def _road(route: DecodedRoute, settings: Settings) -> Iterator[str]:
     if not route.facts.decoded.rows.get("gps"):
         return
     with _loading():
@@ -149,7 +149,7 @@ def _road(route: Revision, settings: Settings) -> Iterator[str]:
             yield name
 
 
-def _installed(route: Revision, _settings: Settings, feature: Feature) -> Iterator[str]:
+def _installed(route: DecodedRoute, _settings: Settings, feature: Feature) -> Iterator[str]:
     method, record = f"{feature.name} {feature.code_version}", feature_store.records(route).get(feature.name)
     files = [route.file(name) for name in feature.reads]
     inputs = digest(*map(sha256, files))
@@ -161,7 +161,7 @@ def _installed(route: Revision, _settings: Settings, feature: Feature) -> Iterat
 _MAKERS = {"road": _road, "video": _video, "pose": _pose}
 
 
-def make_features(decodings: list[Revision], settings: Settings, kind: str) -> Outcome:
+def make_features(decodings: list[DecodedRoute], settings: Settings, kind: str) -> Outcome:
     """One kind of feature for each decoding of a route, newest first. NoModel and UsageError concern all routes."""
     newest, make = decodings[0], _MAKERS.get(kind) or partial(_installed, feature=feature_of(kind))
     outcome = Outcome(newest.route_id)

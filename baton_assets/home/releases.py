@@ -21,13 +21,12 @@ class Release:
     identity_check: str | None
     sign_off: str | None
     path: str
-    routes: Sequence[str] | None
-    """None stands for all of the version's."""
+    routes: Sequence[str]
 
 
 def logged_releases(home: Home) -> list[Release]:
     rows = map(dict, home.ledger.rows("SELECT * FROM releases ORDER BY rowid"))
-    return [Release(**row | {"routes": row["routes"] and json.loads(row["routes"])}) for row in rows]
+    return [Release(**row | {"routes": json.loads(row["routes"] or "[]")}) for row in rows]
 
 
 def log_release(home: Home, release: Release) -> int:

@@ -19,7 +19,7 @@ class Pinned:
     """A route as one version holds it."""
 
     route_id: str
-    revision: str
+    decoding: str
     corrections: tuple[Correction, ...] = ()
 
 
@@ -122,7 +122,7 @@ def write_plan(home: Home, plan: Plan, corrections: dict[str, Correction] | None
         # Selecting from routes leaves out any that was withdrawn while the plan was made.
         ledger.change_each(
             "INSERT INTO members SELECT ?, route_id, ?, ? FROM routes WHERE route_id = ?",
-            [(plan.name, m.revision, CORRECTIONS.dump_json(m.corrections).decode(), m.route_id) for m in plan.members],
+            [(plan.name, m.decoding, CORRECTIONS.dump_json(m.corrections).decode(), m.route_id) for m in plan.members],
         )
         ledger.change_each(
             "INSERT INTO corrections SELECT ?, route_id, ? FROM routes WHERE route_id = ?",

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.guard import home_around
 from baton_assets.home.versions import read_plan
 from baton_assets.paper.sheets import Entry, Sheet, share
@@ -38,17 +38,17 @@ def monitoring(bench: Benchmark) -> Sheet:
     return Sheet("Table 7", "Driver monitoring by day and night", entries, [_NOTE])
 
 
-def _routes(bench: Benchmark) -> list[Revision]:
+def _routes(bench: Benchmark) -> list[DecodedRoute]:
     """All of the version's routes as its home holds them, or none."""
     home = home_around(bench.folder.path)
     if not home or bench.folder.path.parent != home.versions or not (plan := read_plan(home, bench.info.name)):
         return []
     held = set(bench.routes["route_id"])
-    routes = [Revision(home, member, plan.recipe) for member in plan.members if member.route_id in held]
+    routes = [DecodedRoute(home, member, plan.recipe) for member in plan.members if member.route_id in held]
     return routes if len(routes) == len(held) and all(route.path.exists() for route in routes) else []
 
 
-def _instants(bench: Benchmark, route: Revision, pose: str | None) -> pl.DataFrame:
+def _instants(bench: Benchmark, route: DecodedRoute, pose: str | None) -> pl.DataFrame:
     """The light, faceProb and whether there is a pose, every EVERY_S seconds of a route."""
     folder, signals = bench.folder, bench.info.recipe.signals
     end_s = grid_times(read_table(folder.file("stretches", route.route_id)), signals)

@@ -97,7 +97,7 @@ class Forbidden:
 
 def _boxes(home: Home) -> dict[str, Box]:
     routes = [(route.route_id, route.decoding) for route in all_routes(home) if route.decoding]
-    files = {f"{home.route(route_id)}/{revision}/gps.parquet": route_id for route_id, revision in routes}
+    files = {f"{home.route(route_id)}/{decoding}/gps.parquet": route_id for route_id, decoding in routes}
     if not (present := list(filter(os.path.exists, files))):
         return {}
     fixes = pl.scan_parquet(present, glob=False, hive_partitioning=False, include_file_paths="file")

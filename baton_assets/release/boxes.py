@@ -14,7 +14,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from baton_assets.corpus.cameras import camera_files, file_segments
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.recordings.source import SourceFile
 from baton_assets.release.review import erase_review_pages
 from baton_assets.video.blur_boxes import BoxRow, DrawnBox
@@ -31,7 +31,7 @@ MAX_CLIP_DELAY_S = 0.25
 class Cut:
     """Where a blurred video lies in its route."""
 
-    route: Revision
+    route: DecodedRoute
     name: str
     role: str
     start_s: float
@@ -63,16 +63,16 @@ def clip_id(window_id: str) -> str:
     return "k" + hashlib.sha256(f"clip {window_id}".encode()).hexdigest()[:16]
 
 
-def video_name(route: Revision, role: str, segment: int) -> str:
+def video_name(route: DecodedRoute, role: str, segment: int) -> str:
     return f"{route.route_id}-{role}-{segment}"
 
 
-def clip_cut(route: Revision, clip: str, end_s: float) -> Cut:
+def clip_cut(route: DecodedRoute, clip: str, end_s: float) -> Cut:
     length_s, role = route.recipe.windows.length_s, camera_files(route, "road")[0].role
     return Cut(route, clip, role, end_s - length_s, length_s, MAX_CLIP_DELAY_S)
 
 
-def file_cut(route: Revision, file: SourceFile) -> Cut:
+def file_cut(route: DecodedRoute, file: SourceFile) -> Cut:
     (segment,), name = file_segments(route, [file]), video_name(route, file.role, file.segment)
     if not segment.logged_s:
         with segment.open() as content:
@@ -119,11 +119,11 @@ def _on_device_clock(cut: Cut, box: DrawnBox) -> DrawnBox:
     return _moved(within, cut.device_start_s, cut.device_start_s + cut.delay_s)
 
 
-def _file(route: Revision, name: str) -> Path:
+def _file(route: DecodedRoute, name: str) -> Path:
     return route.home.route(route.route_id) / "patches" / f"{name}.json"
 
 
-def _stored(version: VersionFolder, route: Revision) -> dict[str, _Stored]:
+def _stored(version: VersionFolder, route: DecodedRoute) -> dict[str, _Stored]:
     """By the video that they were drawn on. Format 1 stored a bare list, in seconds into that video."""
     found = {}
     for file in sorted(_file(route, "").parent.glob("[!.]*.json")):
@@ -136,7 +136,7 @@ def _stored(version: VersionFolder, route: Revision) -> dict[str, _Stored]:
     return found
 
 
-def _cut_named(version: VersionFolder, route: Revision, name: str) -> Cut | None:
+def _cut_named(version: VersionFolder, route: DecodedRoute, name: str) -> Cut | None:
     for file in route.source.files:
         if video_name(route, file.role, file.segment) == name:
             return file_cut(route, file)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan
 from baton_assets.privacy.forbidden import WALL_CLOCK_S
@@ -23,7 +23,7 @@ def require_undated(home: Home, version: VersionFolder) -> None:
     except (OSError, pl.exceptions.PolarsError):
         raise BatonError(f"{name} is damaged: `baton verify {name}` names the files") from None
     plan = read_plan(home, name)
-    routes = {member.route_id: Revision(home, member, plan.recipe) for member in plan.members} if plan else {}
+    routes = {member.route_id: DecodedRoute(home, member, plan.recipe) for member in plan.members} if plan else {}
     dated = sorted(
         files[file]
         for file, start_s, end_s in spans.rows()
@@ -41,6 +41,6 @@ def require_undated(home: Home, version: VersionFolder) -> None:
         )
 
 
-def _kept_its_own_clock(route: Revision) -> bool:
+def _kept_its_own_clock(route: DecodedRoute) -> bool:
     """A log's times count from its own start. A bundle's were left as they came, until decoders noted their version."""
     return route.facts.decoded.decoder is None and route.facts.decoded.origin_s == 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version as installed_version
 from pathlib import Path
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan, require_published
 from baton_assets.privacy.forbidden import Forbidden
@@ -82,12 +82,12 @@ def release(home: Home, name: str, request: Request) -> Released | spot_check.Sp
     )
 
 
-def _routes(home: Home, name: str, request: Request) -> list[Revision]:
+def _routes(home: Home, name: str, request: Request) -> list[DecodedRoute]:
     plan = read_plan(home, name)
     if plan is None or not plan.members:
         raise BatonError(f"{name} has no route left to release")
     asked = {route_of(home, plan, route).pinned for route in request.routes}
-    return [Revision(home, member, plan.recipe) for member in plan.members if member in asked or not asked]
+    return [DecodedRoute(home, member, plan.recipe) for member in plan.members if member in asked or not asked]
 
 
 def _terms(request: Request, scheme: str | None) -> Terms:

@@ -11,7 +11,7 @@ import polars as pl
 from tqdm import tqdm
 
 from baton_assets.corpus.cameras import file_segments
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import require_unchanged
 from baton_assets.recordings.source import SourceFile, Video
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Clip:
-    route: Revision
+    route: DecodedRoute
     video: Video
     blurred: Path
     """Under the route's folder, with its contact sheet beside it."""
@@ -50,7 +50,7 @@ class SpotCheck:
     page: Path
 
 
-def prepare(home: Home, info: VersionInfo, routes: Sequence[Revision], request: Request) -> SpotCheck:
+def prepare(home: Home, info: VersionInfo, routes: Sequence[DecodedRoute], request: Request) -> SpotCheck:
     """Blur what has not been blurred yet, and write the page to look through."""
     wanted = [(route, video) for route in routes for video in _videos(route, request)]
     if request.video and not wanted:
@@ -92,11 +92,11 @@ def copy_video(clips: Sequence[Clip], release: Path) -> None:
         )
 
 
-def _source_file(route: Revision, video: Video) -> SourceFile:
+def _source_file(route: DecodedRoute, video: Video) -> SourceFile:
     return next(file for file in route.source.files if (file.role, file.segment) == (video.role, video.segment))
 
 
-def _cut(route: Revision, video: Video) -> Cut:
+def _cut(route: DecodedRoute, video: Video) -> Cut:
     file = _source_file(route, video)
     try:
         return file_cut(route, file)
@@ -104,7 +104,7 @@ def _cut(route: Revision, video: Video) -> Cut:
         raise BatonError(f"{file.label}: {error}") from None
 
 
-def _videos(route: Revision, request: Request) -> list[Video]:
+def _videos(route: DecodedRoute, request: Request) -> list[Video]:
     """Every camera for the restricted tier; else each segment's smallest road video."""
     videos = sorted(route.facts.decoded.videos, key=lambda video: (video.role, video.segment))
     if request.tier == "restricted":

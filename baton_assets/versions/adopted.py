@@ -1,9 +1,9 @@
 """An adopted version inside the home. Each route keeps its own share of the authors' tables, and takes it along if
 it is withdrawn.
 
-routes/ROUTE_ID/REVISION/adopted/VERSION/published.parquet    its rows of every file, as text
-routes/ROUTE_ID/REVISION/adopted/VERSION/adoption.json        which files those were
-routes/ROUTE_ID/REVISION/adopted/VERSION/TABLE.parquet        the same as Baton's tables
+routes/ROUTE_ID/DECODING/adopted/VERSION/published.parquet    its rows of every file, as text
+routes/ROUTE_ID/DECODING/adopted/VERSION/adoption.json        which files those were
+routes/ROUTE_ID/DECODING/adopted/VERSION/TABLE.parquet        the same as Baton's tables
 """
 
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel
 
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.integrity import intact_checksum, record_table, store_table
-from baton_assets.corpus.revision import Revision
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan, was_adopted
 from baton_assets.protocol.authors_layout import split_file
@@ -43,7 +43,7 @@ class Adoption(BaseModel):
 
 
 @dataclass
-class AdoptedRevision(Revision):
+class AdoptedRoute(DecodedRoute):
     """Its labels and windows are the authors'. Once an erratum corrects its labels, Baton draws its windows anew."""
 
     version: str
@@ -96,25 +96,25 @@ def is_adopted(home: Home, plan: Plan) -> bool:
     return was_adopted(home, plan.family)
 
 
-def adopted_routes(home: Home, plan: Plan) -> list[AdoptedRevision]:
-    return [AdoptedRevision(home, member, plan.recipe, plan.family) for member in plan.members]
+def adopted_routes(home: Home, plan: Plan) -> list[AdoptedRoute]:
+    return [AdoptedRoute(home, member, plan.recipe, plan.family) for member in plan.members]
 
 
-def routes_of(home: Home, plan: Plan) -> list[Revision]:
+def routes_of(home: Home, plan: Plan) -> list[DecodedRoute]:
     """A version's routes, with the labels that it froze."""
     if is_adopted(home, plan):
         return list(adopted_routes(home, plan))
-    return [Revision(home, member, plan.recipe) for member in plan.members]
+    return [DecodedRoute(home, member, plan.recipe) for member in plan.members]
 
 
-def published_rows(routes: Sequence[AdoptedRevision], file: str) -> pl.DataFrame:
+def published_rows(routes: Sequence[AdoptedRoute], file: str) -> pl.DataFrame:
     """These routes' rows of one file, in its order, each with the route's `pseudonym`."""
     paths = [route.adopted / "published.parquet" for route in routes]
     rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False).filter(file=file).sort("row")
     return rows.select("pseudonym", *routes[0].adoption().files[file]).collect()
 
 
-def with_published_splits(own: Assignment, routes: Sequence[AdoptedRevision]) -> Assignment:
+def with_published_splits(own: Assignment, routes: Sequence[AdoptedRoute]) -> Assignment:
     """As they were published, faults and all. A route in two parts can't be served, so its scheme is left out."""
     table, left_out, unusable = own.table, dict(own.left_out), dict(own.unusable)
     for scheme in (scheme for scheme in SCHEMES if split_file(scheme) in routes[0].adoption().files):

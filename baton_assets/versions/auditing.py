@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from baton_assets.corpus.cut_recording import recut
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.profiles import files_digest, profile_files
-from baton_assets.corpus.revision import Revision
 from baton_assets.home import withdrawals
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned, Plan, read_plan
@@ -88,7 +88,7 @@ def _profiles(
     home: Home, plan: Plan, folder: VersionFolder, read: Callable[[str, str], pl.DataFrame]
 ) -> dict[str, Profile]:
     def profile(member: Pinned) -> tuple[str, Profile]:
-        route, files = Revision(home, member, plan.recipe), _files(folder, member)
+        route, files = DecodedRoute(home, member, plan.recipe), _files(folder, member)
         return member.route_id, profile_files(route, files, lambda table: read(table, member.route_id))
 
     return dict(sorted(spread(profile, plan.members, "audit", on="here")))
@@ -110,7 +110,7 @@ def _findings(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str,
 
 def _table_evidence(home: Home, plan: Plan, folder: VersionFolder, profiles: dict[str, Profile]) -> Iterator[Evidence]:
     routes, splits = folder.routes(), folder.splits()
-    marks = {member.route_id: Revision(home, member, plan.recipe).marks() for member in plan.members}
+    marks = {member.route_id: DecodedRoute(home, member, plan.recipe).marks() for member in plan.members}
     yield from coverage(routes, splits, profiles, marks, plan.recipe)
     yield disjointness.groups(routes, splits, folder.info().leaking_schemes)
     yield disjointness.channels(catalogue_of(plan.recipe))
@@ -124,7 +124,7 @@ def _causality(home: Home, plan: Plan, folder: VersionFolder, drawn: list[Pinned
     draws = Counter(drawn[index % len(drawn)] for index in range(plan.recipe.audit.causality_windows))
     rebuilt = spread(partial(_rebuild, home, plan, folder), list(draws.items()), "causality", on="here")
     comparisons = [comparison for comparisons in rebuilt for comparison in comparisons]
-    routes = [Revision(home, member, plan.recipe) for member in drawn[:RECUT_ROUTES]]
+    routes = [DecodedRoute(home, member, plan.recipe) for member in drawn[:RECUT_ROUTES]]
     return causality(comparisons, spread(recut, routes, "causality", on="here"))
 
 
@@ -156,6 +156,6 @@ def _rebuild(home: Home, plan: Plan, draft: VersionFolder, draw: tuple[Pinned, i
     if len(ends) < count:
         ends = read_table(draft.file("action_windows", member.route_id), ["end_s"])["end_s"]
     order = np.random.PCG64([plan.recipe.windows.seed, *member.route_id.encode()]).random_raw(len(ends)).argsort()
-    route = Revision(home, member, plan.recipe)
+    route = DecodedRoute(home, member, plan.recipe)
     streams = route.streams | can_streams(route.path, plan.recipe)
     return [compare_cut(member.route_id, end_s, streams, stored, plan.recipe) for end_s in ends.gather(order[:count])]

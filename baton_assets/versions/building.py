@@ -10,9 +10,9 @@ from enum import IntEnum
 from itertools import product
 from pathlib import Path
 
+from baton_assets.corpus.decoded_route import DecodedRoute, is_written
 from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
-from baton_assets.corpus.revision import Revision, is_written
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Plan, check_name, is_published, published, read_plan
 from baton_assets.home.withdrawals import Withdrawn, withdrawals_pending
@@ -122,14 +122,14 @@ def _tables(stage: Stage) -> Sequence[str]:
     return [table for table in ROUTE_TABLES if table != "statistics" or stage >= Stage.STATISTICS]
 
 
-def _unlink_changed(draft: VersionFolder, routes: list[Revision]) -> None:
+def _unlink_changed(draft: VersionFolder, routes: list[DecodedRoute]) -> None:
     """A draft shares its files with the routes. If one of those was changed meanwhile, the table is linked anew."""
     for table in ROUTE_TABLES:
         if not all(is_intact_decoding(route.path) and route.has(table) for route in routes):
             shutil.rmtree(draft.path / table, ignore_errors=True)
 
 
-def _derive(job: tuple[Revision, Sequence[str]]) -> None:
+def _derive(job: tuple[DecodedRoute, Sequence[str]]) -> None:
     # A copy, so that the frames which it loads are let go with it.
     route = replace(job[0])
     with route.home.writing():
@@ -140,7 +140,7 @@ def _derive(job: tuple[Revision, Sequence[str]]) -> None:
 
 
 def _advance(
-    home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder, stage: Stage
+    home: Home, plan: Plan, routes: list[DecodedRoute], people: dict[str, str], draft: VersionFolder, stage: Stage
 ) -> None:
     if not (draft.path / "routes.parquet").exists():
         shutil.rmtree(draft.path.parent, ignore_errors=True)
@@ -156,7 +156,9 @@ def _advance(
             raise AuditFailed(plan.name, failed)
 
 
-def _write_splits(home: Home, plan: Plan, routes: list[Revision], people: dict[str, str], draft: VersionFolder) -> None:
+def _write_splits(
+    home: Home, plan: Plan, routes: list[DecodedRoute], people: dict[str, str], draft: VersionFolder
+) -> None:
     splits = split_routes(home, plan, routes, people)
     info = VersionInfo(name=plan.name, parent=plan.parent, simulated=home.simulated, recipe=plan.recipe)
     if is_adopted(home, plan) and not plan.patch:
@@ -169,7 +171,7 @@ def _write_splits(home: Home, plan: Plan, routes: list[Revision], people: dict[s
     draft.write_info(info)
 
 
-def _link_table(folder: Path, routes: list[Revision]) -> None:
+def _link_table(folder: Path, routes: list[DecodedRoute]) -> None:
     with atomic_folder(folder) as scratch:
         for route in routes:
             link(replace(route).file(folder.name), scratch / f"{route.route_id}.parquet")

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from baton_assets.corpus.revision import Revision, is_written
+from baton_assets.corpus.decoded_route import DecodedRoute, is_written
 from baton_assets.protocol.sun import light
 from baton_assets.versions.composition import DAYLIGHT, Daylight
 from baton_models.store.folder import VersionFolder
@@ -28,7 +28,7 @@ def light_seconds(stretches: pl.DataFrame, gps: pl.DataFrame, started_at: dateti
     return seconds
 
 
-def write_daylight(folder: VersionFolder, routes: Iterable[Revision]) -> None:
+def write_daylight(folder: VersionFolder, routes: Iterable[DecodedRoute]) -> None:
     """Call it inside `home.writing()` or `home.erasing()`."""
     seconds: Counter[str] = Counter()
     for route in routes:
@@ -37,7 +37,7 @@ def write_daylight(folder: VersionFolder, routes: Iterable[Revision]) -> None:
     write_text(folder.path / DAYLIGHT, totals.model_dump_json(indent=2) + "\n")
 
 
-def _remembered(route: Revision) -> dict[str, float]:
+def _remembered(route: DecodedRoute) -> dict[str, float]:
     memo = route.path / "derived" / f"daylight-{route.recipe.signals.digest()}.json"
     if not is_written(memo):
         gps = read_table(route.file("gps"), ["time_s", "latitude", "longitude"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
@@ -71,7 +71,7 @@ def _has_fault(home: Home, plan: Plan, route_id: str, fix: Correction) -> bool:
     return lacks and (fix.what == "drop_route" or not is_adopted(home, plan))
 
 
-def _correction(route: Revision, erratum: Erratum) -> Correction:
+def _correction(route: DecodedRoute, erratum: Erratum) -> Correction:
     if erratum.action:
         return _action_correction(route, *erratum.action)
     if event := erratum.remove_event or erratum.add_event:
@@ -117,7 +117,7 @@ def plan_patch(home: Home, base: Plan, reason: str, fixes: dict[str, Correction]
     return name
 
 
-def route_of(home: Home, base: Plan, route: str) -> Revision:
+def route_of(home: Home, base: Plan, route: str) -> DecodedRoute:
     """By its pseudonym, or by its own name where only one route has that."""
     named = [one.route_id for one in all_routes(home) if route in (one.route_id, one.name)]
     found = [one for one in routes_of(home, base) if one.route_id in named]
@@ -126,7 +126,7 @@ def route_of(home: Home, base: Plan, route: str) -> Revision:
     return found[0]
 
 
-def _event_correction(route: Revision, kind: str, old_s: float | None, new_s: float | None) -> Correction:
+def _event_correction(route: DecodedRoute, kind: str, old_s: float | None, new_s: float | None) -> Correction:
     """Remove, add or move an event. Times are on the route's clock."""
     if kind not in KINDS:
         raise UsageError(f"{kind!r} is no kind of event; choose from {', '.join(KINDS)}")
@@ -140,7 +140,7 @@ def _event_correction(route: Revision, kind: str, old_s: float | None, new_s: fl
     return Correction(what="event", label=kind, old_s=old, new_s=new)
 
 
-def _action_correction(route: Revision, action: str, start_s: float, end_s: float) -> Correction:
+def _action_correction(route: DecodedRoute, action: str, start_s: float, end_s: float) -> Correction:
     if action not in ACTIONS:
         raise UsageError(f"{action!r} is no action; choose from {', '.join(ACTIONS)}")
     start_s, end_s = start_s - NEAR_S, end_s + NEAR_S

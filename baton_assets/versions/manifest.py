@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
 from baton_assets.home.versions import Plan, seniority
@@ -18,7 +18,7 @@ def contributors(home: Home) -> dict[str, str]:
     return {route.route_id: route.contributor_id or route.route_id for route in all_routes(home)}
 
 
-def route_table(routes: Sequence[Revision], people: dict[str, str]) -> pl.DataFrame:
+def route_table(routes: Sequence[DecodedRoute], people: dict[str, str]) -> pl.DataFrame:
     events = pl.scan_parquet([route.file("events") for route in routes], glob=False, hive_partitioning=False)
     counts = {(route_id, kind): n for route_id, kind, n in events.group_by("route_id", "kind").len().collect().rows()}
     rows = []
@@ -38,7 +38,7 @@ def route_table(routes: Sequence[Revision], people: dict[str, str]) -> pl.DataFr
     return pl.DataFrame(rows, schema=TABLES["routes"].schema)
 
 
-def split_routes(home: Home, plan: Plan, routes: Sequence[Revision], people: dict[str, str]) -> Assignment:
+def split_routes(home: Home, plan: Plan, routes: Sequence[DecodedRoute], people: dict[str, str]) -> Assignment:
     orders = {route.route_id: route.sort_key for route in all_routes(home)}
     first_published = seniority(home)
     members = [

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
-from baton_assets.corpus.revision import Revision
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes, corpus
@@ -80,7 +80,7 @@ def plan_version(
 
 def write_requested(home: Home, name: str, request: Request) -> Plan:
     """Plan the version from the corpus and the versions as they are now. Hold its lock, `version-NAME`."""
-    with home.lock("revisions", shared=True):
+    with home.lock("decodings", shared=True):
         parent = _parent(home, request.parent, request.no_parent)
         recipe = _recipe(home, name, parent, request.recipe)
         choices = _candidates(home, parent, recipe, request.routes)
@@ -131,7 +131,7 @@ def _with_seed_of(earlier: Recipe, recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"splits": recipe.splits.model_copy(update={"seed": earlier.splits.seed})})
 
 
-def _candidates(home: Home, parent: Plan | None, recipe: Recipe, only: list[str] | None) -> list[list[Revision]]:
+def _candidates(home: Home, parent: Plan | None, recipe: Recipe, only: list[str] | None) -> list[list[DecodedRoute]]:
     """Per route, its present decoding, and then the one that the parent froze, in case it is since spoilt or cut."""
     corrections = versions.corrections_in_force(home)
     frozen = {member.route_id: member for member in parent.members} if parent else {}
@@ -142,11 +142,11 @@ def _candidates(home: Home, parent: Plan | None, recipe: Recipe, only: list[str]
         present = [] if route.failure else [Pinned(route_id, route.decoding or "")]
         pins = [*present, *([frozen[route_id]] if route_id in frozen else [])]
         distinct = dict.fromkeys(replace(pin, corrections=corrections.get(route_id, ())) for pin in pins)
-        choices.append([Revision(home, pin, recipe) for pin in distinct])
+        choices.append([DecodedRoute(home, pin, recipe) for pin in distinct])
     return [choice for choice in choices if choice]
 
 
-def _first_accepted(choice: list[Revision]) -> Pinned | None:
+def _first_accepted(choice: list[DecodedRoute]) -> Pinned | None:
     with choice[0].home.writing():
         stored = [one for one in choice if one.path.exists()]
         for route in stored[:1]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.corpus.cameras import frozen_routes
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.guard import guard_of, home_around
 from baton_assets.home.routes import all_routes
@@ -28,7 +28,7 @@ class Place:
     route_id: str
     folder: VersionFolder | None
     """None for a route that is in no version."""
-    route: Revision | None
+    route: DecodedRoute | None
     """None away from the home, where there is no video."""
     recipe: Recipe
     caption: str
@@ -63,7 +63,7 @@ def in_home(home: Home, what: str) -> Place:
     consented = all_routes(home, [route_id])[0].consented
     if not (decodings[route_id] and consented):
         raise BatonError(f"{route_id} is held or could not be decoded, so it can't be shown: `baton status` says why")
-    route = Revision(home, Pinned(route_id, decodings[route_id]), home.recipe())
+    route = DecodedRoute(home, Pinned(route_id, decodings[route_id]), home.recipe())
     caption = "in no version" + (", simulated" if home.simulated else "")
     return Place(route_id, None, route, route.recipe, caption, home.route(route_id) / "shown", partial(_present, route))
 
@@ -73,7 +73,7 @@ def is_window(what: str) -> bool:
 
 
 @contextmanager
-def _present(route: Revision) -> Iterator[None]:
+def _present(route: DecodedRoute) -> Iterator[None]:
     with route.home.writing():
         if not route.path.exists():
             raise BatonError(f"{route.route_id} was withdrawn meanwhile")

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import read_plan
 from baton_assets.privacy.terms import SAMPLE, TERMS
@@ -47,7 +47,9 @@ def erase_and_describe(
 
 def _recount_daylight(folder: VersionFolder, info: VersionInfo, home: Home | None) -> None:
     plan, held = read_plan(home, info.name) if home else None, set(folder.routes()["route_id"])
-    routes = [Revision(home, one, plan.recipe) for one in plan.members if one.route_id in held] if home and plan else []
+    routes = (
+        [DecodedRoute(home, one, plan.recipe) for one in plan.members if one.route_id in held] if home and plan else []
+    )
     if plan and len(routes) == len(held) and all(route.path.exists() for route in routes):
         write_daylight(folder, routes)
     else:

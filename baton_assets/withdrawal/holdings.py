@@ -38,8 +38,8 @@ def describe(home: Home, device: Device) -> str:
         lines += [f"    {route.reason}"] if route.reason else []
         holding = {one.version for one in frozen if one.route_id == route.route_id}
         lines += [f"    in {', '.join(names)}"] if (names := [name for name in versions if name in holding]) else []
-    ids, holding = {route.route_id for route in routes}, {one.version for one in frozen}
-    copies = [one for one in logged_releases(home) if (ids & set(one.routes) if one.routes else one.version in holding)]
+    ids = {route.route_id for route in routes}
+    copies = [one for one in logged_releases(home) if ids & set(one.routes)]
     lines.append(f"\n{counted(len(copies), 'release or export')} with their data")
     for copy in copies:
         recipient = f", for {copy.recipient}" if copy.recipient else ""

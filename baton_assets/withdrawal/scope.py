@@ -66,7 +66,7 @@ def find_scope(home: Home, named: Named) -> Scope:
     files = {file.path for source in sources_of(home, route_ids) for file in source.files}
     files |= set(filter(os.path.exists, spare_files(home, route_ids)))
     outside = sorted(file for file in files if not holds(home, file) and not file.endswith(REPLACED))
-    copies = _copies(home, versions, route_ids)
+    copies = _copies(home, route_ids)
     unlisted = sorted({source.path for source in find(home.inbox) if source.fault} - files)
     rest = (one for one in unowned if named.devices and one.route_id not in route_ids and one.status == "held")
     drives, nobodys = [*named.drives, *sorted(marks)], [f"{one.route_id}  {one.source_path}" for one in rest]
@@ -94,11 +94,11 @@ def _emptied(version: Path, route_ids: Sequence[str]) -> list[str]:
     return []
 
 
-def _copies(home: Home, versions: Sequence[str], route_ids: Sequence[str]) -> list[str]:
+def _copies(home: Home, route_ids: Sequence[str]) -> list[str]:
     """Those that lie outside the home, and those inside it that were made for someone, who has their own."""
     found = set()
     for one in logged_releases(home):
-        has_them = set(one.routes) & set(route_ids) if one.routes else one.version.partition(" ")[0] in versions
+        has_them = set(one.routes) & set(route_ids)
         if has_them and one.recipient:
             found.add(f"{one.path} ({one.tier} tier, given to {one.recipient})")
         elif has_them and not Path(one.path).is_relative_to(home.path):

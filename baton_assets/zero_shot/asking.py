@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from baton_assets.corpus.cameras import camera_segments, frozen_routes
-from baton_assets.corpus.revision import Revision
+from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.support.pool import cores
 from baton_assets.support.prefetch import ordered_map
@@ -108,7 +108,7 @@ def _messages(
                 yield question, None
 
 
-def _frames(route: Revision, questions: Sequence[Question]) -> dict[Shot, bytes]:
+def _frames(route: DecodedRoute, questions: Sequence[Question]) -> dict[Shot, bytes]:
     filmed = {video.camera for video in route.facts.decoded.videos}
     possible = [question for question in questions if all(shot.camera in filmed for shot in question.shots)]
     shots, frames = {shot for question in possible for shot in question.shots}, dict[Shot, bytes]()

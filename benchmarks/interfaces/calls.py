@@ -120,13 +120,13 @@ def sensitivity() -> object:
 
 
 def features() -> None:
-    from baton_assets.corpus.feature_store import wanted_revisions
+    from baton_assets.corpus.feature_store import wanted_decodings
     from baton_assets.features.attaching import attach
     from baton_assets.features.corpus import extract_features
     from baton_assets.features.settings import KINDS, Settings
 
     for kind in KINDS:
-        extract_features(_home(), list(wanted_revisions(_home())), Settings(encoder="tiny/encoder"), kind)
+        extract_features(_home(), list(wanted_decodings(_home())), Settings(encoder="tiny/encoder"), kind)
     attach(_home(), "v1")
 
 

@@ -47,7 +47,7 @@ def test_a_route_whose_files_are_gone_stays_until_they_are_back(baton, tmp_path,
 def test_features_and_errata_follow_the_route(baton, tmp_path, upgrade, shift_s, kept):
     baton("ingest", write_fleet(tmp_path / "in", [0], [0], seconds=60), "--consent", "x")
     baton("freeze", "v1")
-    ((route_id, (old,)),) = feature_store.wanted_revisions(baton.home).items()
+    ((route_id, (old,)),) = feature_store.wanted_decodings(baton.home).items()
     (kind, wrong_s), *others = baton.sql("SELECT kind, time_s FROM events ORDER BY time_s")
     baton("erratum", "v1", "--route", route_id, "--remove-event", kind, wrong_s, "--reason", "a bounce")
     for name, method in (("video_road.mine", feature_store.IMPORTED), ("video_cabin.made", "an encoder")):
@@ -56,7 +56,7 @@ def test_features_and_errata_follow_the_route(baton, tmp_path, upgrade, shift_s,
     upgrade(shift_s)
     baton("ingest")
 
-    new, _ = feature_store.wanted_revisions(baton.home)[route_id]
+    new, _ = feature_store.wanted_decodings(baton.home)[route_id]
     assert set(feature_store.records(new)) == kept
     assert read_table(feature_store.feature_file(new, "video_road.mine"))["time_s"].to_list() == [
         10 - shift_s,

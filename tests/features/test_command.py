@@ -64,7 +64,7 @@ def files_of(frozen, feature):
 
 
 def revisions(home):
-    return [route for route, *_ in feature_store.wanted_revisions(home).values()]
+    return [route for route, *_ in feature_store.wanted_decodings(home).values()]
 
 
 def table(home, capsys, *arguments):

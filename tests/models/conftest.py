@@ -19,17 +19,17 @@ def uneven_drive(number):
 
 
 @pytest.fixture(scope="session")
-def frozen(tmp_path_factory):
+def built(tmp_path_factory):
     """A version that no test writes to, in a folder whose name would be a glob."""
     return build_version(tmp_path_factory.mktemp("a [b] *") / "v1", 20, 1, uneven_drive)
 
 
 @pytest.fixture(scope="session")
-def bench(frozen):
-    return Benchmark(frozen)
+def bench(built):
+    return Benchmark(built)
 
 
 @pytest.fixture
-def version(frozen, tmp_path):
+def version(built, tmp_path):
     """A copy to train in."""
-    return shutil.copytree(frozen, tmp_path / "copy [1]")
+    return shutil.copytree(built, tmp_path / "copy [1]")

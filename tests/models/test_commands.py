@@ -34,18 +34,18 @@ def rows(bench):
 
 
 @pytest.fixture
-def evaluate(baton, frozen, tmp_path):
+def evaluate(baton, built, tmp_path):
     def run(content, *options, task="takeover"):
         text = content if isinstance(content, str) else content.select("window_id", "score").write_csv()
         (tmp_path / "p[1].csv").write_text(text)
-        return baton("evaluate", frozen, tmp_path / "p[1].csv", "--task", task, "--format", "csv", *options)
+        return baton("evaluate", built, tmp_path / "p[1].csv", "--task", task, "--format", "csv", *options)
 
     return run
 
 
 @pytest.fixture(scope="module")
-def trained(frozen, tmp_path_factory):
-    version = shutil.copytree(frozen, tmp_path_factory.mktemp("trained") / "v1")
+def trained(built, tmp_path_factory):
+    version = shutil.copytree(built, tmp_path_factory.mktemp("trained") / "v1")
     for model, task, quick in (
         ("base_rate", "takeover", False),
         ("base_rate", "handover", True),
@@ -111,7 +111,7 @@ def test_a_subset_is_scored_only_when_stated(evaluate, rows):
         assert float(table(out)["auprc"]["value"]) == pytest.approx(average_precision_score(own["label"], own["score"]))
 
 
-def test_a_spreadsheets_file_and_parquet_give_the_clean_files_result(evaluate, baton, frozen, rows, tmp_path):
+def test_a_spreadsheets_file_and_parquet_give_the_clean_files_result(evaluate, baton, built, rows, tmp_path):
     test = rows.filter(part="test")
     clean = evaluate(test)[1]
     saved = "\ufeffMy results\r\n\r\nScore;Window ID\r\n" + "".join(
@@ -119,10 +119,10 @@ def test_a_spreadsheets_file_and_parquet_give_the_clean_files_result(evaluate, b
     )
     assert evaluate(saved)[1] == clean
     test.rename({"score": "Score"}).write_parquet(tmp_path / "p.pq")
-    assert baton("evaluate", frozen, tmp_path / "p.pq", "--task", "takeover", "--format", "csv")[1] == clean
+    assert baton("evaluate", built, tmp_path / "p.pq", "--task", "takeover", "--format", "csv")[1] == clean
     (tmp_path / "p.pq").write_bytes((tmp_path / "p.pq").read_bytes()[:99])
-    assert "not a readable Parquet" in baton("evaluate", frozen, tmp_path / "p.pq", "--task", "takeover")[2]
-    assert baton("evaluate", frozen, tmp_path / "none.csv", "--task", "takeover")[0] == 2
+    assert "not a readable Parquet" in baton("evaluate", built, tmp_path / "p.pq", "--task", "takeover")[2]
+    assert baton("evaluate", built, tmp_path / "none.csv", "--task", "takeover")[0] == 2
 
 
 def test_actions_come_as_names_or_as_scores(evaluate, bench):
@@ -212,9 +212,9 @@ def test_a_file_is_marked_and_wins_on_continuous_windows_only(baton, trained, be
 
 
 @pytest.mark.parametrize("write", ["write_csv", "write_parquet"])
-def test_windows_saved_with_a_column_of_predictions_are_ambiguous(baton, frozen, bench, tmp_path, write):
+def test_windows_saved_with_a_column_of_predictions_are_ambiguous(baton, built, bench, tmp_path, write):
     getattr(bench.windows("action").with_columns(prediction=pl.lit("Cruising")), write)(tmp_path / "p")
-    code, out, err = baton("evaluate", frozen, tmp_path / "p", "--task", "action")
+    code, out, err = baton("evaluate", built, tmp_path / "p", "--task", "action")
     assert (code, out) == (1, "") and "ambiguous" in err
 
 

@@ -24,8 +24,8 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def demo(frozen, tmp_path, monkeypatch):
-    version = shutil.copytree(frozen, tmp_path / "baton-demo" / "versions" / "benchmark_v2")
+def demo(built, tmp_path, monkeypatch):
+    version = shutil.copytree(built, tmp_path / "baton-demo" / "versions" / "benchmark_v2")
     train(version, RunSpec(model="xgboost", task="takeover", quick=True))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path[:])

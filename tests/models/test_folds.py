@@ -23,8 +23,8 @@ SPEC = RunSpec(model="tests.models.outside:YAW", task="takeover", folds=4, seeds
 
 
 @pytest.fixture(scope="module")
-def folded(frozen, tmp_path_factory):
-    version = shutil.copytree(frozen, tmp_path_factory.mktemp("folded") / "v1")
+def folded(built, tmp_path_factory):
+    version = shutil.copytree(built, tmp_path_factory.mktemp("folded") / "v1")
     assert [piece.fold for piece, _ in missing_fits(version, SPEC)] == [0, 1, 2, 3]
     outside.JOBS.clear()
     train(version, SPEC)

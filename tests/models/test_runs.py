@@ -210,6 +210,6 @@ def test_routes_without_what_a_run_reads_are_left_out(version, bench):
 
 
 @pytest.mark.parametrize("model", ["lr", "xgboost", "baton_plus"])
-def test_a_run_with_nothing_to_read_is_a_usage_error(frozen, model):
+def test_a_run_with_nothing_to_read_is_a_usage_error(built, model):
     with pytest.raises(UsageError, match="neither a signal nor a feature"):
-        train(frozen, RunSpec(model=model, task="takeover", streams=[]))
+        train(built, RunSpec(model=model, task="takeover", streams=[]))

@@ -23,8 +23,8 @@ from baton_models.studies.cells import Cell
 from baton_models.studies.running import run_studies
 from baton_models.support.files import write_table
 from baton_models.transfer.plan import CELLS, QUICK, Plan
-from tests.baselines.planted import build_planted
 from tests.drives import device
+from tests.models.baselines.planted import build_planted
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from baton_assets.corpus import decoding, revision
+from baton_assets.corpus import decoded_route, decoding
 from baton_models import Benchmark
 from baton_models.store.folder import VersionFolder
 from baton_models.support.checksums import read_checksums
@@ -23,8 +23,8 @@ def test_a_new_version_adds_to_its_parent_and_reuses_its_work(frozen, tmp_path, 
     before = contents(frozen.path / "versions/v1")
     frozen("ingest", write_fleet(tmp_path / "in", [0, 7], [3], seconds=120), "--consent", "x")
     assert "2 accepted routes new" in frozen("status").out
-    built, build = [], revision._BUILDERS["transition_windows"]
-    monkeypatch.setitem(revision._BUILDERS, "transition_windows", lambda route: (built.append(1), build(route))[1])
+    built, build = [], decoded_route._BUILDERS["transition_windows"]
+    monkeypatch.setitem(decoded_route._BUILDERS, "transition_windows", lambda route: (built.append(1), build(route))[1])
     monkeypatch.setattr(decoding, "decode", None)
     frozen("freeze", "v2")
     assert built == []

@@ -35,7 +35,7 @@ def _attach_and_say(home: Home, done: Extracted, with_map: bool = False) -> None
     with launcher(home) as running:
         versions = launch_features.attach_everywhere(running)
     with home.writing():
-        routes = feature_store.wanted_revisions(home)
+        routes = feature_store.wanted_decodings(home)
         having = Counter(
             name for route, *_ in routes.values() for name, one in feature_store.records(route).items() if one.rows
         )

@@ -52,14 +52,14 @@ def feature_events(
 ) -> Iterator[dg.AssetMaterialization]:
     """These routes' features as they are stored, and then the sum of all routes'."""
     with home.writing():
-        routes = {route_id: route for route_id, (route, *_) in feature_store.wanted_revisions(home).items()}
+        routes = {route_id: route for route_id, (route, *_) in feature_store.wanted_decodings(home).items()}
         records = {route_id: feature_store.records(route) for route_id, route in sorted(routes.items())}
     for kind in kinds:
         reports: dict[str, Report] = {}
         for route_id in records.keys() & route_ids:
             if own := {name: record for name, record in records[route_id].items() if kind_of(name) == kind}:
                 rows = {f"{name} rows": record.rows for name, record in own.items()}
-                reports[route_id] = digest(routes[route_id].pinned.revision, own), rows
+                reports[route_id] = digest(routes[route_id].pinned.decoding, own), rows
         yield from materializations(instance, _SPECS[kind], reports)
     if having := {route_id: own for route_id, own in records.items() if own}:
         tags = {"dagster/data_version": digest(having)}

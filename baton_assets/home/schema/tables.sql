@@ -135,6 +135,6 @@ CREATE TABLE releases (
     purpose TEXT,
     identity_check TEXT,
     sign_off TEXT,
-    routes TEXT,  -- the pseudonyms that it holds, as JSON; null stands for all of the version's
+    routes TEXT,  -- the pseudonyms that it holds, as JSON
     made_on TEXT NOT NULL
 );

@@ -15,7 +15,7 @@ from baton_models.store.feature_tables import to_frame, to_values
 from baton_models.support.files import read_table, write_table
 from baton_models.training.registry import find_model
 from baton_models.trees import fitting
-from tests.baselines.planted import CARRIERS, CUES, auroc_by_carrier, examples, fitted, job, predict, shuffled
+from tests.models.baselines.planted import CARRIERS, CUES, auroc_by_carrier, examples, fitted, job, predict, shuffled
 
 torch = pytest.importorskip("torch")
 

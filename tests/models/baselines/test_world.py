@@ -9,7 +9,7 @@ from baton_models import Benchmark, runs
 from baton_models.store.feature_tables import to_frame
 from baton_models.support.files import read_table, write_table
 from baton_models.training.shared import once
-from tests.baselines.planted import examples, job
+from tests.models.baselines.planted import examples, job
 
 torch = pytest.importorskip("torch")
 

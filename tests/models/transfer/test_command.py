@@ -23,7 +23,7 @@ from baton_models.transfer.plan import Size, Thresholds
 from baton_models.transfer.rows import build_rows
 from baton_models.transfer.tracks import CHANNELS, read_tracks
 from tests.homes import contents, files_holding
-from tests.transfer.worlds import body
+from tests.models.transfer.worlds import body
 
 POSE = "pose.10hz"
 

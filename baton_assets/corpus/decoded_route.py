@@ -1,8 +1,8 @@
-"""One revision of a route: its decoded files, which never change, and the tables derived from them on demand.
+"""One decoding of a route: its decoded files, which never change, and the tables derived from them on demand.
 
-routes/ROUTE_ID/REVISION/STREAM.parquet, …          what the reader wrote
-routes/ROUTE_ID/REVISION/facts.json, source.json
-routes/ROUTE_ID/REVISION/derived/NAME-DIGEST.parquet   one file per recipe that has been asked for
+routes/ROUTE_ID/DECODING/STREAM.parquet, …          what the reader wrote
+routes/ROUTE_ID/DECODING/facts.json, source.json
+routes/ROUTE_ID/DECODING/derived/NAME-DIGEST.parquet   one file per recipe that has been asked for
 """
 
 from collections.abc import Callable
@@ -44,7 +44,7 @@ class Facts(BaseModel):
 
 
 @dataclass
-class Revision:
+class DecodedRoute:
     """Derive only inside `home.writing()`, after checking that the route's folder is still there."""
 
     home: Home
@@ -58,7 +58,7 @@ class Revision:
 
     @property
     def path(self) -> Path:
-        return self.home.route(self.route_id) / self.pinned.revision
+        return self.home.route(self.route_id) / self.pinned.decoding
 
     @cached_property
     def facts(self) -> Facts:
@@ -132,7 +132,7 @@ class Revision:
 
     @property
     def recorded_origin_s(self) -> float:
-        """The recording's own clock at time_s = 0. Errata are on that clock, so that they fit every revision."""
+        """The recording's own clock at time_s = 0. Errata are on that clock, so that they fit every decoding."""
         return self.facts.decoded.origin_s + self.facts.decoded.shift_s
 
     @property
@@ -140,37 +140,37 @@ class Revision:
         return Clock(self.route_id, self.facts.decoded.origin_s)
 
 
-def _grid(route: Revision) -> pl.DataFrame:
+def _grid(route: DecodedRoute) -> pl.DataFrame:
     streams = route.streams | can_streams(route.path, route.recipe)
     return grid_at(streams, grid_times(route.table("stretches"), route.recipe.signals), route.recipe)
 
 
-def _events(route: Revision) -> pl.DataFrame:
+def _events(route: DecodedRoute) -> pl.DataFrame:
     rules, corrections = route.recipe.events, route.pinned.corrections
     events = find_events(route.route_id, route.stretches, rules)
     return correct_events(route.route_id, events, route.stretches, corrections, route.recorded_origin_s, rules)
 
 
-def _actions(route: Revision) -> pl.DataFrame:
+def _actions(route: DecodedRoute) -> pl.DataFrame:
     inputs = rule_inputs(route.streams, route.table("stretches"), route.recipe.signals)
     actions = label_actions(route.route_id, inputs, route.recipe)
     return correct_actions(actions, route.pinned.corrections, route.recorded_origin_s)
 
 
-def _transition_windows(route: Revision) -> pl.DataFrame:
+def _transition_windows(route: DecodedRoute) -> pl.DataFrame:
     return transition_windows(route.clock, route.stretches, route.table("events"), route.recipe)
 
 
-def _action_windows(route: Revision) -> pl.DataFrame:
+def _action_windows(route: DecodedRoute) -> pl.DataFrame:
     return action_windows(route.clock, route.stretches, route.table("actions"), route.recipe.windows)
 
 
-def _statistics(route: Revision) -> pl.DataFrame:
+def _statistics(route: DecodedRoute) -> pl.DataFrame:
     windows = route.table("transition_windows")
     return statistics_table(route.table("grid"), route.table("stretches"), windows, route.recipe)
 
 
-_BUILDERS: dict[str, Callable[[Revision], pl.DataFrame]] = {
+_BUILDERS: dict[str, Callable[[DecodedRoute], pl.DataFrame]] = {
     "stretches": lambda route: stretch_table(route.stretches, route.recipe.signals),
     "grid": _grid,
     "events": _events,

@@ -11,7 +11,7 @@ from baton_models.schema.tasks import INPUT_SETS
 from baton_models.support.errors import UsageError
 from baton_models.support.files import read_table, write_table
 from baton_models.trees import teachers
-from tests.baselines.planted import auroc_by_carrier, fitted, job, predict, shuffled
+from tests.models.baselines.planted import auroc_by_carrier, fitted, job, predict, shuffled
 
 torch = pytest.importorskip("torch")
 

@@ -10,7 +10,7 @@ from baton_models.model_lookup import baseline_names
 from baton_models.studies.catalogue import STUDIES
 from tests.homes import Cli
 
-PAGE = (Path(__file__).parents[2] / "docs" / "baselines.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs" / "baselines.md").read_text()
 
 
 def test_the_page_names_every_model_and_study():

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("torch")
 
-from tests.transfer.worlds import SMALL, corpus, fleet, study
+from tests.models.transfer.worlds import SMALL, corpus, fleet, study
 
 CUE = 0.01
 

@@ -10,7 +10,7 @@ import pytest
 
 from baton_models import Benchmark
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 
 WITH_TWO_MORE_RECORDS = """
 import sys

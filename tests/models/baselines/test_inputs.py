@@ -13,8 +13,8 @@ from baton_models.support.errors import UsageError
 from baton_models.support.files import read_table
 from baton_models.tables import TABLES
 from baton_models.training import context
-from tests.baselines.planted import job
 from tests.drives import drive
+from tests.models.baselines.planted import job
 from tests.version_folders import build_version
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from baton_models import Benchmark
 from baton_models.trees import fitting
-from tests.baselines.planted import build_planted
+from tests.models.baselines.planted import build_planted
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+from tests.models.baselines.conftest import planted, version  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.baselines.conftest import planted, version  # noqa: F401
