@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from baton_assets.corpus import format_1
-from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.identity import Key, drive_id, identify
+from baton_assets.corpus.marks import find_marks
 from baton_assets.home import sources
 from baton_assets.home.contributors import device_id, find_device, label_bar, may_pass_to, plain_name, same_person
 from baton_assets.home.folder import Home

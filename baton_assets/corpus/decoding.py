@@ -9,13 +9,13 @@ from pathlib import Path
 from baton_assets.corpus.cameras import with_checked_videos
 from baton_assets.corpus.decoded_route import DecodedRoute, Facts
 from baton_assets.corpus.integrity import decoding_digest, intact_checksum, is_intact_decoding, record_decoding
+from baton_assets.corpus.marks import file_mark
 from baton_assets.corpus.profiles import profile_files
 from baton_assets.corpus.staleness import DERIVED
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import Pinned
 from baton_assets.protocol.correction import Correction
 from baton_assets.protocol.quality import Assessment
-from baton_assets.recordings.content import TELLING_BYTES, content_of, signal_file
 from baton_assets.recordings.decode import decode
 from baton_assets.recordings.source import DECODER_VERSION, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now
@@ -90,7 +90,7 @@ def process(job: RouteJob) -> Processed | Failed | None:
                     return None
                 decoding, outdated = _decoding(job, source, folder)
                 route = DecodedRoute(job.home, Pinned(job.route_id, decoding, job.corrections), job.recipe)
-                return _derive(route, job.steps, outdated, () if job.current or outdated else _file_mark(source))
+                return _derive(route, job.steps, outdated, () if job.current or outdated else file_mark(source))
         except RecordingError as error:
             return Failed(job.route_id, str(error), passing=isinstance(error.__cause__, OSError))
         except Exception as error:
@@ -120,20 +120,6 @@ def _decoding(job: RouteJob, source: Source, folder: Path) -> tuple[str, bool]:
 
 def _sizes(source: Source) -> list[tuple[str, int, int]]:
     return [(file.role, file.segment, file.size) for file in source.files]
-
-
-def find_marks(home: Home, source: Source) -> tuple[str, ...]:
-    """Read a recording for its marks, and keep nothing else of it. An unreadable one has only its file's."""
-    with home.writing(), suppress(RecordingError), scratch_folder(home.drafts / "marks") as scratch:
-        return (*decode(source, scratch, 1).marks, *_file_mark(source))
-    return _file_mark(source)
-
-
-def _file_mark(source: Source) -> tuple[str, ...]:
-    """By this a copy is known before it is decoded, even one that has lost its device id."""
-    with suppress(RecordingError):
-        return (content_of(source).digest,) if signal_file(source).size >= TELLING_BYTES else ()
-    return ()
 
 
 def _derive(route: DecodedRoute, steps: Collection[str], outdated: bool, marks: tuple[str, ...]) -> Processed:

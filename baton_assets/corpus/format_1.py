@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from baton_assets.corpus.decoding import find_marks
+from baton_assets.corpus.marks import find_marks
 from baton_assets.home import sources
 from baton_assets.home.consent_sheet import names_nobody
 from baton_assets.home.contributors import Device, all_devices, device_id, plain_name

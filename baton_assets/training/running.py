@@ -6,14 +6,14 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.home.folder import Home
-from baton_assets.home.guard import Guard, watched
+from baton_assets.home.guard import watched
 from baton_assets.home.withdrawals import advance_rebuild, rebuilds
 from baton_models.metrics.table import METRICS
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
+from baton_models.support.files import Guard
 from baton_models.training.registry import find_model
 from baton_models.training.run_folder import current_specs, drop_outdated_scores, stored_specs
-from baton_models.work.scheduling import train_runs
 
 DEFAULT_MODELS = ("base_rate", "lr", "xgboost")
 DEFAULT_TASKS = ("handover", "takeover")
@@ -35,6 +35,8 @@ def wanted_specs(home: Home, version: str) -> list[RunSpec]:
 
 def train_each(folder: Path, specs: Sequence[RunSpec], guard: Guard) -> list[str]:
     """Train what is missing, and give the reason for each run that can't be. One such run stops no other."""
+    from baton_models.work.scheduling import train_runs  # It loads XGBoost, which a freeze or a release has no use for.
+
     failed = ((spec.model, fault) for spec, fault in train_runs(folder, specs, guard) if fault)
     return list(dict.fromkeys(fault if fault.startswith(model) else f"{model}: {fault}" for model, fault in failed))
 

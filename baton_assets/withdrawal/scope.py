@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from baton_assets.corpus.decoding import find_marks
+from baton_assets.corpus.marks import find_marks
 from baton_assets.home.contributors import all_devices
 from baton_assets.home.folder import Home
 from baton_assets.home.releases import logged_releases

@@ -6,8 +6,8 @@ import sqlite3
 
 import pytest
 
-from baton_assets.corpus.decoding import find_marks
 from baton_assets.corpus.intake import register
+from baton_assets.corpus.marks import find_marks
 from baton_assets.home.consent import Consent, record
 from baton_assets.home.consent_sheet import read_consents
 from baton_assets.home.contributors import add_device, find_device

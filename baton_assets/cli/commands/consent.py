@@ -7,11 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from baton_assets.cli.freezing import say_tie_patches
 from baton_assets.cli.options import FormatOption, HomeOption, open_home
 from baton_assets.cli.output import print_rows
-from baton_assets.defs.assets.changes import Consenting
-from baton_assets.defs.launch import launcher
 from baton_assets.home.consent import Consent, Listed, Recorded, listing
 from baton_assets.home.consent_sheet import read_consents
 from baton_assets.home.contributors import find_device, normal
@@ -41,7 +38,7 @@ def add(
     """Record consent. It replaces an earlier no. Whoever withdrew may then give new drives; the old ones stay out."""
     opened = open_home(home, create=True)
     consents = [Consent(device, basis, date.date() if date else None, contributor) for device in devices]
-    recorded, patches = _run(opened, Consenting(tuple(consents), returning=True))
+    recorded, patches = _run(opened, consents=tuple(consents), returning=True)
     print(f"Recorded consent for {counted(len(devices), 'device')}.")
     _follow_up(opened, recorded, patches)
 
@@ -64,7 +61,7 @@ def import_(
     """Record the answers in a spreadsheet's CSV: all of its rows, or none if one is faulty."""
     opened = open_home(home, create=True)
     sheet = read_consents(file, ignore_column or ())
-    recorded, patches = _run(opened, Consenting(tuple(sheet.consents), tuple(sheet.refusing)))
+    recorded, patches = _run(opened, consents=tuple(sheet.consents), refusing=tuple(sheet.refusing))
     print(f"Recorded {counted(recorded.consents, 'consent')}.")
     only_add = "Only `baton consent add` changes that."
     held = "Their routes are held; `baton withdraw` erases them."
@@ -112,14 +109,18 @@ def untie(
 ) -> None:
     """Undo a wrong tie: the device becomes a contributor of its own. A route loses the owner that was named for it."""
     opened = open_home(home)
-    said, patches = _run(opened, Consenting((), untie=device))
+    said, patches = _run(opened, consents=(), untie=device)
     print(said)
     _follow_up(opened, Recorded(), patches)
 
 
-def _run(home: Home, request: Consenting) -> tuple[Any, list[str]]:
+def _run(home: Home, **request: Any) -> tuple[Any, list[str]]:
+    # Dagster takes seconds to load, and `list` and `show` have no use for it.
+    from baton_assets.defs.assets.changes import Consenting
+    from baton_assets.defs.launch import launcher
+
     with launcher(home) as launch:
-        return launch.run("consent", request=request)
+        return launch.run("consent", request=Consenting(**request))
 
 
 def _follow_up(home: Home, recorded: Recorded, patches: list[str]) -> None:
@@ -127,7 +128,10 @@ def _follow_up(home: Home, recorded: Recorded, patches: list[str]) -> None:
         print(tie)
     if recorded.ties:
         print("If a tie is wrong: `baton consent untie DEVICE`.")
-    say_tie_patches(home, patches)
+    if patches:
+        from baton_assets.cli.freezing import say_tie_patches
+
+        say_tie_patches(home, patches)
     if waiting := [route for route in corpus(home) if route.consented and route.status == "held"]:
         print(f"{counted(len(waiting), 'held route')} can now be decoded, by `baton ingest` or the schedule.")
     for warning in without_consent(home):

@@ -6,20 +6,20 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import settle_and_say
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.intake import Intake, register
 from baton_assets.corpus.staleness import outstanding
-from baton_assets.defs.launch import launcher
 from baton_assets.home.consent import has_said_no
+from baton_assets.home.contributors import owners_changed
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import Route, all_routes
-from baton_assets.recordings import hub
 from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
+
+# Dagster and the Hub's client take seconds to load, so they are imported only once there is work for them.
 
 app = typer.Typer()
 
@@ -47,14 +47,27 @@ def ingest(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    if absent := [path for path in paths or () if not hub.is_address(path) and not Path(path).exists()]:
+    if absent := [path for path in paths or () if not _on_hub(path) and not Path(path).exists()]:
         raise UsageError(f"{absent[0]} does not exist")
     opened = open_home(home, create=True)
-    local = [hub.fetch(hub.list_dataset(path)) if hub.is_address(path) else Path(path) for path in paths or ()]
+    local = [_fetched(path) if _on_hub(path) else Path(path) for path in paths or ()]
     readable = ingest_paths(opened, local, consent, contributor, car, columns)
-    settle_and_say(opened)
+    if owners_changed(opened):
+        from baton_assets.cli.freezing import settle_and_say
+
+        settle_and_say(opened)
     if not readable:
         raise typer.Exit(1)
+
+
+def _on_hub(path: str) -> bool:
+    return path.lower().startswith("hf://")
+
+
+def _fetched(address: str) -> Path:
+    from baton_assets.recordings import hub
+
+    return hub.fetch(hub.list_dataset(address))
 
 
 def ingest_paths(
@@ -82,6 +95,8 @@ def decode_and_report(home: Home, intake: Intake) -> bool:
     finish_withdrawals(home)
     before, stale = _decoded(home), outstanding(home, retry_failed=False)
     if outstanding(home, retry_failed=True):
+        from baton_assets.defs.launch import launcher
+
         with launcher(home) as launch:
             launch.ingest(retry_failed=True)
     finish_withdrawals(home)

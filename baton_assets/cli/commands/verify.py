@@ -7,7 +7,6 @@ import typer
 
 from baton_assets.cli.options import HomeOption, owning_home, version_folder
 from baton_assets.support.verification import verify as check
-from baton_assets.withdrawal.copies import erase_from_copy, withdrawn_in
 from baton_assets.withdrawal.notice import read_notice
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
@@ -34,6 +33,9 @@ def verify(
         raise UsageError(f"{path} is a home's own version: there, `baton withdraw` erases a route")
     verdict, withdrawn = check(path), []
     if notice:
+        # Erasing loads most of Baton, and would make a plain check several times slower.
+        from baton_assets.withdrawal.copies import erase_from_copy, withdrawn_in
+
         told = read_notice(notice)
         withdrawn = withdrawn_in(path, told)
         if purge and (erased := erase_from_copy(path, told, verdict)):
