@@ -4,6 +4,8 @@ Of recordings that overlap, the one that is published keeps the shared seconds, 
 gives only what is left of it, and is set aside as a copy if that is too little for a route.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +15,11 @@ import numpy as np
 from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import Span, overlaps, set_overlaps
-from baton_assets.home.routes import Route, all_routes, marks_of, same_drives
+from baton_assets.home.routes import Route, all_routes, joined, marks_of, same_drives
 from baton_assets.home.sources import stored_sources
 from baton_assets.home.versions import Pinned, seniority
 from baton_assets.recordings.drive_hashes import MOTION, timed_phrases
+from baton_assets.recordings.source import ROUTE_NAME
 from baton_models.schema.recipe import Recipe
 from baton_models.support.files import read_table
 
@@ -40,6 +43,8 @@ class _Recording:
 
     @cached_property
     def phrases(self) -> tuple[np.ndarray, np.ndarray]:
+        if not self.route.decoding:
+            return np.empty(0, np.int64), np.empty(0)
         rows = read_table(self.whole.file("vehicle_dynamics"), ["time_s", *MOTION])
         hashes, time_s = timed_phrases(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION})
         return hashes, time_s + self.whole.recorded_origin_s
@@ -48,13 +53,22 @@ class _Recording:
 def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
     """Decide anew for the drives that these routes belong to. Give the routes whose left-out spans have changed."""
     changed, route_ids = [], set(route_ids)
-    for group in (group for group in same_drives(home) if not group.isdisjoint(route_ids)):
+    for group in (group for group in _may_overlap(home) if not group.isdisjoint(route_ids)):
         with home.writing(), home.lock("decodings", shared=True):
             before, recipe = overlaps(home, group), home.recipe()
             originals, left_out = _decide(_best_first(home, group, before, recipe), recipe)
             set_overlaps(home, group, originals, left_out)
         changed += [route_id for route_id in group if before.get(route_id) != left_out.get(route_id)]
     return sorted(changed)
+
+
+def _may_overlap(home: Home) -> list[set[str]]:
+    """Marks lie some seconds apart and can miss a short overlap, so the parts of one named drive are compared too."""
+    named = defaultdict(set)
+    for route in all_routes(home):
+        if route.owner_kind == "device" and (drive := re.match(ROUTE_NAME, route.name)):
+            named[route.device_id, drive[0]].add(route.route_id)
+    return joined([*same_drives(home), *(parts for parts in named.values() if len(parts) > 1)])
 
 
 def _best_first(home: Home, group: set[str], left_out: Mapping[str, list[Span]], recipe: Recipe) -> list[_Recording]:
@@ -89,7 +103,7 @@ def _decide(ranked: list[_Recording], recipe: Recipe) -> tuple[dict[str, str], d
     kept: list[_Recording] = []
     originals, left_out = {}, {}
     for one in ranked:
-        if better := [other for other in kept if other.marks & one.marks]:
+        if better := [other for other in kept if other.marks & one.marks or len(_offsets_s(other, one))]:
             spans = _spans_in(better, one)
             if spans is None or _seconds_outside(one.spans, spans) < recipe.quality.min_duration_s:
                 originals[one.route.route_id] = better[0].route.route_id
@@ -118,11 +132,16 @@ def _spans_in(better: list[_Recording], one: _Recording) -> list[Span] | None:
     return sorted((start, end) for start, end in inside if start < end) or None
 
 
+def _offsets_s(other: _Recording, one: _Recording) -> np.ndarray:
+    """For each phrase of motion that both have, how much later it comes on this one's clock."""
+    _, theirs, ours = np.intersect1d(other.phrases[0], one.phrases[0], return_indices=True)
+    return one.phrases[1][ours] - other.phrases[1][theirs]
+
+
 def _offset_s(other: _Recording, one: _Recording) -> float | None:
     """What to add to the other's clock to get this one's. Their motion tells; raw logs share the device's clock."""
-    _, theirs, ours = np.intersect1d(other.phrases[0], one.phrases[0], return_indices=True)
-    if len(ours):
-        return float(np.median(one.phrases[1][ours] - other.phrases[1][theirs]))
+    if len(offsets_s := _offsets_s(other, one)):
+        return float(np.median(offsets_s))
     return 0.0 if one.format == other.format == "log" else None
 
 

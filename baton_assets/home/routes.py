@@ -146,9 +146,14 @@ def routes_marked(home: Home, marks: Collection[str]) -> list[str]:
 
 def same_drives(home: Home) -> list[set[str]]:
     """The sets of routes that share a mark, directly or through one another."""
-    groups: dict[str, set[str]] = defaultdict(set)
     query = "SELECT DISTINCT group_concat(route_id) FROM marks GROUP BY mark HAVING count(*) > 1"
-    for sharing in (text.split(",") for text in home.ledger.column(query)):
-        joined = set(sharing).union(*(groups[route_id] for route_id in sharing))
-        groups |= dict.fromkeys(joined, joined)
+    return joined(text.split(",") for text in home.ledger.column(query))
+
+
+def joined(sets: Iterable[Collection[str]]) -> list[set[str]]:
+    """Those that have a route in common become one."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for members in sets:
+        whole = set(members).union(*(groups[route_id] for route_id in members))
+        groups |= dict.fromkeys(whole, whole)
     return list({id(group): group for group in groups.values()}.values())

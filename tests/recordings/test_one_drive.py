@@ -96,7 +96,7 @@ def seconds_held(folder):
 @pytest.mark.slow
 def test_overlapping_recordings_give_each_second_once(baton, tmp_path):
     rows = vehicle(3, seconds=360)
-    for span in ((0, 3), (1, 2), (2, 4.5), (3.6, 6)):
+    for span in ((0, 3), (1, 2), (2, 4.5), (4.4, 6)):
         part(tmp_path / "in", rows, *span)
     said = baton("ingest", tmp_path / "in", "--consent", "a form").out
     assert said.count("copy: ") == 1

@@ -227,7 +227,7 @@ def test_a_route_that_was_only_held_is_known_under_any_name(baton, tmp_path):
     earlier = write_bundle(tmp_path / "earlier", device(8), route_name(8), drive(0, seconds=40))
     baton("ingest", earlier, "--consent", "x")
     assert str(earlier) in baton("withdraw", device(0)).out
-    assert not list(baton.home.route(baton.route_ids(device(0))[0]).iterdir())
+    assert [file.name for file in baton.home.route(baton.route_ids(device(0))[0]).iterdir()] == ["source.txt"]
     baton("withdraw", device(0), "--yes")
     later = write_bundle(tmp_path / "later", device(9), route_name(9), drive(1, seconds=40))
     assert "as withdrawn: 1 route" in baton("ingest", later, "--consent", "x").out

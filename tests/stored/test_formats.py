@@ -1,9 +1,10 @@
-"""A home, its recordings and a public release as Baton 0.2.0 stored them. Never make the archive again.
+"""For each stored format, a home, its recordings and a public release. Never make an archive again: add a new one.
 
-All drives are synthetic. Devices 0 to 4 gave a route each. Two deliveries each had a driver_1, whose bundles name
-devices 11 and 12, and 0.2.0 made them one person. driver_2, and the folders eve and zed, name no device. Device 1,
-driver_2 and zed have withdrawn. v1 has an imported feature and three trained runs, and v1-patch1 removes an event.
-expected.json holds what 0.2.0 itself read from them.
+Baton 0.2.0 wrote format 1, and 0.3.0 format 2. All drives are synthetic. Devices 0 to 4 gave a route each. Two
+deliveries each had a driver_1, whose bundles name devices 11 and 12; format 1 made them one person. driver_2, and the
+folders eve and zed, name no device. Device 1, driver_2 and zed have withdrawn. v1 has an imported feature and three
+trained runs, and v1-patch1 removes an event. In format 2, device 8 has said no, and the recipe adds a channel.
+expected.json holds what the Baton that wrote them read from them.
 """
 
 import hashlib
@@ -27,9 +28,9 @@ pytestmark = pytest.mark.slow
 PEOPLE = "SELECT route_id, contributor_id FROM routes ORDER BY 1"
 
 
-@pytest.fixture
-def stored(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("format_1.tar.xz"), tmp_path, filter="data")
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def stored(request, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"format_{request.param}.tar.xz"), tmp_path, filter="data")
     return Cli(tmp_path / "home")
 
 
@@ -69,6 +70,7 @@ def test_stored_models_predict_what_they_stored(stored, expected):
         np.testing.assert_allclose(predicted, scored["score"], 1e-5)
 
 
+@pytest.mark.parametrize("stored", [1], indirect=True)
 def test_the_migrated_ledger_is_like_a_new_one_and_closed_to_others(stored, tmp_path):
     def tables(home):
         with closing(sqlite3.connect(home.ledger.path)) as db:
@@ -82,6 +84,7 @@ def test_the_migrated_ledger_is_like_a_new_one_and_closed_to_others(stored, tmp_
     assert not any(file.stat().st_mode & 0o222 for file in stored.path.glob("versions/v1/grid/*"))
 
 
+@pytest.mark.parametrize("stored", [1], indirect=True)
 def test_status_names_the_owners_and_ties_that_a_path_made(stored, tmp_path):
     said = stored("status").out
     assert "drives/eve stands for a contributor" in said and "driver_1 has routes from several deliveries" in said
