@@ -56,7 +56,8 @@ def recognise(home: Home, found: Sequence[Source], contributor: str | None = Non
     labelled: dict[tuple[str, str | None], list[Arrival]] = defaultdict(list)
     for new in arrivals:
         source, route = new.source, routes.get(new.route_id)
-        named = contributor if contributor and may_pass_to(home, route and route.device_id, contributor) else None
+        owner_id = route.device_id if route else None
+        named = contributor if contributor and may_pass_to(home, owner_id, contributor) else None
         new.withdrawn = any_barred(home, _bars(home, new, named))
         if not (new.withdrawn or new.known) and format_1.may_be_barred(home, source):
             new.withdrawn = any_barred(home, [home.pseudonym("m", mark) for mark in find_marks(home, source)])

@@ -58,8 +58,8 @@ def _erase(home: Home, gone: Sequence[Source], kept: Sequence[Source], devices: 
                 erased[path].add(file.member)
                 continue
             # A route that is one file has no folder of its own, whatever the folder is called.
-            own_folder = source.route_name or Path(source.path).is_dir()
-            own_folder = own_folder and _route(source).search(str(path.parent.relative_to(home.inbox)))
+            has_folder = source.route_name or Path(source.path).is_dir()
+            own_folder = has_folder and _route(source).search(str(path.parent.relative_to(home.inbox)))
             _remove(home, path.parent if own_folder and path.parent not in spared else path)
     for path, members in needed.items():
         if any(members | erased[path]) and holds(home, str(path)) and not path.is_symlink():
