@@ -27,6 +27,7 @@ lint: .venv/all
 
 docs: .venv/all
 	$(BIN)/python -m baton_assets.docgen.reference docs
+	$(BIN)/python -m baton_assets.docgen.cars > docs/cars.md
 
 benchmarks: .venv/all
 	$(BIN)/python -m benchmarks

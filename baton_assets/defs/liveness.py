@@ -32,8 +32,9 @@ def home_resource(home: Home) -> dg.ResourceDefinition:
                 Home.open(home.path)
                 if context.run:
                     file = _lock_file(home, context.run.run_id)
-                    held.enter_context(file_lock(file))
-                    file.write_text("held")
+                    # It gets its name only once it is locked, so one that is there and not locked is a dead run's.
+                    held.enter_context(file_lock(file.with_suffix(".new")))
+                    file.with_suffix(".new").rename(file)
                     held.callback(file.unlink, missing_ok=True)
             yield home
 
@@ -55,10 +56,8 @@ def _is_dead(home: Home, instance: dg.DagsterInstance, record: dg.RunRecord) -> 
     run_id = record.dagster_run.run_id
     try:
         with _lock_file(home, run_id).open() as file:
-            # The file is empty until its lock has been taken.
-            if file.read():
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return True
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return True
     except BlockingIOError:
         return False
     except FileNotFoundError:

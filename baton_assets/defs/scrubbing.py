@@ -33,6 +33,8 @@ _IDS = re.compile(
     r")(?![a-z0-9])",
     re.IGNORECASE,
 )
+_REPLY = re.compile(r"(?<=the endpoint answered \d{3}): .*?(?=; check --|$)", re.MULTILINE)
+"""A server's own words could hold anything, such as a part of the key."""
 _COORDINATE = re.compile(r"(?<![\d.])([1-9]\d{0,2}\.\d)\d{3,}")
 
 
@@ -44,7 +46,7 @@ class Scrubber:
 
     def __call__(self, text: str) -> str:
         text = re.sub(rf"{re.escape(str(self._home.path))}/(?={_PSEUDONYMOUS})", "HOME/", text)
-        text = _QUOTED_PATH.sub(lambda match: _shortened(match[0]), text)
+        text = _QUOTED_PATH.sub(lambda match: _shortened(match[0]), _REPLY.sub("", text))
         text = _PATH_AND_MORE.sub(lambda match: _without_path(match[0]), text)
         text = _SLASHED_WORD.sub(lambda match: _shortened(match[0]), text)
         return _COORDINATE.sub(r"\1…", _IDS.sub("…", self._names.sub("…", text)))

@@ -45,6 +45,12 @@ FEATURES = {
         None, "consent import consents.csv", (), calls.consent, inputs.consents, prints="Recorded [1-9]"
     ),
     "consent-add": Feature("consent", "consent add 0123456789abcdef --basis form", prints="for 1 device"),
+    "consent-show": Feature("ingest", "consent show {device} --out theirs", makes="theirs/README.txt"),
+    "consent-untie": Feature(
+        "consent",
+        "consent add 0123456789abcdef --basis form --contributor Ada && consent untie 0123456789abcdef",
+        prints="a contributor of its own",
+    ),
     "consent-list": Feature("ingest", "consent list", prints="simulated"),
     "ingest": Feature("consent", "ingest", (_INBOX,), calls.ingest, inputs.bundles, _DECODED),
     "ingest-logs": Feature("consent", "ingest", (_INBOX,), calls.ingest, inputs.raw_logs, _DECODED),

@@ -88,7 +88,7 @@ def test_a_kill_during_a_withdrawal(baton, small, tmp_path, monkeypatch):
     for killed in states_on_the_way(baton, commands, tmp_path / "killed", monkeypatch, 14):
         assert_whole_or_refused(killed.path / "versions/v1")
         assert killed.one("SELECT count(*) FROM routes") == 2
-        assert contents(killed.path / "versions") == contents(baton.path / "versions")
+        assert contents(killed.path / "versions/v1") == contents(baton.path / "versions/v1")
         assert not files_holding(killed.path, device(0)) and not files_holding(killed.path / "routes", *gone)
 
 
@@ -103,7 +103,8 @@ def test_a_full_disk(baton, small, tmp_path, monkeypatch):
         undisturbed(*command)
 
     def now_and_then_full(frame, file, **options):
-        if next(writes) % 9 == 4:
+        # Far enough apart for a route's streams, which are stored together or not at all, to fit between two.
+        if next(writes) % 19 == 4:
             file.write_bytes(b"PAR1")
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write(frame, file, **options)

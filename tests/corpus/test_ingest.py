@@ -168,11 +168,12 @@ def test_two_bundles_under_one_name_are_not_mixed(baton, tmp_path):
     assert baton.sql("SELECT source_path, (SELECT count(*) FROM imu) FROM routes") == [(str(kept), 500)]
 
 
-def test_any_names_below_a_car_are_a_device_and_a_route(baton, tmp_path):
+def test_any_name_below_a_car_is_no_evidence_of_an_owner(baton, tmp_path):
     for seed, (who, route) in enumerate([("devA", "r1"), ("devA", "r2/route_0-3"), ("devB", "r1/ACM_MM/route_1")]):
         (write_bundle(tmp_path / "in", who, route, drive(seed, seconds=40), "KIA_EV6") / "metadata.json").unlink()
     baton("ingest", tmp_path / "in", "--consent", "x")
-    assert [len(baton.route_ids(who)) for who in ("deva", "devb")] == [2, 1]
+    assert baton.sql("SELECT status, contributor_id FROM routes") == [("held", None)] * 3
+    baton("ingest", tmp_path / "in", "--consent", "x", "--contributor", "Ada")
     assert baton.sql("SELECT DISTINCT vehicle_model FROM routes") == [("KIA_EV6",)]
 
 

@@ -109,7 +109,7 @@ def test_simulated_features_reach_the_version_the_view_and_leave_with_a_withdraw
 @pytest.mark.parametrize(("stamps", "delay_s"), [("centre", 1), ("start", 2)])
 def test_imported_rows_are_stamped_with_their_last_instant(home, frozen, tmp_path, stamps, delay_s):
     one = feature_files(frozen / "fleet")[0]
-    file = tmp_path / f"CAR__{one.device_id}__{one.name.replace('/', '__')}.npz"
+    file = tmp_path / f"CAR__{one.device}__{one.name.replace('/', '__')}.npz"
     np.savez(file, timestamps=[11.0, 10, 12], features=np.float16([[2, 2], [1, 1], [0, 0]]))
     arguments = ("features", "import", file, "--feature", "video_cabin", "--stamps", stamps)
     assert baton(home, *arguments) == 2

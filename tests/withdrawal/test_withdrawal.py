@@ -238,9 +238,9 @@ def test_an_archive_that_cannot_be_listed_goes_by_its_name_or_is_on_the_receipt(
     inbox = baton.path / "inbox"
     write_fleet(inbox / "loose", [1], [0], seconds=40)
     whole = Path(shutil.make_archive(tmp_path / "whole", "zip", write_fleet(tmp_path / "in", [1], [1], seconds=40)))
-    for name in (f"{device(1)}.zip", f"{device(1)}/part.zip", "unnamed.zip"):
+    for lost, name in enumerate((f"{device(1)}.zip", f"{device(1)}/part.zip", "unnamed.zip"), 1000):
         (inbox / name).parent.mkdir(exist_ok=True)
-        (inbox / name).write_bytes(whole.read_bytes()[:-1000])
+        (inbox / name).write_bytes(whole.read_bytes()[:-lost])
     baton("ingest", "--consent", "x", code=1)
     assert str(inbox / "unnamed.zip") in baton("withdraw", device(1), "--yes").out
     assert set(files_holding(baton.path, device(1))) == {inbox / "unnamed.zip"}

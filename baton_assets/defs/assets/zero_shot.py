@@ -11,7 +11,7 @@ from baton_assets.defs.steps import Incomplete, reply, step
 from baton_assets.home.folder import Home
 from baton_assets.support.digests import digest
 from baton_assets.zero_shot.request import Request
-from baton_assets.zero_shot.run import Result, ask, open_model, score
+from baton_assets.zero_shot.run import Result, ask, draw, open_model, score
 
 _SPECS = [
     dg.AssetSpec(name, deps=[dep], description=text, group_name="zero_shot", **RESULT)
@@ -27,6 +27,7 @@ _SPECS = [
 def zero_shot_run(context: dg.AssetExecutionContext, home: Home, request: Request) -> Iterator[dg.MaterializeResult]:
     """A run from the UI is local, since the config has no place for an endpoint."""
     results, outcome = Results(context, home), None
+    draw(home, results.version, request)  # A version with nothing to ask says so before a model is fetched.
     folder = open_model(request).folder(results.folder)
     if results.wanted("zero_shot_answers"):
         outcome = ask(home, results.version, request)

@@ -109,7 +109,7 @@ def test_a_withdrawal_wins_against_a_worker_that_has_fitted(frozen, cluster, tmp
         assert isinstance(training.exception(), Withdrawn)
     while any(cluster.run(lambda: scheduling._ONE_TASK.locked()).values()):
         time.sleep(0.05)
-    assert not (folder / "runs").exists()
+    assert [path.name for path in (folder / "runs").iterdir()] == ["audit"]
 
 
 def test_a_network_goes_to_the_worker_that_has_a_gpu(version, cluster, tmp_path, monkeypatch):
