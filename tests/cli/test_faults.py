@@ -94,29 +94,24 @@ def test_a_kill_during_a_withdrawal(baton, small, tmp_path, monkeypatch):
 
 def test_a_full_disk(baton, small, tmp_path, monkeypatch):
     undisturbed = Cli(shutil.copytree(baton.path, tmp_path / "undisturbed"))
-    commands, write, writes = (
-        [("ingest", small, "--consent", "x"), ("freeze", "v1")],
-        pl.DataFrame.write_parquet,
-        count(),
-    )
+    commands, write = [("ingest", small, "--consent", "x"), ("freeze", "v1")], pl.DataFrame.write_parquet
     for command in commands:
         undisturbed(*command)
 
-    def now_and_then_full(frame, file, **options):
-        # Far enough apart for a route's streams, which are stored together or not at all, to fit between two.
-        if next(writes) % 19 == 4:
+    def full_at_one_write(frame, file, **options):
+        if next(writes) == 0:
             file.write_bytes(b"PAR1")
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write(frame, file, **options)
 
-    monkeypatch.setattr(pl.DataFrame, "write_parquet", now_and_then_full)
-    failures = 0
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", full_at_one_write)
     for command in commands:
-        while (result := baton(*command, code=None)).code:
-            failures += 1
-            assert result.code == 1 and "No space left" in result.out + result.err and failures < 9
-            assert not (baton.path / "versions/v1").exists()
-    assert failures >= 2 and contents(baton.path / "versions") == contents(undisturbed.path / "versions")
+        for good_writes in (0, 1, 4, 10):
+            writes = count(-good_writes)
+            result = baton(*command, code=1)
+            assert "No space left" in result.out + result.err and not (baton.path / "versions/v1").exists()
+        baton(*command)
+    assert contents(baton.path / "versions") == contents(undisturbed.path / "versions")
 
 
 def test_a_real_kill_and_then_two_commands_at_once(frozen, baton, fleet):
