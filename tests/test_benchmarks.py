@@ -15,6 +15,8 @@ from benchmarks.interfaces.inputs import Size
 from benchmarks.interfaces.runner import Runner
 from benchmarks.table import row
 
+pytestmark = pytest.mark.slow
+
 
 def commands_under(command, words=()):
     if not hasattr(command, "commands") or (words and command.invoke_without_command):

@@ -28,6 +28,8 @@ sys.modules.update(dict.fromkeys(["scipy", "sklearn", "pyarrow", "pandas", "xgbo
 import polars as pl
 from baton_models import Benchmark
 
+pytestmark = pytest.mark.slow
+
 bench = Benchmark(sys.argv[1])
 windows = bench.windows("takeover", sampling="continuous")
 bench.events(), bench.signals(windows[:2], context_s=20)
@@ -42,7 +44,6 @@ def test_it_asks_for_what_the_whole_asks_for():
     assert LOADER["optional-dependencies"]["neural"] == WHOLE["optional-dependencies"]["neural"]
 
 
-@pytest.mark.slow
 def test_scoring_imports_only_its_dependencies_and_nothing_of_unix_alone(trained, tmp_path):
     ran = subprocess.run(
         [sys.executable, "-c", SCORE_A_FILE, trained, tmp_path / "scores.csv"], cwd=ROOT, capture_output=True, text=True

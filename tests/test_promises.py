@@ -33,6 +33,8 @@ from baton_models.store.folder import VersionFolder
 from tests.drives import device, drive, route_name, write_bundle, write_unnamed
 from tests.homes import Cli, contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 DEVICES, NAMES = [device(number) for number in range(5)], ["alice", "bob"]
 SEEDS = range(int(os.environ.get("BATON_TEST_HISTORIES") or 3))
 
@@ -239,7 +241,6 @@ class History:
             )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_promises_hold_through_a_random_history(tmp_path, seed):
     import great_expectations  # noqa: F401  (once it is loaded, audits start no process of their own)

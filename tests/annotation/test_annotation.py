@@ -24,6 +24,8 @@ from tests.drives import device
 from tests.homes import Cli, contents, files_holding
 from tests.video.marked import PLATE, decoded, is_cabin, plate_contrast, shown_time
 
+pytestmark = pytest.mark.slow
+
 
 def windows_of(labels):
     """Routes of 200 windows, whose label changes every 20."""

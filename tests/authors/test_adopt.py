@@ -23,6 +23,8 @@ from tests.authors.tables import PARTS, changes, tables, their_id, write
 from tests.drives import CARS, device, drive, route_name, write_bundle
 from tests.homes import Cli, files_holding
 
+pytestmark = pytest.mark.slow
+
 HANDOVERS = "task2_activation_samples_h3.csv"
 STRANGER = their_id(9, 0)
 

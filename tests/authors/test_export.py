@@ -16,6 +16,8 @@ from baton_models.support.files import write_table
 from tests.drives import device, drive
 from tests.homes import Cli, contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 WHO = "route_id,driver_id,vehicle_model"
 FLAGS = "has_qcamera,has_dcamera,has_radar,has_driver_state,has_gps,has_imu"
 WINDOW = f"sample_id,{WHO},start_time_sec,end_time_sec,input_window_sec"

@@ -1,9 +1,13 @@
 import re
 
+import pytest
+
 from baton_assets.recordings.simulator import DEMO, plan_fleet
 from baton_assets.support.shipped import shipped
 from tests.homes import Cli, files_holding
 from tests.withdrawal.owners import unowned
+
+pytestmark = pytest.mark.slow
 
 SPLITS = "SELECT scheme, route_id, part FROM splits ORDER BY ALL"
 

@@ -21,6 +21,8 @@ from baton_models.support.errors import BatonError
 from tests.drives import device, write_fleet
 from tests.homes import Cli, contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 
 class InTurn(Executor):
     def __init__(self, _workers):

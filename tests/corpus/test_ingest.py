@@ -9,6 +9,8 @@ from baton_assets.recordings.source import SIMULATED_MARKER
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
 from tests.homes import Cli, contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def decoded(monkeypatch):

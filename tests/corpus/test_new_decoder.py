@@ -10,6 +10,8 @@ from baton_assets.corpus import decoding, feature_store
 from baton_models.support.files import read_table, write_table
 from tests.drives import write_fleet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def upgrade(monkeypatch):

@@ -16,6 +16,8 @@ from baton_assets.defs.launch import open_instance
 from tests.drives import device
 from tests.homes import Cli, contents
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed", reason="the cluster extra is not installed")
 pytest.importorskip("dagster_postgres", reason="the cluster extra is not installed")
 

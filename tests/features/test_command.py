@@ -35,6 +35,8 @@ from baton_models.support.files import read_table, sha256
 from tests.recordings import logs
 from tests.video.videos import write_video
 
+pytestmark = pytest.mark.slow
+
 FLEET = Fleet(routes=6, hours=1.0, drivers=4, cars=3, features=True, handovers_per_hour=90, thinned_share=1)
 
 

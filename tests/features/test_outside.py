@@ -20,6 +20,8 @@ PACKAGE = """
 import polars as pl
 from baton_models.store.feature_tables import Feature, feature_column
 
+pytestmark = pytest.mark.slow
+
 def pace(vehicle):
     return vehicle.select("time_s", kmh=3.6 * pl.col("vEgo"), top_speed=pl.col("vEgo").cum_max()).gather_every(5)
 
@@ -49,7 +51,6 @@ def package(tmp_path, monkeypatch):
     installed_features.cache_clear()
 
 
-@pytest.mark.slow
 def test_it_is_made_audited_read_documented_and_released(package, frozen, tmp_path):
     before = Benchmark(frozen.home.versions / "v1").windows("takeover", "test")
     command = [sys.executable, "-m", "baton_assets.cli", "features", "--only", "pace", "--home", frozen.path]

@@ -5,6 +5,8 @@ import pytest
 from tests.drives import device, write_fleet
 from tests.homes import files_holding
 
+pytestmark = pytest.mark.slow
+
 A, B, C = map(device, range(3))
 CLEAN = (
     f"device,basis,contributor,date\n{A},form 1,Ada,2026-03-25\n{B},form 1,ada ,2026-03-04\n{C},e-mail,,2026-01-02\n"
@@ -113,14 +115,12 @@ def test_a_stand_in_for_a_name_ties_nobody(baton, tmp_path, stand_in):
     assert len({row["contributor_id"] for row in rows.values()}) == len(rows) == 2
 
 
-@pytest.mark.slow
 def test_ingesting_with_consent_does_not_override_a_no(baton, tmp_path):
     imported(baton, tmp_path, f"device,basis,consent\n{A},form 1,no\n")
     assert "has said no" in baton("ingest", write_fleet(tmp_path / "in", [0], [0], seconds=40), "--consent", "x").out
     assert baton.sql("SELECT status, reason FROM routes") == [("held", "its contributor has said no")]
 
 
-@pytest.mark.slow
 def test_a_no_after_a_freeze_stops_the_release(frozen, tmp_path):
     (tmp_path / "no.csv").write_text(f"device,basis,consent\n{A},a form,no\n")
     assert "has routes in v1" in frozen("consent", "import", tmp_path / "no.csv").out
@@ -138,7 +138,6 @@ def test_every_tie_is_printed_and_can_be_undone(baton, tmp_path):
     assert sorted(rows) == [A, B] and rows[A]["contributor_id"] != rows[B]["contributor_id"]
 
 
-@pytest.mark.slow
 def test_a_person_sees_and_gets_all_that_is_theirs_and_nothing_else(frozen, tmp_path):
     shown, theirs = frozen("consent", "show", A, "--out", tmp_path / "copy").out, frozen.route_ids(A)
     assert all(one in shown for one in (A, "consent, a form", "in v1", *theirs))
@@ -147,7 +146,6 @@ def test_a_person_sees_and_gets_all_that_is_theirs_and_nothing_else(frozen, tmp_
     assert "inside the home" in frozen("consent", "show", A, "--out", frozen.path / "copy", code=2).err
 
 
-@pytest.mark.slow
 def test_their_copy_has_gps_and_can(baton, real_data, tmp_path):
     baton("ingest", real_data / "comma2k19", "--car", "TOYOTA_RAV4", "--contributor", "Ada", "--consent", "x")
     baton("consent", "show", "Ada", "--out", tmp_path / "real")

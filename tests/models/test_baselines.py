@@ -19,6 +19,8 @@ from baton_models.tables import TABLES
 from baton_models.trees import fitting
 from tests.models.literal import looped_search
 
+pytestmark = pytest.mark.slow
+
 FORMS = {
     "auprc": {"task": "takeover"},
     "macro_f1": {"task": "action"},

@@ -16,6 +16,8 @@ from baton_models.tables import RULES
 from baton_models.training import model_code
 from tests.models import outside
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def baton(capsys):
@@ -218,7 +220,6 @@ def test_windows_saved_with_a_column_of_predictions_are_ambiguous(baton, built, 
     assert (code, out) == (1, "") and "ambiguous" in err
 
 
-@pytest.mark.slow
 def test_folds_from_training_to_a_file_and_to_latex(baton, version, bench, tmp_path, monkeypatch):
     call = ("train", version, "--task", "takeover", "--quick", "--folds", 3, "--model")
     out = baton(*call, "tests.models.outside:YAW", "--option", "noise=9", "--option", "noise=0")[1]

@@ -16,6 +16,8 @@ from tests.drives import CARS, device, drive, route_name, write_bundle
 from tests.homes import Cli
 from tests.models.literal import random_scored
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -31,7 +33,6 @@ def demo(built, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path[:])
 
 
-@pytest.mark.slow
 def test_the_guide_takes_an_idea_to_a_row_in_latex(_frozen_home, tmp_path, monkeypatch):
     baton = Cli(shutil.copytree(_frozen_home, tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
@@ -45,7 +46,6 @@ def test_the_guide_takes_an_idea_to_a_row_in_latex(_frozen_home, tmp_path, monke
     assert len((DOCS / "researcher.md").read_text().splitlines()) <= 90
 
 
-@pytest.mark.slow
 def test_the_loaders_page_runs(demo):
     pytest.importorskip("torch")
     names = {}
@@ -57,7 +57,6 @@ def test_the_loaders_page_runs(demo):
         assert re.search(rf"^auprc +{names['result']['auprc']:.4f}", out, re.MULTILINE)
 
 
-@pytest.mark.slow
 def test_the_pages_on_own_models_and_analysis_run(demo):
     (plug_in, use), names = blocks("own-models.md", "python"), {}
     Path("mine.py").write_text(plug_in)

@@ -19,6 +19,8 @@ from baton_models.training import model_code
 from baton_models.training.run_folder import RunFolder, current_specs, drop_outdated_scores
 from tests.homes import Cli, files_holding
 
+pytestmark = pytest.mark.slow
+
 ROAD = RunSpec(model="baton_plus", task="takeover", quick=True, streams=[], options={"features": "road"})
 PRIOR = RunSpec(model="base_rate", task="takeover", quick=True)
 

@@ -16,6 +16,8 @@ from baton_models.runs import RunSpec, load_model, score, stored_specs, train
 from baton_models.support.errors import BatonError, UsageError
 from tests.models import outside
 
+pytestmark = pytest.mark.slow
+
 YAW = "tests.models.outside:YAW"
 
 

@@ -15,6 +15,8 @@ from tests.drives import drive
 from tests.protocol import literal
 from tests.version_folders import route_tables
 
+pytestmark = pytest.mark.slow
+
 RECIPE = Recipe()
 LENGTHS = [0.1, 0.3, 0.9, 1.0, 1.1, 1.5, 1.9, 2.0, 2.1, 3.0, 5.0, 8.0, 12.0, 17.0, 24.0]
 

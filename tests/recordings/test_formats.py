@@ -13,6 +13,8 @@ from baton_assets.recordings.formats import formats
 from baton_assets.recordings.source import RecordingError
 from tests.recordings.logs import decode_source, write
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs" / "recordings.md").read_text(encoding="utf-8")
 COLUMN_MAP, ENTRY_POINT = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
 (EXAMPLE,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
@@ -39,7 +41,6 @@ def trip(speed):
     return json.dumps(columns).encode()
 
 
-@pytest.mark.slow
 def test_another_packages_format_is_ingested_in_worker_processes(baton, package, tmp_path, monkeypatch):
     monkeypatch.setattr("baton_assets.support.pool._WORTH_PROCESSES", 1)
     monkeypatch.setenv("BATON_WORKERS", "2")
@@ -70,7 +71,6 @@ def test_the_manual_lists_every_format():
     assert table().strip() in MANUAL
 
 
-@pytest.mark.slow
 def test_the_manuals_column_map_is_given_once_and_kept(baton, tmp_path):
     rows = (f"{100 * row},72,5,{'active' if row < 300 else 'off'},{3 * (295 < row < 310)},0\n" for row in range(600))
     write(

@@ -23,6 +23,8 @@ from tests.recordings.test_bundles import SAVED, bundle
 from tests.recordings.test_can_only import CAR, as_candump, as_comma2k19, packets
 from tests.recordings.test_wire import random_log
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))
 EDGES = [
     b"\xff" * 8,

@@ -14,6 +14,8 @@ from tests.homes import Cli, contents
 from tests.recordings.logs import DEVICE, ROUTE, decode_source, decoded, event, opening, write_route
 from tests.recordings.test_bundles import bundle
 
+pytestmark = pytest.mark.slow
+
 MOTION = ("vEgo", "aEgo", "steeringAngleDeg")
 
 
@@ -93,7 +95,6 @@ def seconds_held(folder):
     return len(grid) / 50
 
 
-@pytest.mark.slow
 def test_overlapping_recordings_give_each_second_once(baton, tmp_path):
     rows = vehicle(3, seconds=360)
     for span in ((0, 3), (1, 2), (2, 4.5), (4.4, 6)):
@@ -104,7 +105,6 @@ def test_overlapping_recordings_give_each_second_once(baton, tmp_path):
     assert seconds_held(baton.path / "versions/v1") == pytest.approx(360, abs=0.2)
 
 
-@pytest.mark.slow
 def test_a_clip_that_is_published_does_not_shut_out_the_whole_drive(baton, tmp_path):
     rows = vehicle(3, seconds=300)
     baton("ingest", part(tmp_path / "in", rows, 2, 3), "--consent", "a form")

@@ -101,6 +101,8 @@ LOAD_WITH_CROISSANT = """
 import json, sys
 import mlcroissant
 
+pytestmark = pytest.mark.slow
+
 def offline(event, arguments):
     assert event not in ("socket.connect", "socket.getaddrinfo")
 

@@ -23,6 +23,8 @@ from tests.homes import files_holding
 from tests.release.planted import LATITUDE, LONGITUDE, NOON_UNIX_S, VIN
 from tests.video.videos import moving_texture, write_video
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def forbidden(_corpus):

@@ -19,6 +19,8 @@ from tests.drives import device
 from tests.homes import files_holding
 from tests.release.planted import VIN
 
+pytestmark = pytest.mark.slow
+
 FOR_ADA = {"recipient": "Ada Quill", "purpose": "a study of merges"}
 PASSENGER, DRIVER = np.s_[16:42, 12:36], np.s_[16:42, 64:88]
 

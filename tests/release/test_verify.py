@@ -17,6 +17,8 @@ from baton_models.support.files import sha256
 from tests.drives import device, route_name
 from tests.homes import contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 
 def listed_anywhere(folder, *pseudonyms):
     tables = (pl.read_parquet(file).select(pl.col(pl.String)).write_csv() for file in folder.rglob("*.parquet"))

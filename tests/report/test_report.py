@@ -24,6 +24,8 @@ from baton_models.transfer.plan import CELLS, QUICK, Plan
 from tests.drives import device
 from tests.homes import Cli, contents
 
+pytestmark = pytest.mark.slow
+
 LR = RunSpec(model="lr", task="takeover", quick=True)
 IDENTIFIERS = r"\b[rc][0-9a-f]{15,16}\b|abcdef0000|c0ffee|PLANTED|planted|\b(19|20)\d\d-\d\d-\d\d|12\.34\d\d|45\.67\d\d"
 

@@ -10,6 +10,8 @@ from baton_models.support.checksums import read_checksums
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
 from tests.homes import contents
 
+pytestmark = pytest.mark.slow
+
 SPLITS = "SELECT scheme, route_id, part FROM splits WHERE version = '{}'"
 
 

@@ -15,6 +15,8 @@ from baton_models.support.errors import BatonError, UsageError
 from tests.features.cabins import DRIVER, PASSENGER, cabin
 from tests.video.videos import read_frames, with_packet_zeroed, write_video
 
+pytestmark = pytest.mark.slow
+
 WIDTH, HEIGHT, SIDE = 320, 120, 16
 
 

@@ -12,8 +12,9 @@ from tests.drives import device, drive, route_name, write_bundle
 from tests.features.test_extraction import reader
 from tests.video.videos import numbered, with_packet_zeroed, write_video
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_route_with_an_empty_and_a_damaged_video_is_accepted(baton, tmp_path, capsys):
     bundle = write_bundle(tmp_path / "in", device(0), route_name(0), drive(0, 40))
     grain = np.random.default_rng(0).integers(0, 16, (800, 64, 96, 1), np.uint8)

@@ -11,6 +11,8 @@ from baton_assets.video.reading import VideoError
 from baton_assets.video.sampling import Segment, sample, timed_frames
 from tests.video.videos import moving_texture, numbered, with_packet_zeroed, write_video
 
+pytestmark = pytest.mark.slow
+
 SUFFIXES, FRAMES, KEY_STEP = (".ts", ".hevc", ".mp4"), 65, 20
 
 
@@ -127,7 +129,6 @@ def test_sound_and_picture_hashes_are_no_obstacle(tmp_path, name, options):
     assert len(frames) == 20 and not reported
 
 
-@pytest.mark.slow
 def test_the_real_video_loses_only_its_damaged_span(real_data):
     data = next(real_data.glob("routes/*/*/qcamera.ts")).read_bytes()
     whole = truth(data)

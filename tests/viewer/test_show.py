@@ -23,6 +23,8 @@ from tests.homes import Cli, files_holding
 from tests.version_folders import build_version
 from tests.video.marked import is_cabin, shown_time, write_videos
 
+pytestmark = pytest.mark.slow
+
 LR = RunSpec(model="lr", task="takeover", quick=True)
 
 

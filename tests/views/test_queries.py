@@ -12,6 +12,8 @@ from baton_assets.views.queries import query, view_definitions
 from baton_models.runs import RunSpec, score, scored_seed, train
 from tests.homes import Cli
 
+pytestmark = pytest.mark.slow
+
 
 def columns(cli, view):
     return [row[:2] for row in cli.sql(f"DESCRIBE {view}")]
@@ -84,7 +86,6 @@ def test_an_export_holds_the_rows_of_the_query_in_their_order(frozen, text):
     assert printed == [names, *(["" if cell is None else str(cell) for cell in row] for row in rows)]
 
 
-@pytest.mark.slow
 def test_predictions_are_those_of_each_run_with_their_part_and_fold(frozen):
     folder = frozen.path / "versions" / "v1"
     specs = [RunSpec(model="lr", task="takeover", quick=True, folds=folds) for folds in (None, 3)]

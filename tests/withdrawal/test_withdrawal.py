@@ -18,6 +18,8 @@ from tests.drives import CARS, device, drive, route_name, write_bundle, write_fl
 from tests.homes import Cli, contents, files_holding
 from tests.withdrawal.owners import unowned
 
+pytestmark = pytest.mark.slow
+
 
 def part_of(cli, number):
     route_id = cli.route_ids(device(number))[0]

@@ -27,6 +27,8 @@ from tests.homes import Cli, files_holding
 from tests.video.videos import numbered, read_number, write_video
 from tests.zero_shot.server import endpoint, fails, pictures_of, says, text_of
 
+pytestmark = pytest.mark.slow
+
 SECONDS, CABIN, KEY = 100, 2048, "sk-planted-secret"
 
 

@@ -10,6 +10,8 @@ from baton_models.model_lookup import baseline_names
 from baton_models.studies.catalogue import STUDIES
 from tests.homes import Cli
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[3] / "docs" / "baselines.md").read_text()
 
 

@@ -14,6 +14,8 @@ pytest.importorskip("torch")
 
 from baton_models.neural import loop, world_features
 
+pytestmark = pytest.mark.slow
+
 
 def few_windows(bench, spec, sampling, *parts):
     """Two windows of each class in each part."""

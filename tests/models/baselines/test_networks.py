@@ -16,6 +16,8 @@ from baton_models.neural.fusion import dropped
 from baton_models.neural.groups import GROUPS
 from baton_models.neural.loop import count_parameters
 
+pytestmark = pytest.mark.slow
+
 NETWORKS = ("gru", "tcn", "transformer", "rg_hbt_q", "di_rg_hbt_q", "lcat")
 
 

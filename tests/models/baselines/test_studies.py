@@ -15,6 +15,8 @@ from tests.defs.seeing import launch
 from tests.drives import device
 from tests.homes import Cli
 
+pytestmark = pytest.mark.slow
+
 TAKEOVER = (Line("takeover", {"task": "takeover"}),)
 PRIOR, TREES = Line("prior & co_1", {"model": "base_rate"}), Line("trees", {"model": "xgboost"})
 POSE = Line("with pose", {"model": "baton_wm"})
@@ -173,7 +175,6 @@ def test_train_takes_a_models_options(version, tmp_path):
     assert [spec.options for spec in runs.stored_specs(version)] == [{"blocks": "pose", "max_bin": 8}]
 
 
-@pytest.mark.slow
 def test_a_users_model_and_file_get_rows(version, declare, tmp_path):
     declare(PRIOR, columns=(*TAKEOVER, Line("handover", {"task": "handover"})), against=PRIOR.label)
     windows = Benchmark(version).windows("takeover", sampling="continuous")

@@ -15,6 +15,8 @@ torch = pytest.importorskip("torch")
 
 from baton_models.neural import loop, world, world_features
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_world_model_beats_copying_the_last_clip_and_notices_a_surprise(version, monkeypatch):
     """One pair of values circles, which copying lags behind. The third repeats a signal's value of 1 s earlier."""

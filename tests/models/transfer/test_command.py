@@ -25,6 +25,8 @@ from baton_models.transfer.tracks import CHANNELS, read_tracks
 from tests.homes import contents, files_holding
 from tests.models.transfer.worlds import body
 
+pytestmark = pytest.mark.slow
+
 POSE = "pose.10hz"
 
 

@@ -6,6 +6,8 @@ pytest.importorskip("torch")
 
 from tests.models.transfer.worlds import SMALL, corpus, fleet, study
 
+pytestmark = pytest.mark.slow
+
 CUE = 0.01
 
 

@@ -10,6 +10,8 @@ from baton_models.work.costs import Cost, cost, windows_in
 from baton_models.work.planning import Hardware, Plan, Task, plan_fits
 from tests.homes import Cli
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("torch")
 
 PAPER = windows_in(162.1)

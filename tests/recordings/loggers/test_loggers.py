@@ -181,6 +181,7 @@ def test_a_blf_file_keeps_what_comes_before_its_damage(tmp_path, clean):
         assert "is cut off or damaged" in result.notes
 
 
+@pytest.mark.slow
 def test_a_compressed_file_is_read_and_a_missing_extra_is_named(tmp_path, monkeypatch):
     packed = write(tmp_path / "a.blf.gz", gzip.compress(write_frames(tmp_path / "drive.blf", drive(0.3)).read_bytes()))
     assert read(packed) == list(drive(0.3))

@@ -32,6 +32,7 @@ def test_the_paper_preset_has_the_papers_size_and_skew():
 
 
 @pytest.mark.parametrize(("fleet", "low", "high"), [(DEMO, 300, 400), (PAPER, 1620, 1980)])
+@pytest.mark.slow
 def test_the_presets_event_counts(fleet, low, high):
     assert low <= sum(len(simulate_control(route, simulate_road(route)).episodes) for route in sound(fleet)) <= high
 

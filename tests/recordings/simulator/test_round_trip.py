@@ -48,6 +48,7 @@ def read(folder, tmp_path_factory):
     return read
 
 
+@pytest.mark.slow
 def test_every_route_is_found_as_simulated_and_has_features(folder):
     sources = find(folder)
     found = {(source.label or source.device_id, source.name) for source in sources if source.simulated}
@@ -75,6 +76,7 @@ def test_a_route_decodes_to_its_drive(route, read):
         assert (facts.rows["can_signals"] > 0) == (route.vehicle_hz > 10)
 
 
+@pytest.mark.slow
 def test_only_the_planted_faults_are_rejected_each_for_its_reason(read):
     reasons = {"too_short": "too short", "no_speed": "have speed", "mock_car": "MOCK"}
     for route in PLAN:
@@ -86,6 +88,7 @@ def test_only_the_planted_faults_are_rejected_each_for_its_reason(read):
         assert all(reasons[route.fault] in fault for fault in faults)
 
 
+@pytest.mark.slow
 def test_only_the_duplicate_shares_a_mark(read):
     marks = [set(read(route)[1].marks) for route in PLAN]
     pairs = [(PLAN[j], PLAN[k]) for k in range(len(PLAN)) for j in range(k) if marks[j] & marks[k]]

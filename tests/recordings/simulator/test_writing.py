@@ -33,6 +33,7 @@ def whole(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_bytes_depend_on_neither_order_nor_workers(whole, tmp_path, monkeypatch):
     monkeypatch.setattr(writing, "_MOST_WORKERS", 1)
     write_fleet(EVERYTHING, tmp_path, only=[8, 3])
@@ -58,6 +59,7 @@ def test_only_what_is_lacking_is_written(tmp_path):
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
 
 
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_half_route(whole, tmp_path, monkeypatch):
     def disk_full(drive, folder):
         raise OSError("no space left")
