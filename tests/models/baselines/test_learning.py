@@ -21,7 +21,7 @@ torch = pytest.importorskip("torch")
 
 from baton_models.neural import classifier, loop, world_features
 
-pytestmark = pytest.mark.usefixtures("small_steps")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_steps")]
 
 ALL = "video_road,video_cabin,pose"
 VIDEO = ("video_road", "video_cabin")

@@ -17,7 +17,7 @@ torch = pytest.importorskip("torch")
 
 from baton_models.neural import classifier, loop
 
-pytestmark = pytest.mark.usefixtures("small_steps")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_steps")]
 
 STUDENTS = ("lcat", "lcat_distilled", "lcat_privileged")
 
