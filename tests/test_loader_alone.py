@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[1]
 WHOLE, LOADER = (
     tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"] for folder in (".", "baton_models")
@@ -27,8 +29,6 @@ sys.modules.update(dict.fromkeys(["scipy", "sklearn", "pyarrow", "pandas", "xgbo
 
 import polars as pl
 from baton_models import Benchmark
-
-pytestmark = pytest.mark.slow
 
 bench = Benchmark(sys.argv[1])
 windows = bench.windows("takeover", sampling="continuous")

@@ -16,11 +16,11 @@ from baton_models.store.feature_tables import feature_of, installed_features
 from baton_models.support.errors import BatonError
 from tests.drives import drive
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = """
 import polars as pl
 from baton_models.store.feature_tables import Feature, feature_column
-
-pytestmark = pytest.mark.slow
 
 def pace(vehicle):
     return vehicle.select("time_s", kmh=3.6 * pl.col("vEgo"), top_speed=pl.col("vEgo").cum_max()).gather_every(5)

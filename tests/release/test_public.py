@@ -26,6 +26,8 @@ from baton_models.training.run_folder import stored_specs
 from tests.drives import device, route_name
 from tests.homes import Cli, contents, files_holding
 
+pytestmark = pytest.mark.slow
+
 
 def without_home(*arguments):
     with pytest.raises(SystemExit) as stop:
@@ -100,8 +102,6 @@ def test_the_card_and_the_deposit_describe_what_is_there(public):
 LOAD_WITH_CROISSANT = """
 import json, sys
 import mlcroissant
-
-pytestmark = pytest.mark.slow
 
 def offline(event, arguments):
     assert event not in ("socket.connect", "socket.getaddrinfo")
