@@ -17,3 +17,7 @@ concurrency:
     tag_concurrency_limits:
       - key: dagster/backfill
         limit: 2
+
+# No newsletter dialog over the first page.
+nux:
+  enabled: false
