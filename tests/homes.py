@@ -8,6 +8,8 @@ from pathlib import Path
 
 from baton_assets.cli import main
 from baton_assets.home.folder import Home
+from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.support.files import sha256
 
 KEY = b"a key for tests"
@@ -54,6 +56,11 @@ class Cli:
     def route_ids(self, device):
         query = "SELECT route_id FROM routes JOIN devices USING (device_id) WHERE devices.name = ? ORDER BY routes.name"
         return self.home.ledger.column(query, device)
+
+
+def withdraw_routes(home, route_ids):
+    begin_withdrawal(home, [], route_ids)
+    finish_withdrawals(home)
 
 
 def contents(folder, skip=("runs",)):

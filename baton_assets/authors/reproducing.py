@@ -18,6 +18,7 @@ from baton_assets.home.versions import is_published, read_plan
 from baton_assets.protocol.authors_layout import FEATURE_FOLDERS
 from baton_assets.recordings import hub
 from baton_assets.recordings.discovery import find
+from baton_assets.recordings.source import is_hub_address
 from baton_assets.support.digests import digest
 from baton_assets.versions.planning import Request, write_requested
 from baton_models.loader.features import feature_names
@@ -43,7 +44,7 @@ class Reproduction:
     signals_only: bool = False
 
     def __post_init__(self) -> None:
-        if not hub.is_address(self.data) and not Path(self.data).exists():
+        if not is_hub_address(self.data) and not Path(self.data).exists():
             raise UsageError(f"{self.data} is neither a folder nor of the form hf://datasets/OWNER/NAME")
         if self.features and not self.feature_files():
             raise UsageError(f"{self.features} holds no .npz file in {' or '.join(FEATURE_FOLDERS.values())}")
@@ -54,7 +55,7 @@ class Reproduction:
 
     def snapshot(self) -> hub.Snapshot | None:
         """What is wanted of the dataset. None if it is a folder."""
-        if not hub.is_address(self.data):
+        if not is_hub_address(self.data):
             return None
         listed, whole = self.listed(), hub.list_dataset(self.data)
         wanted = {

@@ -17,7 +17,6 @@ from tqdm.contrib.concurrent import thread_map
 
 from baton_models.support.errors import BatonError, UsageError
 
-PREFIX = "hf://"
 VIDEO_SUFFIXES = (".mp4", ".hevc", ".ts")
 _ADDRESS = re.compile(r"hf://datasets/(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<ref>\w[\w.-]*))?/?", re.ASCII)
 _DOWNLOADS = 8
@@ -41,10 +40,6 @@ class Snapshot:
     def missing(self) -> dict[str, int]:
         folder = self.folder
         return {name: size for name, size in self.sizes.items() if not (folder / name).exists()}
-
-
-def is_address(text: str) -> bool:
-    return text.lower().startswith(PREFIX)
 
 
 def is_wanted(name: str, video: bool = True, folders: Collection[str] | None = None) -> bool:

@@ -22,6 +22,8 @@ CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {
 UNREAD = "unread:"
 """Starts the role of a file that belongs to a route, and is erased with it, but is not read."""
 
+HUB_PREFIX = "hf://"
+
 SIMULATED_MARKER = "SIMULATED.txt"
 """A file of this name marks everything in its folder, and below, as simulated."""
 
@@ -34,6 +36,10 @@ def real_device_id(text: str | None) -> str | None:
     """16 hex digits. A word or a row of zeros, put there to hide everyone's id, would make them all one person."""
     device = (text or "").strip().lower()
     return device if DEVICE_ID.fullmatch(device) and len(set(device)) > 1 else None
+
+
+def is_hub_address(text: str) -> bool:
+    return text.lower().startswith(HUB_PREFIX)
 
 
 class RecordingError(BatonError):

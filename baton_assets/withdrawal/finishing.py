@@ -1,10 +1,10 @@
 """Carrying out the withdrawals that the ledger holds. Whatever cuts one off, the next command finishes it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 from baton_assets.home.folder import Home
-from baton_assets.home.withdrawals import Withdrawn, begin_withdrawal, inbox_due, last_notice, withdrawals_pending
+from baton_assets.home.withdrawals import Withdrawn, inbox_due, last_notice, withdrawals_pending
 from baton_assets.withdrawal.notice import own_notice_digest
 from baton_assets.withdrawal.revisions import lagging
 
@@ -35,8 +35,3 @@ def after_withdrawals(home: Home, work: Callable[[], Result]) -> Result:
             return work()
         except Withdrawn:
             continue
-
-
-def withdraw_routes(home: Home, route_ids: Sequence[str]) -> None:
-    begin_withdrawal(home, [], route_ids)
-    finish_withdrawals(home)

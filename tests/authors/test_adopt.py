@@ -14,14 +14,13 @@ from baton_assets.release.request import Request
 from baton_assets.report.contents import labels_section
 from baton_assets.viewer.places import in_folder
 from baton_assets.viewer.scene import events_of
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from tests.authors.tables import PARTS, changes, tables, their_id, write
 from tests.drives import CARS, device, drive, route_name, write_bundle
-from tests.homes import Cli, files_holding
+from tests.homes import Cli, files_holding, withdraw_routes
 
 pytestmark = pytest.mark.slow
 

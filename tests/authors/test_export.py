@@ -8,13 +8,12 @@ from polars.testing import assert_frame_equal
 
 from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_assets.withdrawal.notice import NOTICE
 from baton_models import Benchmark
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder
 from baton_models.support.files import write_table
 from tests.drives import device, drive
-from tests.homes import Cli, contents, files_holding
+from tests.homes import Cli, contents, files_holding, withdraw_routes
 
 pytestmark = pytest.mark.slow
 

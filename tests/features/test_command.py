@@ -27,11 +27,11 @@ from baton_assets.features.settings import Settings
 from baton_assets.home.folder import Home
 from baton_assets.recordings.simulator import Fleet, feature_files, write_fleet
 from baton_assets.video.sampling import picture
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
 from baton_models.support.checksums import read_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import read_table, sha256
+from tests.homes import withdraw_routes
 from tests.recordings import logs
 from tests.video.videos import write_video
 

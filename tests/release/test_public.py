@@ -18,13 +18,13 @@ from baton_assets.release.publishing import release
 from baton_assets.release.reproduction import command
 from baton_assets.release.request import Request
 from baton_assets.support.verification import verify
-from baton_assets.withdrawal.finishing import finish_withdrawals, withdraw_routes
+from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models import Benchmark
 from baton_models.spec import RunSpec
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.training.run_folder import stored_specs
 from tests.drives import device, route_name
-from tests.homes import Cli, contents, files_holding
+from tests.homes import Cli, contents, files_holding, withdraw_routes
 
 pytestmark = pytest.mark.slow
 

@@ -12,11 +12,10 @@ from baton_assets.release.publishing import Released, release
 from baton_assets.release.request import Request
 from baton_assets.release.spot_check import SpotCheck
 from baton_assets.support.verification import verify
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
 from baton_models.support.errors import UsageError
 from tests.drives import device
-from tests.homes import files_holding
+from tests.homes import files_holding, withdraw_routes
 from tests.release.planted import VIN
 
 pytestmark = pytest.mark.slow

@@ -8,14 +8,13 @@ from baton_assets.release.publishing import release
 from baton_assets.release.request import Request
 from baton_assets.support.verification import verify
 from baton_assets.withdrawal import documents
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_assets.withdrawal.notice import NOTICE
 from baton_models import Benchmark
 from baton_models.support.checksums import read_checksums, write_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import sha256
 from tests.drives import device, route_name
-from tests.homes import contents, files_holding
+from tests.homes import contents, files_holding, withdraw_routes
 
 pytestmark = pytest.mark.slow
 

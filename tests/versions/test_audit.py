@@ -16,11 +16,11 @@ from baton_assets.protocol.audit.findings import CHECKS, SUITES, TOO_FEW, read_f
 from baton_assets.protocol.audit.probes import _aurocs
 from baton_assets.versions.building import AuditFailed, Stage, build
 from baton_assets.versions.planning import plan_version
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.channels import CHANNELS
 from baton_models.support.files import read_table, write_table
 from tests.drives import CARS, device, drive, route_name, write_bundle, write_fleet
+from tests.homes import withdraw_routes
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,6 @@ pytest.importorskip("openai")
 pytest.importorskip("PIL")
 
 from baton_assets.home.withdrawals import Withdrawn
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_assets.zero_shot import asking, run
 from baton_assets.zero_shot.answers import Answer, Model, NoAnswer
 from baton_assets.zero_shot.endpoint import endpoint_model
@@ -23,7 +22,7 @@ from baton_assets.zero_shot.request import Request
 from baton_models import Benchmark
 from baton_models.support.errors import BatonError
 from tests.drives import device, drive, route_name, write_bundle
-from tests.homes import Cli, files_holding
+from tests.homes import Cli, files_holding, withdraw_routes
 from tests.video.videos import numbered, read_number, write_video
 from tests.zero_shot.server import endpoint, fails, pictures_of, says, text_of
 

@@ -15,6 +15,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import Route, all_routes
 from baton_assets.recordings.discovery import find
+from baton_assets.recordings.source import is_hub_address
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
@@ -47,10 +48,10 @@ def ingest(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    if absent := [path for path in paths or () if not _on_hub(path) and not Path(path).exists()]:
+    if absent := [path for path in paths or () if not is_hub_address(path) and not Path(path).exists()]:
         raise UsageError(f"{absent[0]} does not exist")
     opened = open_home(home, create=True)
-    local = [_fetched(path) if _on_hub(path) else Path(path) for path in paths or ()]
+    local = [_fetched(path) if is_hub_address(path) else Path(path) for path in paths or ()]
     readable = ingest_paths(opened, local, consent, contributor, car, columns)
     if owners_changed(opened):
         from baton_assets.cli.freezing import settle_and_say
@@ -58,10 +59,6 @@ def ingest(
         settle_and_say(opened)
     if not readable:
         raise typer.Exit(1)
-
-
-def _on_hub(path: str) -> bool:
-    return path.lower().startswith("hf://")
 
 
 def _fetched(address: str) -> Path:
@@ -113,8 +110,9 @@ def _decoded(home: Home) -> set[tuple[str, str | None]]:
 
 
 def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bool:
-    paths = {route.route_id: route.source_path for route in all_routes(home)}
-    found = sorted(all_routes(home, route_ids), key=lambda route: route.source_path)
+    known = all_routes(home)
+    paths = {route.route_id: route.source_path for route in known}
+    found = sorted((route for route in known if route.route_id in route_ids), key=lambda route: route.source_path)
     counts, left_out = Counter(route.status for route in found), overlaps(home)
     hours = sum(route.duration_s or 0 for route in found if route.status == "accepted") / 3600
     others = "".join(f", {counts[status]} {status}" for status in ("rejected", "held", "failed") if counts[status])

@@ -12,7 +12,6 @@ pytest.importorskip("torch")
 from baton_assets.home.withdrawals import Withdrawn
 from baton_assets.recordings.simulator import aide
 from baton_assets.transfer import running
-from baton_assets.withdrawal.finishing import withdraw_routes
 from baton_models import Benchmark
 from baton_models.schema.kinematics import pose_channels
 from baton_models.store.feature_tables import to_frame
@@ -22,7 +21,7 @@ from baton_models.transfer.outputs import stored_studies
 from baton_models.transfer.plan import Size, Thresholds
 from baton_models.transfer.rows import build_rows
 from baton_models.transfer.tracks import CHANNELS, read_tracks
-from tests.homes import contents, files_holding
+from tests.homes import contents, files_holding, withdraw_routes
 from tests.models.transfer.worlds import body
 
 pytestmark = pytest.mark.slow
