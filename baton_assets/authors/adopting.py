@@ -43,16 +43,11 @@ def plan_adoption(
     record = authors_layout.read_record(folder)
     recipe = recipe or (record.recipe if record else Recipe())
     published = read_published(folder, recipe)
-    adoption = Adoption(
-        digest=_digest(published, recipe),
-        files={file: rows.columns for file, rows in published.items()},
-        known_as="benchmark_v2" if is_benchmark_v2(folder) else None,
-    )
-    name = name or _default_name(home, folder, adoption)
+    name = name or _default_name(home, folder, published, recipe)
     versions.check_name(name)
     with home.lock(f"version-{name}"), home.lock("decodings", shared=True):
         if versions.is_published(home, name):
-            if not _holds(home, name, adoption):
+            if not _holds(home, name, published, recipe):
                 raise UsageError(f"{name} is published with other tables, and never changes: give another --name")
             return Planned(name)
         discard_plan(home, name)
@@ -61,6 +56,11 @@ def plan_adoption(
         joined = join_routes(home, listed, {theirs: own for own, theirs in record.routes.items()} if record else {})
         pins, unfit = _pins(home, joined.routes)
         routes = {their_id: AdoptedRoute(home, pin, recipe, name) for their_id, pin in pins.items()}
+        adoption = Adoption(
+            digest=_digest(published, recipe.model_dump_json()),
+            files={file: rows.columns for file, rows in published.items()},
+            known_as="benchmark_v2" if is_benchmark_v2(folder) else None,
+        )
         lost, rejected = _store_all(routes, published, adoption)
         missed = dict(sorted((joined.missed | unfit | rejected).items()))
         members = sorted((pins[their_id] for their_id in pins.keys() - missed), key=lambda pin: pin.route_id)
@@ -85,27 +85,30 @@ def discard_plan(home: Home, name: str) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _digest(published: Published, recipe: Recipe) -> str:
-    content = hashlib.sha256(recipe.model_dump_json().encode())
+def _digest(published: Published, recipe_json: str) -> str:
+    content = hashlib.sha256(recipe_json.encode())
     for file, rows in published.items():
         content.update(file.encode() + rows.write_csv().encode())
     return content.hexdigest()
 
 
-def _holds(home: Home, name: str, adoption: Adoption) -> bool:
+def _holds(home: Home, name: str, published: Published, recipe: Recipe) -> bool:
     with home.writing():
         plan = versions.read_plan(home, name)
-        routes = adopted_routes(home, plan) if plan and is_adopted(home, plan) else []
-        return bool(routes) and routes[0].adoption() == adoption
+        if not (plan and plan.members and is_adopted(home, plan) and plan.recipe == recipe):
+            return False
+        # The recipe as it was stored: a later Baton's has more settings.
+        stored = plan.recipe.model_dump_json(exclude_unset=True)
+        return adopted_routes(home, plan)[0].adoption().digest == _digest(published, stored)
 
 
-def _default_name(home: Home, folder: Path, adoption: Adoption) -> str:
+def _default_name(home: Home, folder: Path, published: Published, recipe: Recipe) -> str:
     """The folder's, unless it is taken or could not be published."""
     try:
         check_request(home, folder.name, no_parent=True)
     except UsageError:
         return "adopted"
-    taken = versions.is_published(home, folder.name) and not _holds(home, folder.name, adoption)
+    taken = versions.is_published(home, folder.name) and not _holds(home, folder.name, published, recipe)
     return "adopted" if taken or Forbidden.of(home, "public").in_text(folder.name, free=True) else folder.name
 
 

@@ -1,12 +1,17 @@
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
+from baton_assets.authors import adopting
 from baton_assets.authors.joining import join_routes
 from baton_assets.authors.reading import read_published
 from baton_assets.corpus.intake import register
+from baton_assets.home.folder import Home
 from baton_assets.protocol.authors_layout import TIMES
 from baton_assets.recordings.source import Source, SourceFile
 from baton_assets.release.publishing import release
@@ -182,6 +187,19 @@ def test_a_published_name_is_not_reused_and_nothing_is_adopted_without_bundles(a
         assert "never changes" in adopted("adopt", folder, "--name", name, code=2).err
     assert "none of the 12 routes" in baton("adopt", folder, code=1).err
     assert "does not hold the authors' tables" in baton("adopt", tmp_path, code=2).err
+
+
+def test_tables_that_were_adopted_when_recipes_had_fewer_settings_are_known_again(_adoption, adopted):
+    older = Recipe().model_dump_json(exclude={"channels": True, "events": {"flags"}})
+    with closing(sqlite3.connect(adopted.path / "ledger.db")) as ledger, ledger:
+        ledger.execute("UPDATE versions SET recipe = ? WHERE name = 'paper_v2'", [older])
+    digest = adopting._digest(read_published(_adoption.folder, Recipe()), older)
+    for file in adopted.path.glob("routes/*/*/adopted/paper_v2/adoption.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"digest": digest}))
+    home, other = Home.open(adopted.path), Recipe(events={"flags": ["cc_latActive"]})
+    assert adopting.plan_adoption(home, _adoption.folder, None, None) == adopting.Planned("paper_v2")
+    with pytest.raises(BatonError, match="never changes"):
+        adopting.plan_adoption(home, _adoption.folder, "paper_v2", other)
 
 
 def test_tables_as_a_spreadsheet_saves_them(tmp_path):
