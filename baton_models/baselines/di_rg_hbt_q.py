@@ -8,7 +8,7 @@ from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import ROUNDS, Reliability, dropped
 from baton_models.neural.groups import GroupTokens, groups_in
 from baton_models.neural.layers import Block, Layout, Size, head, masked
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 from baton_models.support.errors import UsageError
 from baton_models.training.modalities import VIDEO
 

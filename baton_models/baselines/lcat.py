@@ -5,10 +5,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from baton_models.neural import loop
 from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import Bottleneck
 from baton_models.neural.layers import Causal, Embed, Layout, Size, Tokens, head, learnt, masked
+from baton_models.neural.sources import Batch
 from baton_models.training.modalities import VIDEO
 
 LAYERS = 2
@@ -34,7 +34,7 @@ class Lcat(nn.Module):
         self.skip = nn.Linear(2 * statistics[1], size.width) if statistics else None
         self.head = head(self.fusion.width + (size.width if statistics else 0), layout.outputs, size)
 
-    def forward(self, batch: loop.Batch) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         state = self.fusion([encoder(batch[name]) for name, encoder in self.streams.items()])
         if self.skip:
             state = torch.cat([state, self.skip(masked(batch["statistics"][:, 0]))], dim=1)

@@ -6,7 +6,7 @@ from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.fusion import Bottleneck, dropped
 from baton_models.neural.groups import GroupTokens, groups_in
 from baton_models.neural.layers import Layout, Placed, Tokens, head, joined
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 from baton_models.training.modalities import VIDEO
 
 TOKENS_A_GROUP = 2

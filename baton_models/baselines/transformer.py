@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from baton_models.neural.classifier import PROTOCOL, Classifier
 from baton_models.neural.layers import Block, Convolved, Layout, Placed, Queries, head, joined, mean_of
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 
 LAYERS = 4
 

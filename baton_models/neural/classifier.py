@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from baton_models.neural import layers, loop, weights
+from baton_models.neural.hardware import device
 from baton_models.neural.layers import Layout
+from baton_models.neural.sources import Batch
 from baton_models.neural.streams import Batches, Reading, fit_scaling, read_streams
 from baton_models.spec import RunSpec
 from baton_models.support.errors import UsageError
@@ -88,7 +90,7 @@ class Classifier:
         scaling = weights.from_bytes(stored)
         # A stream without a mean is masked throughout.
         scaling |= {name: scaling[name] * np.nan for name in _hidden(examples) if name in scaling}
-        name = input_digest(reading, stored, loop.device())
+        name = input_digest(reading, stored, device())
         source = remembered(examples, name, lambda: Batches(read_streams(examples, reading), scaling))
         logits = _logits(network, source).astype(np.float64)
         return softmax(logits, axis=1) if examples.form == "action" else expit(logits)
@@ -110,19 +112,23 @@ class Classifier:
         return replace(settings, **given)
 
 
-def loss_for(train: Examples) -> Callable[[nn.Module, loop.Batch], Tensor]:
+def loss_for(train: Examples) -> Callable[[nn.Module, Batch], Tensor]:
     form = train.form
     if form == "action":
         class_weights = train.class_weights()
     else:
         positives = train.labels.reshape(len(train), -1).sum(axis=0)
         class_weights = np.clip((len(train) - positives) / np.maximum(positives, 1), 1, MAX_CLASS_WEIGHT)
-    weight = torch.tensor(class_weights, dtype=torch.float32, device=loop.device())
+    weight = torch.tensor(class_weights, dtype=torch.float32, device=device())
 
-    def loss(network: nn.Module, batch: loop.Batch) -> Tensor:
+    def loss(network: nn.Module, batch: Batch) -> Tensor:
         logits = network({name: batch[name] for name in batch if name not in ("label", "teacher")}).float()
         if form == "action":
-            return functional.cross_entropy(logits, batch["label"], weight, label_smoothing=LABEL_SMOOTHING)
+            # torch's own weighted mean of a smoothed loss waits for the GPU, which a CUDA graph can't record.
+            each = functional.cross_entropy(
+                logits, batch["label"], weight, reduction="none", label_smoothing=LABEL_SMOOTHING
+            )
+            return each.sum() / weight[batch["label"]].sum()
         logits = logits.view_as(batch["label"])
         value = functional.binary_cross_entropy_with_logits(logits, batch["label"], pos_weight=weight)
         if "teacher" in batch:
@@ -144,7 +150,7 @@ def _layout(examples: Examples, shapes: dict[str, tuple[int, int]]) -> Layout:
 
 
 def _logits(network: nn.Module, source: Batches) -> np.ndarray:
-    batch = PROTOCOL.batch if loop.device().type == "cuda" else VIDEO_BATCH
+    batch = PROTOCOL.batch if device().type == "cuda" else VIDEO_BATCH
     return loop.infer(network, source, batch).reshape(len(source), -1)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from baton_models.neural.layers import Block, Layout, Queries, Size, Tokens, head, joined, mean_of, present, rotary
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 
 GATE_BIAS = -3.0
 SHARED_TOKENS = READING_QUERIES = 4

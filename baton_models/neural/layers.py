@@ -60,6 +60,8 @@ def masked(values: Tensor) -> Tensor:
 
 def present(values: Tensor) -> Tensor:
     """Per step, whether any channel is known."""
+    if torch.compiler.is_compiling():  # Triton can't view a bool as a byte
+        return ~values.isnan().all(dim=-1)
     return values.isnan().view(torch.uint8).amin(dim=-1) == 0  # several times faster than `all` on a CPU
 
 

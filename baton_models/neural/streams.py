@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from baton_models.loader.features import Sequences
-from baton_models.neural.loop import Batch, device
+from baton_models.neural.hardware import device
+from baton_models.neural.sources import Batch
 from baton_models.neural.weights import State
 from baton_models.training import context
 from baton_models.training.examples import Examples

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from baton_models.neural.fusing import fused
 from baton_models.neural.layers import Causal, Embed, Layout, Tokens
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 from baton_models.training.modalities import COMPONENTS
 
 AHEAD = (1, 2, 4, 6)

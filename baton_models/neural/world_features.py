@@ -8,6 +8,8 @@ import polars as pl
 import torch
 
 from baton_models.neural import layers, loop, weights, world
+from baton_models.neural.hardware import device
+from baton_models.neural.sources import Batch
 from baton_models.neural.streams import SCALING_ROWS, Batches, Reading, Stream, fit_scaling, read_streams
 from baton_models.spec import SEEDS
 from baton_models.store.feature_tables import STEP_S
@@ -81,7 +83,7 @@ def restore(fitted: Fitted, examples: Examples) -> tuple[world.WorldModel, Batch
 
 def describe(fitted: Fitted, examples: Examples) -> np.ndarray:
     """Per window and camera: what the model expects, how unsure it is, and how wrong it was about the clips seen."""
-    return loop.infer(*restore(fitted, examples), 256 if loop.device().type == "cpu" else 1024, world.summary)
+    return loop.infer(*restore(fitted, examples), 256 if device().type == "cpu" else 1024, world.summary)
 
 
 def _driving(examples: Examples, part: str) -> Examples:
@@ -95,7 +97,7 @@ def _network(shapes: dict[str, tuple[int, int]], quick: bool) -> world.WorldMode
     return world.WorldModel(layers.Layout(shapes, [], 0, layers.SMALL if quick else layers.FULL))
 
 
-def _count(batch: loop.Batch) -> int:
+def _count(batch: Batch) -> int:
     return len(next(iter(batch.values())))
 
 

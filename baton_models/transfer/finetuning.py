@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from baton_models.neural import loop
+from baton_models.neural.hardware import device
+from baton_models.neural.sources import Batch, Tensors
 from baton_models.neural.weights import State
 from baton_models.tables import PARTS
 from baton_models.transfer.hazards import base_hazard, nll
@@ -33,15 +35,15 @@ class Inputs:
     def of(cls, rows: Rows) -> "Inputs":
         kinematics = standardised(rows.kinematics, rows.kinematics[rows.frame_parts == PARTS.index("train")])
         signals = standardised(rows.signals, rows.signals[rows.part("train")["row"].to_numpy()])
-        return cls(*(torch.from_numpy(values).to(loop.device()) for values in (kinematics, signals)))
+        return cls(*(torch.from_numpy(values).to(device()) for values in (kinematics, signals)))
 
 
 class Source:
     """Some of the rows, as the training loop takes them. Each frame is stored once."""
 
     def __init__(self, inputs: Inputs, table: pl.DataFrame) -> None:
-        self.inputs, self.back = inputs, torch.arange(1 - CONTEXT, 1, device=loop.device())
-        self.rows = loop.Tensors(
+        self.inputs, self.back = inputs, torch.arange(1 - CONTEXT, 1, device=device())
+        self.rows = Tensors(
             row=table["row"].cast(pl.Int64).to_numpy(),
             frame=table["frame"].to_numpy(),
             engaged=(table["mode"] == "engaged").cast(pl.Int64).to_numpy(),
@@ -51,14 +53,14 @@ class Source:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, numbers: Tensor) -> loop.Batch:
+    def __getitem__(self, numbers: Tensor) -> Batch:
         batch = self.rows[numbers]
         kinematics = self.inputs.kinematics[batch["frame"][:, None] + self.back]
         return {**batch, "kinematics": kinematics, "signals": self.inputs.signals[batch["row"]]}
 
 
-def hazard_loss(network: Hazard, batch: loop.Batch) -> Tensor:
-    bins, wait = torch.arange(BINS, device=loop.device()), batch["wait"][..., None]
+def hazard_loss(network: Hazard, batch: Batch) -> Tensor:
+    bins, wait = torch.arange(BINS, device=device()), batch["wait"][..., None]
     losses = binary_cross_entropy_with_logits(network(batch), (bins == wait).float(), reduction="none")
     return (losses * (bins <= wait)).sum(dim=(1, 2)).mean()
 

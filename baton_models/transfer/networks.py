@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from baton_models.neural.layers import masked
-from baton_models.neural.loop import Batch
+from baton_models.neural.sources import Batch
 from baton_models.schema.kinematics import KINEMATICS
 from baton_models.transfer.plan import BINS, EVENTS, FORECASTS, MODES
 from baton_models.transfer.tracks import CHANNELS

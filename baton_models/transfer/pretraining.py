@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from baton_models.neural import loop
+from baton_models.neural.sources import Batch, Tensors
 from baton_models.transfer.aide import Corpus
 from baton_models.transfer.networks import Forecaster, standardised
 from baton_models.transfer.plan import CONTEXT, FORECASTS, HZ, Size
@@ -30,7 +31,7 @@ def persistence(clips: Tensor) -> Tensor:
     return (present * future).nansum(dim=(0, 1)) / squares.nansum(dim=(0, 1)).clamp(min=1)
 
 
-def laplace_loss(network: Forecaster, batch: loop.Batch) -> Tensor:
+def laplace_loss(network: Forecaster, batch: Batch) -> Tensor:
     """Every frame of the context makes a forecast, so a clip teaches twenty times what its last alone would."""
     clips = batch["clips"]
     centre, log_scale = network(clips[:, :CONTEXT])
@@ -41,7 +42,7 @@ def laplace_loss(network: Forecaster, batch: loop.Batch) -> Tensor:
 
 
 def pretrain(corpus: Corpus, size: Size, seed: int) -> loop.Trained[Forecaster]:
-    train, val = (loop.Tensors(clips=_clips(corpus, part)) for part in ("train", "val"))
+    train, val = (Tensors(clips=_clips(corpus, part)) for part in ("train", "val"))
 
     def val_score(network: Forecaster) -> float:
         return -loop.infer(network, val, len(val), lambda network, batch: laplace_loss(network, batch)[None]).item()
@@ -55,7 +56,7 @@ def forecast_errors(network: Forecaster, corpus: Corpus) -> pl.DataFrame:
     """Per horizon, the MAE on the test clips in standard deviations, beside two forecasts that learn nothing."""
     clips = _clips(corpus, "test")
     last, future = clips[:, None, CONTEXT - 1], clips[:, [CONTEXT - 1 + ahead for ahead in FORECASTS]]
-    source = loop.Tensors(clips=clips[:, :CONTEXT])
+    source = Tensors(clips=clips[:, :CONTEXT])
     training = pl.DataFrame(_clips(corpus, "train").reshape(-1, clips.shape[-1]), orient="row").fill_nan(None)
     forecasts = {
         "trunk": loop.infer(network, source, 1024, lambda network, batch: network(batch["clips"])[0][:, -1]),

@@ -19,7 +19,8 @@ from tests.models.baselines.planted import CARRIERS, CUES, auroc_by_carrier, exa
 
 torch = pytest.importorskip("torch")
 
-from baton_models.neural import classifier, loop, world_features
+from baton_models.neural import classifier, world_features
+from baton_models.neural.hardware import device
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_steps")]
 
@@ -107,7 +108,7 @@ def test_val_only_selects(planted, version, model, monkeypatch):
     jobs = (job(bench, model, options={"features": ALL}) for bench in (planted, other))
     a, b = (find_model(model).fit(replace(one, train=one.train.at_most(300))) for one in jobs)
     assert a.chosen != b.chosen
-    if loop.device().type == "cpu":
+    if device().type == "cpu":
         assert a.files == b.files
 
 

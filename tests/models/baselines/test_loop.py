@@ -12,10 +12,12 @@ torch = pytest.importorskip("torch")
 
 from torch import nn
 
-from baton_models.neural import loop, weights
+from baton_models.neural import capture, epochs, hardware, loop, weights
+from baton_models.neural.hardware import device
+from baton_models.neural.sources import Tensors
 
 X = np.random.default_rng(0).normal(size=(100, 3)).astype(np.float32)
-SOURCE = loop.Tensors(x=X, y=X @ np.float32([1, -2, 0]))
+SOURCE = Tensors(x=X, y=X @ np.float32([1, -2, 0]))
 SETTINGS = loop.Settings(epochs=6, warm_up=1, batch=16, learning_rate=0.05, checkpoint_s=0)
 
 
@@ -75,7 +77,7 @@ def test_without_a_val_score_the_last_epoch_is_kept():
 
 
 def test_the_rate_warms_up_for_three_epochs_and_decays_by_a_cosine():
-    rates = [loop.learning_rate(loop.Settings(), epoch) for epoch in (0, 1.5, 3, 16.5, 30)]
+    rates = [epochs.learning_rate(loop.Settings(), epoch) for epoch in (0, 1.5, 3, 16.5, 30)]
     assert rates == pytest.approx([0, 5e-4, 1e-3, 5e-4, 0])
 
 
@@ -91,12 +93,36 @@ def test_a_batch_in_slices_takes_the_same_step(monkeypatch):
         return loop.train(lambda: nn.Sequential(nn.Linear(3, 1), nn.Flatten(0)), SOURCE, noted, None, SETTINGS, 1)
 
     whole, least = trained(), min(sizes)
-    monkeypatch.setattr(loop, "SMALL", 0)
-    monkeypatch.setattr(loop, "CPU_SLICE", 4)
+    monkeypatch.setattr(epochs, "SMALL", 0)
+    monkeypatch.setattr(epochs, "CPU_SLICE", 4)
     sliced = trained()
     assert sizes[-1] <= 4 < least
     assert sliced.curve[0] == pytest.approx(whole.curve[0])
     np.testing.assert_allclose(outputs(sliced.network), outputs(whole.network), atol=1e-5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it is about a CPU's checkpoint")
+def test_a_gpu_that_resumes_a_cpus_checkpoint_scales_its_loss(monkeypatch):
+    saved = []
+    loop.train(build, SOURCE, loss, None, replace(SETTINGS, epochs=1), 1, None, saved.append)
+    monkeypatch.setattr(epochs, "half_type", lambda: torch.bfloat16)
+    resumed = epochs.Training(build, SOURCE, loss, SETTINGS, loop.Start(1, saved[0]))
+    assert resumed.scaler.get_scale() == 2**16
+    [trained] = loop._run([resumed], score)
+    assert score(trained.network) > -0.05
+
+
+def test_a_step_on_a_gpu_takes_repeatable_kernels_even_uncaptured(monkeypatch):
+    seen = set()
+
+    def noted(network, batch):
+        seen.add(torch.are_deterministic_algorithms_enabled())
+        return loss(network, batch)
+
+    monkeypatch.setattr(hardware, "device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(epochs, "half_type", lambda: None)
+    loop.train(build, SOURCE, noted, None, replace(SETTINGS, epochs=1), 1)
+    assert seen == {True} and not torch.are_deterministic_algorithms_enabled()
 
 
 def test_a_pickle_is_not_loaded():
@@ -109,17 +135,17 @@ def test_a_loss_that_is_no_number_is_an_error():
         loop.train(build, SOURCE, lambda network, batch: loss(network, batch) * np.nan, None, SETTINGS, 1)
 
 
-@pytest.mark.parametrize("capture", [False, True])
-def test_seeds_that_train_together_end_as_each_would_alone(capture):
-    """On a GPU, `capture` puts them side by side."""
-    settings, saved = replace(SETTINGS, capture=capture), []
+@pytest.mark.parametrize("captured", [False, True])
+def test_seeds_that_train_together_end_as_each_would_alone(captured):
+    """On a GPU, captured steps put them side by side."""
+    settings, saved = replace(SETTINGS, capture=captured), []
     alone = [loop.train(build, SOURCE, loss, score, settings, seed, None, saved.append).weights() for seed in (1, 2)]
     together = loop.train_seeds(build, SOURCE, loss, score, settings, [loop.Start(1, saved[2]), loop.Start(2)])
     assert [one.weights() for one in together] == alone
 
 
 def test_rehearsed_steps_are_undone_in_place():
-    network = build().to(loop.device())
+    network = build().to(device())
     optimiser = torch.optim.AdamW(network.parameters())
 
     def step():
@@ -155,9 +181,9 @@ def test_the_captured_loop_learns_and_resumes_exactly_with_a_stand_in_for_the_gr
             self.generator.set_state(torch.get_rng_state())
 
     def trained(*starts):
-        return loop._run([loop._CapturedTraining(build, SOURCE, loss, SETTINGS, start) for start in starts], score)
+        return loop._run([capture.CapturedTraining(build, SOURCE, loss, SETTINGS, start) for start in starts], score)
 
-    monkeypatch.setattr(loop, "CapturedStep", StandIn)
+    monkeypatch.setattr(capture, "CapturedStep", StandIn)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
     monkeypatch.setattr(torch.cuda, "current_stream", Mock())
     saved = []

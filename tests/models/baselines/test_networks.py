@@ -2,7 +2,9 @@
 
 import pkgutil
 from functools import partial
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from baton_models.schema.channels import CHANNELS
@@ -11,10 +13,10 @@ from baton_models.schema.tasks import INPUT_SETS
 torch = pytest.importorskip("torch")
 
 from baton_models.baselines import gru, lcat, tcn
-from baton_models.neural import layers, world
+from baton_models.neural import classifier, layers, world
 from baton_models.neural.fusion import dropped
 from baton_models.neural.groups import GROUPS
-from baton_models.neural.loop import count_parameters
+from baton_models.neural.hardware import count_parameters, device
 
 pytestmark = pytest.mark.slow
 
@@ -160,3 +162,38 @@ def test_a_training_step_reads_no_value_in_python(name):
     net, batch = net.to("meta").train(), {stream: values.to("meta") for stream, values in batch.items()}
     (world.loss(net, batch) if name == "latent_wm" else net(batch).sum()).backward()
     assert any(one.grad is not None for one in net.parameters())
+
+
+class Labelled(SimpleNamespace):
+    def __len__(self):
+        return len(self.labels)
+
+
+@pytest.mark.parametrize(
+    ("form", "labels"), [("action", [0, 2, 2]), ("binary", [0.0, 1.0, 0.0]), ("multilabel", np.eye(3, dtype="f4"))]
+)
+def test_a_loss_never_waits_for_the_gpu(form, labels):
+    """On the meta device torch takes other paths, so this looks at the operations that a CPU really runs."""
+    weight, label = torch.tensor([1.0, 2.0, 5.0], device=device()), torch.tensor(labels, device=device())
+    loss = classifier.loss_for(Labelled(form=form, labels=np.array(labels), class_weights=weight.tolist))
+    logits = torch.randn(3, 1 if form == "binary" else 3, device=device(), requires_grad=True)
+    with torch.autograd.profiler.profile() as profile:
+        value = loss(lambda _: logits, {"label": label})
+        value.backward()
+    called = {event.name.removeprefix("aten::") for event in profile.function_events}
+    assert "mul" in called and not called & {"masked_select", "nonzero", "item", "lift_fresh"}
+    if form == "action":
+        torch.testing.assert_close(value, torch.nn.functional.cross_entropy(logits, label, weight, label_smoothing=0.1))
+
+
+def test_compiled_layers_view_no_bool_as_a_byte():
+    """Triton refuses that, and the TCN would run uncompiled."""
+    values, called = torch.tensor([[[1, torch.nan], [torch.nan, torch.nan]]]), []
+
+    def backend(graph, _):
+        called.extend(node.target for node in graph.graph.nodes)
+        return graph
+
+    compiled = torch.compile(layers.present, backend=backend, fullgraph=True)
+    assert compiled(values).tolist() == layers.present(values).tolist() == [[True, False]]
+    assert "isnan" in called and "view" not in called

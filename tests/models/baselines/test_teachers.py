@@ -15,7 +15,8 @@ from tests.models.baselines.planted import auroc_by_carrier, fitted, job, predic
 
 torch = pytest.importorskip("torch")
 
-from baton_models.neural import classifier, loop
+from baton_models.neural import classifier
+from baton_models.neural.hardware import device
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_steps")]
 
@@ -69,7 +70,7 @@ def test_the_teacher_weighs_eight_times_and_never_reaches_the_network(planted):
         return batch["signals"]
 
     values = {"signals": [[2.0]], "label": [0.0], "teacher": [0.25]}
-    batch = {name: torch.tensor(value, device=loop.device()) for name, value in values.items()}
+    batch = {name: torch.tensor(value, device=device()) for name, value in values.items()}
     loss = classifier.loss_for(job(planted, "lcat", "anticipation").train)(network, batch)
     p = 1 / (1 + np.exp(-2))
     assert loss.item() == pytest.approx(-np.log(1 - p) - 8 * (0.25 * np.log(p) + 0.75 * np.log(1 - p)), rel=1e-5)

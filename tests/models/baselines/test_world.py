@@ -14,6 +14,7 @@ from tests.models.baselines.planted import examples, job
 torch = pytest.importorskip("torch")
 
 from baton_models.neural import loop, world, world_features
+from baton_models.neural.hardware import device
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +34,7 @@ def test_the_world_model_beats_copying_the_last_clip_and_notices_a_surprise(vers
     one = job(bench, "latent_wm")
     fit, test = world_features.fit(one, {"video_road": "video_road"}), examples(bench, one.spec, "test")
     network, source = world_features.restore(fit, test)
-    batch = source[torch.arange(len(source), device=loop.device())]
+    batch = source[torch.arange(len(source), device=device())]
     clips, (mean, _) = batch["video_road"], network(batch)["video_road"]
     model, copying = ((world.outcomes(clips) - guess).abs().nanmean((0, 1)) for guess in (mean, clips[:, :, None]))
     assert (model[:, :2] < 0.5 * copying[:, :2]).all()
