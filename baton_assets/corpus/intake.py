@@ -24,7 +24,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.sources import StoredSource
 from baton_assets.home.withdrawals import any_barred, begin_withdrawal, note_inbox_due
 from baton_assets.recordings.content import signal_file
-from baton_assets.recordings.discovery import merge
+from baton_assets.recordings.merging import merge
 from baton_assets.recordings.source import Source
 from baton_assets.recordings.storage import as_it_is_now
 

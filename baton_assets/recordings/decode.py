@@ -3,11 +3,11 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
+from baton_assets.recordings.companions import companions_note
 from baton_assets.recordings.formats import format_named, signal_files
 from baton_assets.recordings.headers import LFS_POINTER, is_lfs_pointer
 from baton_assets.recordings.source import UNREAD, Decoded, RecordingError, Source
 from baton_assets.recordings.storage import as_it_is_now, vanished
-from baton_assets.recordings.unread import companions_note
 
 
 def decode(source: Source, folder: Path, threads: int) -> Decoded:

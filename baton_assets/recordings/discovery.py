@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,27 +11,22 @@ from typing import Any, TypeVar
 
 from baton_assets.recordings import column_map, headers, unread
 from baton_assets.recordings.column_map import ColumnMap, parse_column_map
-from baton_assets.recordings.facts import known_car
+from baton_assets.recordings.companions import add_companions, give_videos_to_bundles, is_companion
 from baton_assets.recordings.formats import MAPPED, Format, formats
-from baton_assets.recordings.layouts import Found, Place, made_up_name, owner_of, route_in, segments_of
+from baton_assets.recordings.layouts import Folder, Found, Place, Places, made_up_name, owner_of, route_in
 from baton_assets.recordings.listing import Entry, Unlisted, entries, parts_of
 from baton_assets.recordings.logs.device import log_device
+from baton_assets.recordings.merging import joined, one_each, slot, spare_copies
 from baton_assets.recordings.source import (
-    CAMERA_OF_ROLE,
     SIMULATED_MARKER,
-    UNREAD,
     RecordingError,
     Source,
     SourceFile,
     real_device_id,
 )
-from baton_assets.recordings.storage import as_it_is_now
 from baton_models.support.errors import UsageError
 
 Value = TypeVar("Value")
-Folder = tuple[str, ...]
-Places = dict[tuple[str, Place], list[SourceFile]]
-"""The files found, by their format's name and their route's place."""
 
 
 def find(path: Path, car: str | None = None, columns: Path | None = None) -> list[Source]:
@@ -61,11 +56,11 @@ def find(path: Path, car: str | None = None, columns: Path | None = None) -> lis
         elif kind is not None:
             cause = kind if isinstance(kind, str) else "its name isn't UTF-8; rename it"
             unreadable.append(Unlisted(entry, f"{entry.printable.file('unlisted').label}: {cause}"))
-        elif unread.is_companion(entry.parts[-1]) and entry.printable == entry:
+        elif is_companion(entry.parts[-1]) and entry.printable == entry:
             others.append(entry)
     places = {key: found for key, found in places.items() if _is_route(*key, found)}
-    _give_videos_to_bundles(places)
-    _add_companions(places, others)
+    give_videos_to_bundles(places)
+    add_companions(places, others)
     simulated, sources = _simulated_folders(path, files), [_unlisted(one) for one in unreadable]
     for (format, place), found in places.items():
         own_map = given or _nearest(maps, place.folder) if format == MAPPED.name else None
@@ -73,7 +68,7 @@ def find(path: Path, car: str | None = None, columns: Path | None = None) -> lis
         for drive in (drive for drive in _drives(place, found) if _is_route(format, place, drive)):
             sources.append(_source(format, place, drive, car=car, columns=own_map, simulated=is_simulated))
     return sorted(
-        _joined(sources),
+        joined(sources),
         key=lambda one: (one.device_id or one.label or "", one.order, one.name, one.format == "bundle"),
     )
 
@@ -130,14 +125,14 @@ def _is_route(format: str, place: Place, files: list[SourceFile]) -> bool:
 
 
 def _drives(place: Place, files: list[SourceFile]) -> list[list[SourceFile]]:
-    """Without openpilot's name for the drive, files that share a place may still be several people's.
+    """Splits a place's files into drives. Where the path has no route name, they may be several people's.
 
-    So it is with `trip.zip` beside `trip/`, and with logs of several devices that were downloaded into one folder.
+    That happens with `trip.zip` beside `trip/`, and with logs of several devices that were downloaded into one folder.
     """
     if route_in(place.name):
         return [files]
     drives: dict[tuple[str | None, str | None], list[SourceFile]] = defaultdict(list)
-    clash = len(set(map(_slot, files))) < len(files)
+    clash = len(set(map(slot, files))) < len(files)
     logs = {file: real_device_id(log_device(file)) for file in files if file.role in ("rlog", "qlog")}
     several = len(set(logs.values()) - {None}) > 1
     by_segment = defaultdict(set)
@@ -161,105 +156,8 @@ def _delivery(place: Place, file: SourceFile) -> str | None:
     return f"{place.delivery} in {archive}" if holds_it else place.delivery
 
 
-def _give_videos_to_bundles(places: Places) -> None:
-    """Segments' videos with no log, in or above a bundle's folder, are that bundle's."""
-    bundles = defaultdict(list)
-    for format, place in places:
-        for depth in range(3 if place.is_named else 1) if format == "bundle" else ():
-            bundles[place.folder[: len(place.folder) - depth]].append(place)
-    for (format, place), files in list(places.items()):
-        beside = [
-            one
-            for one in bundles.get(place.folder, ())
-            if one.folder == place.folder or route_in(one.name) == place.name
-        ]
-        if format == "log" and beside and all(file.role in CAMERA_OF_ROLE for file in files):
-            for file in places.pop((format, place)):
-                holder = next((one for one in beside if file.segment in segments_of(one.name)), None)
-                found = places["bundle", holder or beside[0]]
-                if holder is None or any(one.role == file.role and one.label.lower().endswith(".mp4") for one in found):
-                    file = file.model_copy(update={"role": UNREAD + parts_of(file)[-1]})
-                found.append(file)
-
-
-def _add_companions(places: Places, others: list[Entry]) -> None:
-    """To the route whose file has the same stem, else to the only route in that folder."""
-    routes: dict[Folder, set[tuple[str, Place]]] = defaultdict(set)
-    for key, files in places.items() if others else ():
-        for *folder, name in map(parts_of, files):
-            routes[*folder, name.partition(".")[0], ""].add(key)
-            if key[1].folder != (*folder, name):
-                routes[tuple(folder[: folder.index("processed_log")] if "processed_log" in folder else folder)].add(key)
-    for entry in others:
-        *folder, name = entry.parts
-        if len(owners := routes.get((*folder, name.partition(".")[0], "")) or routes.get(tuple(folder), set())) == 1:
-            number = re.search(r"\d{1,5}$", folder[-1])
-            places[min(owners)].append(entry.file(UNREAD + name, int(number[0]) if number else 0))
-
-
-def merge(old: Source, new: Source, decoded_as: str | None = None) -> Source:
-    """One route that was found twice, with one file for each role and segment. `decoded_as` is `old`'s car."""
-    merged = _merged(old, new, decoded_as)
-    unread = _others((*old.copies, *new.copies), merged.files)
-    return merged.model_copy(update={"spares": tuple(filter(as_it_is_now, unread))})
-
-
-def _others(found: Iterable[SourceFile], read: Iterable[SourceFile]) -> tuple[SourceFile, ...]:
-    labels = {file.label for file in read}
-    return tuple({file.label: file for file in found if file.label not in labels}.values())
-
-
-def _merged(old: Source, new: Source, decoded_as: str | None) -> Source:
-    listed = [(file, as_it_is_now(file)) for file in old.files]
-    if old.format != new.format:
-        return old if new.fault and all(now for _, now in listed) else new
-    if new.fault:
-        return new
-    ours, theirs = _vehicle_file(now for _, now in listed if now), _vehicle_file(new.files)
-    if ours and theirs and ours.label != theirs.label and ours.size != theirs.size:
-        # They may be two drives under one name, so their tables are not mixed.
-        return old if ours.size > theirs.size else new
-    files = _one_each([*(now for _, now in listed if now), *new.files])
-    filled = {_slot(file) for file in files}
-    gone = [file for file, now in listed if not now and _slot(file) not in filled]
-    return old.model_copy(
-        update={
-            "files": _one_each([*files, *gone]),
-            "path": old.path if any(now for _, now in listed) else new.path,
-            "car": new.car if new.car and not _names_its_car(old, decoded_as) else old.car,
-            "folder_car": old.folder_car or new.folder_car,
-            "columns": new.columns or old.columns,
-            "simulated": old.simulated or new.simulated,
-        }
-    )
-
-
-def _vehicle_file(files: Iterable[SourceFile]) -> SourceFile | None:
-    return next((file for file in files if file.role == "vehicle_dynamics"), None)
-
-
-def _names_its_car(source: Source, decoded_as: str | None) -> bool:
-    """Then `--car` changes nothing, and must not make the route look changed."""
-    if decoded_as is None:
-        return False
-    return bool(known_car(source.folder_car)) or decoded_as != known_car(source.car)
-
-
-def _slot(file: SourceFile) -> tuple[int, str]:
-    return file.segment, file.role
-
-
-def _one_each(files: Iterable[SourceFile]) -> tuple[SourceFile, ...]:
-    """Of two copies the larger, since the other was cut short; else the first."""
-    best: dict[tuple[int, str], SourceFile] = {}
-    for file in files:
-        if file.size > best.setdefault(_slot(file), file).size:
-            best[_slot(file)] = file
-    return tuple(best[slot] for slot in sorted(best, key=lambda slot: (slot[1].startswith(UNREAD), slot)))
-
-
 def _source(format: str, place: Place, found: list[SourceFile], **given: Any) -> Source:
-    files, name = _one_each(found), place.name
+    files, name = one_each(found), place.name
     logged = (real_device_id(log_device(file)) for file in files if file.role in ("rlog", "qlog"))
     device = next(filter(None, logged), None)
     for file in (file for file in files if file.role == "metadata"):
@@ -275,7 +173,7 @@ def _source(format: str, place: Place, found: list[SourceFile], **given: Any) ->
         name=name,
         path=_location(format, place, files[0]),
         files=files,
-        spares=_others(found, files),
+        spares=spare_copies(found, files),
         folder_car=place.car,
         **given,
     )
@@ -307,27 +205,3 @@ def _unlisted(unlisted: Unlisted) -> Source:
         files=files,
         fault=cause,
     )
-
-
-def _joined(sources: list[Source]) -> list[Source]:
-    """One source for a route whose files lie in several places. That takes one route name and one owner."""
-    owned: dict[str, set[tuple[str | None, ...]]] = defaultdict(set)
-    for source in sources:
-        if source.format == "log" and source.device_id:
-            owned[source.name].add(_joining_key(source))
-    routes: dict[tuple[str | None, ...], Source] = {}
-    for source in sorted(sources, key=lambda one: not one.device_id):
-        key = _joining_key(source)
-        # Videos, or an unreadable segment, that lie apart from the route's other logs name no device.
-        if source.format == "log" and not (source.device_id or source.label) and len(owned[source.name]) == 1:
-            (key,) = owned[source.name]
-        routes[key] = merge(routes[key], source) if key in routes else source
-    return list(routes.values())
-
-
-def _joining_key(source: Source) -> tuple[str | None, ...]:
-    if source.route_name and source.device_id:
-        return source.format, source.name, source.device_id
-    if source.route_name and source.label:
-        return source.format, source.name, source.label, source.delivery
-    return source.format, source.files[0].label

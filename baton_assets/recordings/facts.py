@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class _Catalogue:
     words: set[str]
 
 
+@lru_cache(maxsize=1024)  # Listing a corpus asks for each file's folders.
 def known_car(name: str | None) -> str | None:
     """The car's one name, which is opendbc's if opendbc knows the car. None for any text that names no car."""
     if not name or len(name) > 100:

@@ -12,6 +12,7 @@ from baton_assets.recordings.storage import open_file
 
 LFS_POINTER = "it is a Git LFS pointer, and not the file itself; run `git lfs pull`"
 _SEPARATORS = ",;\t|"
+_OTHER_BYTES = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _METADATA_KEYS = ("dongle_id", "route_id", "car_model", "initData.version", "initData.deviceType")
 
 
@@ -38,7 +39,7 @@ def first_lines(text: str) -> list[str]:
 
 def column_key(name: str) -> str:
     """What spellings of one column's name share, whatever their letter case, spaces and encoding."""
-    return re.sub(r"[^0-9a-z]+", "", name.lower()) or name.strip(' "')
+    return _letters_and_digits(name) or name.strip(' "')
 
 
 def column_keys(line: str, separators: str = _SEPARATORS) -> list[str]:
@@ -47,15 +48,16 @@ def column_keys(line: str, separators: str = _SEPARATORS) -> list[str]:
 
 def header_line(text: str, keys: Iterable[str]) -> str | None:
     """The first line that names all these columns."""
-    wanted = set(keys)
-    return next(
-        (
-            line
-            for line in first_lines(text)
-            if all(key in column_key(line) or not key.isascii() for key in wanted) and wanted <= set(column_keys(line))
-        ),
-        None,
-    )
+    wanted, lines = set(keys), first_lines(text)
+    # Most tables are of another format, which one search of all their lines shows far sooner than splitting each.
+    everything = _letters_and_digits("".join(lines))
+    if not all(_letters_and_digits(key) in everything for key in wanted):
+        return None
+    return next((line for line in lines if wanted <= set(column_keys(line))), None)
+
+
+def _letters_and_digits(text: str) -> str:
+    return text.lower().encode("ascii", "ignore").translate(None, _OTHER_BYTES).decode()
 
 
 def bundle_metadata(file: SourceFile) -> dict[str, str] | None:

@@ -4,11 +4,12 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from baton_assets.recordings.facts import known_car
-from baton_assets.recordings.source import DEVICE_ID, ROUTE_NAME
+from baton_assets.recordings.source import DEVICE_ID, ROUTE_NAME, SourceFile
 
 BUNDLE_TABLES = ("vehicle_dynamics", "planning", "radar", "driver_state", "imu", "gps")
 BUNDLE_FILES = (*BUNDLE_TABLES, "forecast")
@@ -67,6 +68,11 @@ class Place:
         return "~" not in self.name
 
 
+Folder = tuple[str, ...]
+Places = dict[tuple[str, Place], list[SourceFile]]
+"""The files found, by their format's name and their route's place."""
+
+
 class Found(NamedTuple):
     place: Place
     role: str
@@ -121,6 +127,7 @@ def clip_file(parts: tuple[str, ...]) -> Found | None:
     return found
 
 
+@lru_cache(maxsize=1)  # Several formats ask for one file's in a row.
 def _own_place(parts: tuple[str, ...], stem: str) -> Place:
     return replace(owner_of(parts), folder=parts, name=made_up_name(parts, stem))
 
@@ -172,6 +179,7 @@ def _segment_place(parts: tuple[str, ...]) -> tuple[Place, int | None]:
     return _below(above, Place(parts, made_up_name(parts))), segment
 
 
+@lru_cache(maxsize=8)  # A folder's files are listed one after another.
 def _bundle_place(folder: tuple[str, ...]) -> Place:
     # BUNDLE is absent, `route_A-B` or `ACM_MM/route_N`, so ROUTE is one of the last three folders.
     for at in range(len(folder) - 1, max(len(folder) - 4, 0), -1):

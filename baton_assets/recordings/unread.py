@@ -1,15 +1,12 @@
-"""Accounting for the files that look like recordings, and that no format reads."""
+"""Why a file that looks like a recording is read by no format."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 
 from baton_assets.recordings import headers, layouts
 from baton_assets.recordings.column_map import FILE_NAME, ColumnMap
-from baton_assets.recordings.source import UNREAD, SourceFile
+from baton_assets.recordings.source import SourceFile
 from baton_assets.recordings.storage import open_file
 
-_COMPANION = re.compile(r".+\.(hevc|ts|mp4|mkv|mov|avi|h26[45])|raw_log(\.bz2)?")
 _OTHER_RECORDER = re.compile(rf".+\.(bag|mcap|db3|mdf|pcap|pcapng|vsb|tdms|mfc|mfe|mfm){layouts.PACKED}")
 _OTHER_ARCHIVE = re.compile(r".+\.(7z|rar)")
 _NAMED_CANDUMP = re.compile(rf"(candump[^.]*(\.(log|txt|dump))?|.+\.candump){layouts.PACKED}")
@@ -18,17 +15,6 @@ _LOG = re.compile(rf".+\.(log|asc){layouts.PACKED}")
 _TIME = re.compile(r"t|ts|.*time.*")
 _DRIVING = re.compile(r".*(speed|velocity|vego|steer).*")
 _FRAME = re.compile(r"(can|arbitration|message|msg|frame)id|dlc")
-
-
-def is_companion(name: str) -> bool:
-    """A video or log that belongs to the route beside it, though its format doesn't read it."""
-    return bool(_COMPANION.fullmatch(name.lower()))
-
-
-def companions_note(files: Iterable[SourceFile]) -> str:
-    """By their endings alone, since a name may hold a device id."""
-    endings = Counter(file.role.removeprefix(UNREAD).rpartition(".")[2].lower() for file in files)
-    return "files beside it that Baton doesn't read: " + ", ".join(f"{count} .{end}" for end, count in endings.items())
 
 
 def why_unread(file: SourceFile, parts: tuple[str, ...], columns: ColumnMap | None) -> str | None:

@@ -9,7 +9,8 @@ import pytest
 import zstandard
 
 from baton_assets.recordings import limits
-from baton_assets.recordings.discovery import find, merge
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.merging import merge
 from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError
 from baton_assets.recordings.storage import open_file
 from tests.recordings.logs import DEVICE, ROUTE, decode_source, decoded, segment, write

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from baton_assets.recordings.discovery import find, merge
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.merging import merge
 from baton_assets.recordings.source import SIMULATED_MARKER, RecordingError
 from tests.recordings.logs import DEVICE, ROUTE, decode_source, segment, write, write_route
 

@@ -11,7 +11,8 @@ import pytest
 from baton_assets.protocol.events import find_events
 from baton_assets.protocol.stretches import find_stretches
 from baton_assets.recordings.column_map import parse_column_map
-from baton_assets.recordings.discovery import find, merge
+from baton_assets.recordings.discovery import find
+from baton_assets.recordings.merging import merge
 from baton_assets.recordings.source import RecordingError, Source
 from baton_models.schema.recipe import Recipe
 from baton_models.support.errors import UsageError
