@@ -5,7 +5,7 @@ from pathlib import Path
 
 from baton_assets.defs.assets.versions import Freezing
 from baton_assets.defs.launch import launcher
-from baton_assets.features.attaching import attach
+from baton_assets.features.attaching import Attached
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
@@ -13,7 +13,6 @@ from baton_assets.versions import audit_process
 from baton_assets.versions.building import restore_tables
 from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
 from baton_assets.versions.planning import check_request
-from baton_assets.withdrawal.settling import is_unsettled
 from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
@@ -34,16 +33,14 @@ def freeze_version(
         if not existed:
             launch.ingest()
         as_json = recipe.model_dump_json(exclude_unset=True) if recipe else None
-        launch.run("freeze", version, Freezing(parent, as_json, no_parent))
+        features = launch.run("freeze", version, Freezing(parent, as_json, no_parent))
     print(f"{version} {'was already' if existed else 'is'} published in {home.versions / version}")
-    _describe(home.versions / version)
+    _describe(home.versions / version, features)
     if no_parent and published(home)[0] != version:
         print(f"  {SPLITS_ANEW}")
-    print_feature_faults(home, version)
 
 
-def _describe(path: Path) -> None:
-
+def _describe(path: Path, features: list[Attached]) -> None:
     info, findings = VersionFolder(path).info(), read_findings(path)
     held = in_words(totals(VersionFolder(path)))
     print(f"  {held}{' (simulated)' if info.simulated else ''}; parent: {info.parent or 'none'}")
@@ -62,13 +59,14 @@ def _describe(path: Path) -> None:
         print(f"  warning: {scheme} leaks: {how}. It is kept, and every score on it is marked")
     for scheme, routes in info.left_out.items():
         print(f"  {scheme} leaves out {counted(len(routes), 'route')}, which version.json lists")
+    for fault in (fault for one in features for fault in one.faults):
+        print(f"  features: {fault}", file=sys.stderr)
 
 
 def settle_and_say(home: Home) -> None:
-    if is_unsettled(home):
-        with launcher(home) as launch:
-            patches = launch.run("settle")
-        say_tie_patches(home, patches)
+    with launcher(home) as launch:
+        patches = launch.run("settle")
+    say_tie_patches(home, patches)
 
 
 def say_tie_patches(home: Home, patches: list[str]) -> None:
@@ -81,29 +79,7 @@ def say_patches(home: Home, patches: list[str]) -> None:
     """Report new patches, here and in Dagster, and bring the corpus up to date with their corrections."""
     with launcher(home) as launch:
         for patch in patches:
-            launch.run("freeze", patch)
+            features = launch.run("freeze", patch)
             print(f"{patch} is published in {home.versions / patch}")
-            _describe(home.versions / patch)
-            print_feature_faults(home, patch)
+            _describe(home.versions / patch, features)
         launch.ingest()
-
-
-def rebuild_versions(home: Home) -> None:
-    """Make again what withdrawals erased."""
-    what = {"train": "its models and metrics are", "study": "a study is", "write_report": "its report is"}
-    what["write_paper"] = "the paper's tables are"
-    with launcher(home) as launch:
-        for due, replied in launch.rebuild():
-            for fault in replied if due.job == "train" else ():
-                print(f"baton: not trained again: {fault}", file=sys.stderr)
-            if due.job in what:
-                print(f"{due.version}: {what[due.job]} rebuilt.", flush=True)
-            elif (revision := VersionFolder(home.versions / str(due.version)).info().revision) > 1:
-                print(f"{due.version} is now at revision {revision}.", flush=True)
-
-
-def print_feature_faults(home: Home, version: str) -> None:
-    """Say what the audit keeps out of a version that has just been frozen."""
-
-    for fault in (fault for one in attach(home, version) for fault in one.faults):
-        print(f"  features: {fault}", file=sys.stderr)

@@ -31,7 +31,9 @@ def open_home(home: Path | None, create: bool = False) -> Home:
 
 def version_folder(version_or_dir: str, home: Path | None) -> Path:
     """The home's version of that name, else the folder at that path. Naming a folder makes no home."""
-    versions, path = home_path(home) / "versions", Path(version_or_dir).expanduser().resolve()
+    versions, given = home_path(home) / "versions", Path(version_or_dir).expanduser().absolute()
+    # A home's version may be a link to another disk, and is the home's all the same.
+    path = owner.resolve() / "versions" / given.name if (owner := owning_home(given)) else given.resolve()
     if Path(version_or_dir).name == version_or_dir and (versions / version_or_dir / "version.json").exists():
         path = versions / version_or_dir
     if not (path / "version.json").exists():
@@ -44,4 +46,5 @@ def version_folder(version_or_dir: str, home: Path | None) -> Path:
 
 def owning_home(folder: Path) -> Path | None:
     """The home whose published version this folder is."""
-    return folder.parent.parent if folder.parent.name == "versions" and (folder / "../../ledger.db").exists() else None
+    home = folder.parent.parent
+    return home if folder.parent.name == "versions" and folder.name != ".." and (home / "ledger.db").exists() else None

@@ -103,28 +103,31 @@ def _decide(ranked: list[_Recording], recipe: Recipe) -> tuple[dict[str, str], d
     kept: list[_Recording] = []
     originals, left_out = {}, {}
     for one in ranked:
-        if better := [other for other in kept if other.marks & one.marks or len(_offsets_s(other, one))]:
+        compared = ((other, _offset_s(other, one)) for other in kept)
+        if better := [(other, offset) for other, offset in compared if offset is not None or other.marks & one.marks]:
             spans = _spans_in(better, one)
             if spans is None or _seconds_outside(one.spans, spans) < recipe.quality.min_duration_s:
-                originals[one.route.route_id] = better[0].route.route_id
+                originals[one.route.route_id] = better[0][0].route.route_id
                 continue
             left_out[one.route.route_id] = spans
         kept.append(one)
     return originals, left_out
 
 
-def _spans_in(better: list[_Recording], one: _Recording) -> list[Span] | None:
-    """What the better recordings hold of this one. None if it is to be a copy as a whole.
+def _spans_in(better: list[tuple[_Recording, float | None]], one: _Recording) -> list[Span] | None:
+    """What the better recordings, each with its `_offset_s`, hold of this one. None if it is to be a copy as a whole.
 
     That is so where two people claim one drive, since its halves could then lie in two parts of a split.
     """
-    routes = [recording.route for recording in (one, *better)]
+    routes = [one.route, *(other.route for other, _ in better)]
     usable = all(route.decoding and route.consented and not route.failure for route in routes)
-    if not usable or len({route.contributor_id for route in routes}) > 1 or any(one.marks <= b.marks for b in better):
+    if not usable or len({route.contributor_id for route in routes}) > 1:
         return None
     spans: list[Span] = []
-    for other in better:
-        if (offset_s := _offset_s(other, one)) is None:
+    for other, offset_s in better:
+        if offset_s is None and one.format == other.format == "log":
+            offset_s = 0.0  # Raw logs share the device's clock.
+        if offset_s is None or one.marks <= other.marks:
             return None
         spans += [(start + offset_s - _JITTER_S, end + offset_s + _JITTER_S) for start, end in other.spans]
     first_s, last_s = (one.spans[0][0] - _JITTER_S, one.spans[-1][1] + _JITTER_S) if one.spans else (0, 0)
@@ -132,17 +135,10 @@ def _spans_in(better: list[_Recording], one: _Recording) -> list[Span] | None:
     return sorted((start, end) for start, end in inside if start < end) or None
 
 
-def _offsets_s(other: _Recording, one: _Recording) -> np.ndarray:
-    """For each phrase of motion that both have, how much later it comes on this one's clock."""
-    _, theirs, ours = np.intersect1d(other.phrases[0], one.phrases[0], return_indices=True)
-    return one.phrases[1][ours] - other.phrases[1][theirs]
-
-
 def _offset_s(other: _Recording, one: _Recording) -> float | None:
-    """What to add to the other's clock to get this one's. Their motion tells; raw logs share the device's clock."""
-    if len(offsets_s := _offsets_s(other, one)):
-        return float(np.median(offsets_s))
-    return 0.0 if one.format == other.format == "log" else None
+    """What to add to the other's clock to get this one's, by the phrases of motion that both have. None without any."""
+    _, theirs, ours = np.intersect1d(other.phrases[0], one.phrases[0], return_indices=True)
+    return float(np.median(one.phrases[1][ours] - other.phrases[1][theirs])) if len(ours) else None
 
 
 def _seconds_outside(spans: list[Span], left_out: list[Span]) -> float:

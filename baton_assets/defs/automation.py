@@ -23,8 +23,8 @@ from baton_assets.home.contributors import all_devices
 from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import pending_withdrawals, times_barred
 from baton_assets.support.digests import digest
+from baton_assets.withdrawal.finishing import is_unsettled
 from baton_assets.withdrawal.requests import accept_requests
-from baton_assets.withdrawal.settling import is_unsettled
 from baton_models.support.errors import BatonError
 from baton_models.support.wording import counted
 

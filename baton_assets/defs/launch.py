@@ -27,6 +27,7 @@ from baton_assets.defs.steps import FORMS, Call, Incomplete, calling
 from baton_assets.home.folder import Home
 from baton_assets.home.versions import check_name
 from baton_assets.support.shipped import shipped
+from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
 from baton_models.support.extras import needs_extra
 from baton_models.support.files import PARTIAL, write_text
@@ -87,6 +88,15 @@ def _instance_in(folder: Path) -> dg.DagsterInstance:
 
 
 @dataclass(frozen=True)
+class Rebuilt:
+    job: str
+    version: str
+    revision: int
+    untrained: list[str]
+    """Why each run that a withdrawal erased could not be trained again."""
+
+
+@dataclass(frozen=True)
 class Launcher:
     home: Home
     instance: dg.DagsterInstance
@@ -109,12 +119,13 @@ class Launcher:
         if due := due_ingest(self.home, mirror_partitions(self.home, self.instance), retry_failed):
             self.run_due(due)
 
-    def rebuild(self) -> Iterator[tuple[Due, Any]]:
-        """Make again what withdrawals erased. Each run comes with its reply."""
+    def rebuild(self) -> Iterator[Rebuilt]:
+        """Make again what withdrawals erased, one Dagster run at a time."""
         if unreported(self.home, self.instance):
             self.run("settle")
         for due in due_rebuilds(self.home, self.instance):
-            yield due, self.run_due(due)
+            replied, info = self.run_due(due), VersionFolder(self.home.versions / str(due.version)).stored_info()
+            yield Rebuilt(due.job, info.name, info.revision, replied if due.job == "train" else [])
 
     def _job(self, name: str) -> dg.JobDefinition:
         return build_definitions(self.home, name).resolve_job_def(name)

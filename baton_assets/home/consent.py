@@ -5,11 +5,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
-from baton_assets.home.contributors import Device, add_device, device_id, find_device, normal, same_person, tie, untie
+from baton_assets.home.contributors import (
+    Device,
+    add_device,
+    device_id,
+    enter_refusal,
+    find_device,
+    normal,
+    refusal_bar,
+    same_person,
+    tie,
+    untie,
+)
 from baton_assets.home.folder import Home
 from baton_assets.home.ledger import LISTED
 from baton_assets.home.routes import find_route, set_label, set_owner
-from baton_assets.home.withdrawals import any_barred, lift_bar
+from baton_assets.home.withdrawals import any_barred, bar, lift_bar, note_notice_outdated
 from baton_models.support.errors import UsageError
 
 NO = {"no", "n", "false", "0", "declined", "refused", "denied", "withdrawn", "withdrew", "revoked", "opted out"}
@@ -57,8 +68,10 @@ def record(home: Home, consents: Iterable[Consent], refusing: Iterable[str] = ()
     with home.writing(), home.ledger.transaction():
         for name in refusing:
             if not any_barred(home, [device_id(home, name), normal(name)]):
-                row = _known_or_new(home, _owner_for(home, Consent(name, ""))).device_id, date.today().isoformat()
-                home.ledger.change("INSERT OR IGNORE INTO refusals VALUES (?, ?)", *row)
+                device = _known_or_new(home, _owner_for(home, Consent(name, "")))
+                enter_refusal(home, device.device_id)
+                if bar(home, [refusal_bar(home, device.device_id)]):
+                    note_notice_outdated(home)
         for consent in consents:
             _record(home, consent, returning, recorded)
     return recorded
@@ -78,6 +91,8 @@ def _record(home: Home, consent: Consent, returning: bool, recorded: Recorded) -
     if returning:
         theirs = [one.device_id for one in same_person(home, device.device_id)]
         home.ledger.change(f"DELETE FROM refusals WHERE device_id {LISTED}", theirs)
+        for one in theirs:
+            lift_bar(home, refusal_bar(home, one))
     elif any(has_said_no(home, one.device_id) for one in devices):
         recorded.said_no += 1
         return

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from baton_assets.home.folder import Home
@@ -72,6 +73,15 @@ def label_bar(home: Home, name: str) -> str:
     return home.pseudonym("l", name)
 
 
+def refusal_bar(home: Home, device_id: str) -> str:
+    """Barred while the device's owner says no. The notice carries it, and without the key it points to nobody."""
+    return home.pseudonym("n", device_id)
+
+
+def enter_refusal(home: Home, device_id: str) -> None:
+    home.ledger.change("INSERT OR IGNORE INTO refusals VALUES (?, ?)", device_id, date.today().isoformat())
+
+
 def add_device(home: Home, name: str, kind: Kind | None = None) -> Device:
     """Without a kind, 16 hex digits are a device and anything else is a person."""
     if not normal(name):
@@ -79,6 +89,9 @@ def add_device(home: Home, name: str, kind: Kind | None = None) -> Device:
     kind = kind or ("device" if re.fullmatch("[0-9a-f]{16}", normal(name)) else "person")
     pseudonym = device_id(home, name)
     home.ledger.change("INSERT OR IGNORE INTO devices VALUES (?1, ?2, ?1, ?3, 0)", pseudonym, normal(name), kind)
+    # A restored home may know of their no from a notice alone.
+    if any_barred(home, [refusal_bar(home, pseudonym)]):
+        enter_refusal(home, pseudonym)
     return home.ledger.typed(Device, "devices WHERE device_id = ?", pseudonym)[0]
 
 

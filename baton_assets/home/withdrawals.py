@@ -70,14 +70,20 @@ def note_notice(home: Home, digest: str) -> None:
     home.ledger.set("notice", digest)
 
 
+def note_notice_outdated(home: Home) -> None:
+    """The next `finish_withdrawals` then writes it anew."""
+    note_notice(home, "outdated")
+
+
 def last_notice(home: Home) -> str | None:
     """The digest of the notice that this ledger last wrote."""
     return home.ledger.setting("notice")
 
 
-def bar(home: Home, pseudonyms: Iterable[str]) -> None:
+def bar(home: Home, pseudonyms: Iterable[str]) -> int:
+    """Give how many of them were not barred before."""
     statement = "INSERT INTO barred (pseudonym) VALUES (?) ON CONFLICT DO UPDATE SET times = lifted + 1"
-    home.ledger.change_each(f"{statement} WHERE times = lifted", zip(pseudonyms))
+    return home.ledger.change_each(f"{statement} WHERE times = lifted", zip(pseudonyms))
 
 
 def lift_bar(home: Home, pseudonym: str) -> None:
@@ -95,6 +101,12 @@ def barred(home: Home) -> list[str]:
 def times_barred(home: Home) -> dict[str, int]:
     """All that was ever barred, with how often. Only a person can come back, and so be barred twice."""
     return home.ledger.mapping("SELECT pseudonym, times FROM barred ORDER BY 1")
+
+
+def new_bars(home: Home, times: Mapping[str, int]) -> set[str]:
+    """Those that have been barred more often than this ledger knows."""
+    known = times_barred(home)
+    return {pseudonym for pseudonym, count in times.items() if count > known.get(pseudonym, 0)}
 
 
 def catch_up_bars(home: Home, times: Mapping[str, int]) -> None:

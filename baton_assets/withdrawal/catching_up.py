@@ -1,10 +1,17 @@
 """Bringing a home that was restored from a backup up to a later withdrawal notice."""
 
-from baton_assets.home.contributors import all_devices
+from baton_assets.home.contributors import all_devices, enter_refusal, refusal_bar
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import routes_marked
 from baton_assets.home.sources import stored_sources
-from baton_assets.home.withdrawals import begin_withdrawal, catch_up_bars, raise_revisions, times_barred
+from baton_assets.home.withdrawals import (
+    begin_withdrawal,
+    catch_up_bars,
+    new_bars,
+    note_notice_outdated,
+    raise_revisions,
+    times_barred,
+)
 from baton_assets.withdrawal.naming import Named
 from baton_assets.withdrawal.notice import Notice, home_tag
 from baton_assets.withdrawal.revisions import take_out_of_versions
@@ -13,11 +20,10 @@ from baton_models.support.errors import UsageError
 
 
 def named_by(home: Home, notice: Notice) -> Named | None:
-    """The people and routes of this home that the notice withdraws. None if the home knows all that it says."""
+    """The people and routes of this home that the notice withdraws. None if it knows of them all."""
     if notice.home not in (None, home_tag(home)):
         raise UsageError("that notice comes from a home with another key, so its pseudonyms mean nothing here")
-    known = times_barred(home)
-    if not (news := {one for one, times in _bars(notice).items() if times > known.get(one, 0)}):
+    if not (news := new_bars(home, _bars(notice))):
         return None
     devices = all_devices(home)
     people = {one.contributor_id for one in devices if one.device_id in news}
@@ -27,7 +33,7 @@ def named_by(home: Home, notice: Notice) -> Named | None:
 
 
 def take_in_notice(home: Home, notice: Notice) -> None:
-    """Enter it in the ledger, which `finish_withdrawals` then acts on."""
+    """Enter its withdrawals and each no in the ledger. `finish_withdrawals` does the erasing."""
     with home.ledger.transaction():
         if named := named_by(home, notice):
             route_ids = routes_reached(home, named.devices, named.route_ids)
@@ -38,6 +44,12 @@ def take_in_notice(home: Home, notice: Notice) -> None:
             catch_up_bars(home, _bars(notice))
             begin_withdrawal(home, named.devices, route_ids)
         raise_revisions(home, notice.revisions)
+        if refusals := new_bars(home, notice.refusals):
+            catch_up_bars(home, notice.refusals)
+            for device in all_devices(home):
+                if refusal_bar(home, device.device_id) in refusals:
+                    enter_refusal(home, device.device_id)
+            note_notice_outdated(home)
 
 
 def _bars(notice: Notice) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """Erasing withdrawn routes from a home. Every step can be run again, and the ledger's rows go last."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,14 +11,15 @@ from baton_assets.home.sources import sources_of, stored_sources
 from baton_assets.home.withdrawals import Withdrawal
 from baton_assets.withdrawal.catching_up import take_in_notice
 from baton_assets.withdrawal.documents import erase_and_describe
-from baton_assets.withdrawal.inbox import erase_barred
+from baton_assets.withdrawal.folder_search import folders_holding
+from baton_assets.withdrawal.inbox import device_names, erase_barred
 from baton_assets.withdrawal.notice import NOTICE, issue_notice, own_notice_digest, read_notice
 from baton_assets.withdrawal.revisions import lagging, take_out_of_versions
-from baton_assets.withdrawal.scope import folders_holding, routes_reached
+from baton_assets.withdrawal.scope import routes_reached
 from baton_assets.withdrawal.version_folder import delete_through_links
-from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
+from baton_models.training.run_folder import stored_specs
 
 
 def erase_all_due(home: Home) -> None:
@@ -39,9 +39,7 @@ def erase_all_due(home: Home) -> None:
         for folder in (home.drafts, *map(home.route, route_ids)):
             delete_through_links(folder, keep_top=folder == home.drafts)
     if pending or withdrawals.inbox_due(home):
-        # A person's name could stand in anyone's file name; a device id could not.
-        names = [one.name for one in all_devices(home) if one.device_id in devices and one.kind == "device"]
-        erase_barred(home, sources_of(home, route_ids), names)
+        erase_barred(home, sources_of(home, route_ids), device_names(home, devices))
         withdrawals.note_inbox_due(home, False)
     if pending:
         _end(home, pending, devices, route_ids)
@@ -68,19 +66,12 @@ def _erase_from_folders(home: Home, walk: bool) -> None:
     gone = {one for one in withdrawals.barred(home) if one[0] == "r"}
     for name, revision in lagging(home).items():
         folder = VersionFolder(home.versions / name)
-        withdrawals.note_rebuild(home, name, [spec.model_dump(mode="json") for spec in _readable_specs(folder)])
+        # A run that is too damaged to say what it was is erased like the others, and not trained again.
+        specs = stored_specs(folder.path, skip_damaged=True)
+        withdrawals.note_rebuild(home, name, [spec.model_dump(mode="json") for spec in specs])
         erase_and_describe(folder, gone, home, revision)
     for folder in folders_holding(home, gone) if walk else ():
         erase_and_describe(folder, gone, home)
-
-
-def _readable_specs(folder: VersionFolder) -> list[RunSpec]:
-    """A run that is too damaged to say what it was is erased like the others, and not trained again."""
-    specs = []
-    for file in sorted(folder.runs.glob("*/run.json")):
-        with suppress(Exception):
-            specs.append(RunSpec.stored(json.loads(file.read_bytes())["spec"]))
-    return specs
 
 
 def _end(home: Home, pending: Sequence[Withdrawal], devices: Sequence[str], route_ids: Sequence[str]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from baton_assets.home.contributors import owners_changed
 from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import Withdrawn, inbox_due, last_notice, withdrawals_pending
 from baton_assets.withdrawal.notice import own_notice_digest
@@ -15,6 +16,11 @@ def erasure_due(home: Home) -> bool:
     return bool(
         withdrawals_pending(home) or inbox_due(home) or lagging(home) or own_notice_digest(home) != last_notice(home)
     )
+
+
+def is_unsettled(home: Home) -> bool:
+    """Whether `settling.settle` has work. Asking here loads none of what that work needs."""
+    return erasure_due(home) or owners_changed(home)
 
 
 def finish_withdrawals(home: Home) -> None:

@@ -22,13 +22,15 @@ class Notice(BaseModel):
     kind: Literal["Baton withdrawal notice"] = "Baton withdrawal notice"
     use: str = "baton verify YOUR_COPY --notice THIS_FILE --purge"
     home: str | None = None
-    """A pseudonym of the home's key. This and the last two fields are for a restored home; format 1 lacks them."""
+    """A pseudonym of the home's key. This and the last three fields are for a restored home; format 1 lacks them."""
     revisions: dict[str, Count]
     routes: list[Annotated[str, Field(pattern=r"^r[0-9a-f]{16}$")]]
     people: dict[Annotated[str, Field(pattern=r"^c[0-9a-f]{16}$")], Count] = {}
     """How often each has withdrawn."""
     marks: list[Annotated[str, Field(pattern=r"^[lm][0-9a-f]{16}$")]] = []
     """By these the withdrawn drives are known under any name."""
+    refusals: dict[Annotated[str, Field(pattern=r"^n[0-9a-f]{16}$")], Count] = {}
+    """How often each has said no on a consent sheet."""
 
 
 def read_notice(file: Path) -> Notice:
@@ -60,6 +62,7 @@ def issue_notice(home: Home) -> None:
         routes=[one for one in barred if one[0] == "r"],
         people={one: times for one, times in barred.items() if one[0] == "c"},
         marks=[one for one in barred if one[0] in "lm"],
+        refusals={one: times for one, times in barred.items() if one[0] == "n"},
     )
     scratch = home.path / "locks" / "notice.partial"
     scratch.write_text(notice.model_dump_json(indent=2) + "\n")

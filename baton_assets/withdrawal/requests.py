@@ -9,7 +9,8 @@ import charset_normalizer
 from baton_assets.home.folder import Home
 from baton_assets.home.withdrawals import begin_withdrawal
 from baton_assets.withdrawal.naming import Named, find_named
-from baton_assets.withdrawal.scope import find_scope, receipt
+from baton_assets.withdrawal.receipt import receipt
+from baton_assets.withdrawal.scope import find_scope
 from baton_models.support.errors import BatonError, UsageError
 
 QUIET_S = 3

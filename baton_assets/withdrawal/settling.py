@@ -7,13 +7,9 @@ from baton_assets.home.contributors import note_owners_changed, owners_changed
 from baton_assets.home.folder import Home
 from baton_assets.versions.building import Stage, build
 from baton_assets.versions.errata import plan_patch, tied_versions
-from baton_assets.withdrawal.finishing import after_withdrawals, erasure_due, finish_withdrawals
+from baton_assets.withdrawal.finishing import after_withdrawals, finish_withdrawals
 
 _TIED = "Devices in different parts turned out to be one person's, so the newer routes leave the scheme."
-
-
-def is_unsettled(home: Home) -> bool:
-    return erasure_due(home) or owners_changed(home)
 
 
 def settle(home: Home) -> list[str]:

@@ -11,6 +11,7 @@ A seed's folder appears whole, by one rename.
 """
 
 import json
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,13 @@ def samplings(spec: RunSpec) -> tuple[str, ...]:
     return SAMPLINGS[:1] if spec.task == "action" else SAMPLINGS
 
 
-def stored_specs(folder: Path) -> list[RunSpec]:
+def stored_specs(folder: Path, skip_damaged: bool = False) -> list[RunSpec]:
     """The finished runs of a version, outdated ones too."""
-    files = sorted(VersionFolder(Path(folder).expanduser()).runs.glob("*/run.json"))
-    return [RunSpec.stored(record["spec"]) for record in map(_read_json, files) if record]
+    specs = []
+    for file in sorted(VersionFolder(Path(folder).expanduser()).runs.glob("*/run.json")):
+        with suppress(Exception) if skip_damaged else nullcontext():
+            specs += [RunSpec.stored(record["spec"])] if (record := _read_json(file)) else []
+    return specs
 
 
 def current_specs(folder: Path) -> list[RunSpec]:

@@ -18,7 +18,8 @@ from baton_assets.recordings.discovery import find
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.holdings import write_copy
 from baton_assets.withdrawal.naming import find_named
-from baton_assets.withdrawal.scope import find_scope, receipt
+from baton_assets.withdrawal.receipt import receipt
+from baton_assets.withdrawal.scope import find_scope
 from baton_models.support.errors import BatonError, UsageError
 from tests.drives import device, drive, write_unnamed
 from tests.homes import Cli, contents

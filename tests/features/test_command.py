@@ -12,7 +12,6 @@ import polars as pl
 import pytest
 
 from baton_assets.cli import main
-from baton_assets.cli.freezing import print_feature_faults
 from baton_assets.corpus import feature_store
 from baton_assets.corpus.integrity import store_table
 from baton_assets.defs import build_definitions
@@ -31,7 +30,7 @@ from baton_models import Benchmark
 from baton_models.support.checksums import read_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import read_table, sha256
-from tests.homes import withdraw_routes
+from tests.homes import Cli, withdraw_routes
 from tests.recordings import logs
 from tests.video.videos import write_video
 
@@ -216,7 +215,7 @@ def test_a_version_follows_its_routes_rows_but_never_mixes_methods(home):
     assert attached.replaced == 1
 
 
-def test_rows_that_were_made_again_never_stay_in_a_version(home, capsys):
+def test_rows_that_were_made_again_never_stay_in_a_version(home):
     first, second = revisions(home)[:2]
     folder = home.versions / "v1/features/video_road.a"
 
@@ -232,8 +231,7 @@ def test_rows_that_were_made_again_never_stay_in_a_version(home, capsys):
     assert held_after(first, [6.0], "new") == {second.route_id: 5}
     assert held_after(second, [7.0], "new") == {first.route_id: 6, second.route_id: 7}
     assert held_after(first, [8.0, 8.0], "new") == {second.route_id: 7}
-    print_feature_faults(home, "v1")
-    assert f"{first.route_id} is left out of video_road.a: time_s" in capsys.readouterr().err
+    assert f"{first.route_id} is left out of video_road.a: time_s" in Cli(home.path)("freeze", "v1").err
     assert held_after(second, [], "new") == {}
     assert Benchmark(home.versions / "v1").features() == []
 

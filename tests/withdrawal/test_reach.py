@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from baton_assets.cli.options import owning_home, version_folder
+from baton_assets.home.consent import Consent, record
 from baton_assets.withdrawal.notice import NOTICE
 from baton_models import Benchmark
 from tests.drives import device, write_fleet
@@ -110,3 +112,32 @@ def test_a_notice_of_another_home_is_refused(baton, tmp_path):
     other("consent", "add", device(0), "--basis", "x")
     other("withdraw", device(0), "--yes")
     assert "another key" in baton("withdraw", "--notice", other.path / NOTICE, "--yes", code=2).err
+
+
+def test_a_no_that_came_after_the_backup_holds_in_the_restored_home(baton, tmp_path):
+    baton("ingest", write_fleet(tmp_path / "in", [0], [0], seconds=40), "--consent", "x")
+    restored = Cli(shutil.copytree(baton.path, tmp_path / "backup"))
+    (tmp_path / "no.csv").write_text(f"device,basis,consent\n{device(0)},a form,no\n{device(1)},a form,no\n")
+    baton("consent", "import", tmp_path / "no.csv")
+    sent = baton.path / NOTICE
+    assert baton.one("SELECT contributor_id FROM routes")[1:] not in sent.read_text()
+    assert "2 refusals" in restored("withdraw", "--notice", sent).out
+    assert restored.one("SELECT status FROM routes") == "accepted"
+
+    restored("withdraw", "--notice", sent, "--yes")
+
+    restored("ingest", write_fleet(tmp_path / "in", [1], [0], seconds=40), "--consent", "x")
+    assert restored.sql("SELECT reason FROM routes") == [("its contributor has said no",)] * 2
+    assert notice_of(restored) == notice_of(baton)
+    record(restored.home, [Consent(device(0), "a new form")], returning=True)
+    assert "Already withdrawn" in restored("withdraw", "--notice", sent, "--yes").out
+    assert restored.sql("SELECT status FROM routes ORDER BY 1") == [("accepted",), ("held",)]
+
+
+def test_a_version_that_is_linked_back_is_still_its_homes(baton, tmp_path):
+    version = baton.path / "versions/v1"
+    version.mkdir()
+    (version / "version.json").touch()
+    linked_back(version, tmp_path / "disk")
+    assert {owning_home(version_folder(name, baton.path)) for name in ("v1", str(version))} == {baton.path}
+    assert "a home's own" in baton("verify", version, "--notice", "any", "--purge", code=2).err

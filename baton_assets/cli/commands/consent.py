@@ -16,6 +16,7 @@ from baton_assets.home.folder import Home
 from baton_assets.home.routes import corpus, find_route
 from baton_assets.home.versions import without_consent
 from baton_assets.withdrawal.holdings import describe, write_copy
+from baton_assets.withdrawal.notice import NOTICE
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
 
@@ -64,7 +65,7 @@ def import_(
     recorded, patches = _run(opened, consents=tuple(sheet.consents), refusing=tuple(sheet.refusing))
     print(f"Recorded {counted(recorded.consents, 'consent')}.")
     only_add = "Only `baton consent add` changes that."
-    held = "Their routes are held; `baton withdraw` erases them."
+    held = f"Their routes are held; `baton withdraw` erases them. Keep the new {NOTICE} apart from your backups."
     for count, what in (
         (len(sheet.refusing), f"Recorded a no for: {', '.join(dict.fromkeys(sheet.refusing))}. {only_add} {held}"),
         (len(sheet.unanswered), f"No plain yes, so nothing is recorded for: {', '.join(sheet.unanswered)}."),

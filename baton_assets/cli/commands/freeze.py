@@ -7,6 +7,7 @@ import typer
 
 from baton_assets.cli.freezing import freeze_version, settle_and_say
 from baton_assets.cli.options import HomeOption, VersionArgument, open_home
+from baton_assets.withdrawal.finishing import is_unsettled
 from baton_models.schema.recipe import read_recipe
 
 app = typer.Typer()
@@ -29,4 +30,5 @@ def freeze(
 ) -> None:
     opened = open_home(home)
     freeze_version(opened, version, parent, read_recipe(recipe) if recipe else None, no_parent)
-    settle_and_say(opened)
+    if is_unsettled(opened):
+        settle_and_say(opened)

@@ -10,13 +10,12 @@ from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.intake import Intake, register
 from baton_assets.corpus.staleness import outstanding
 from baton_assets.home.consent import has_said_no
-from baton_assets.home.contributors import owners_changed
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import Route, all_routes
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.source import is_hub_address
-from baton_assets.withdrawal.finishing import finish_withdrawals
+from baton_assets.withdrawal.finishing import finish_withdrawals, is_unsettled
 from baton_models.support.errors import UsageError
 from baton_models.support.wording import counted
 
@@ -53,7 +52,7 @@ def ingest(
     opened = open_home(home, create=True)
     local = [_fetched(path) if is_hub_address(path) else Path(path) for path in paths or ()]
     readable = ingest_paths(opened, local, consent, contributor, car, columns)
-    if owners_changed(opened):
+    if is_unsettled(opened):
         from baton_assets.cli.freezing import settle_and_say
 
         settle_and_say(opened)

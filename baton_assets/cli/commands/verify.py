@@ -28,8 +28,9 @@ def verify(
 
     if purge and not notice:
         raise UsageError("--purge needs the maintainer's withdrawal notice: give --notice FILE")
-    path = Path(folder).expanduser().resolve() if Path(folder).expanduser().is_dir() else version_folder(folder, home)
-    if purge and owning_home(path):
+    given = Path(folder).expanduser().absolute()
+    path = given.resolve() if given.is_dir() else version_folder(folder, home)
+    if purge and (owning_home(path) or owning_home(given)):
         raise UsageError(f"{path} is a home's own version: there, `baton withdraw` erases a route")
     verdict, withdrawn = check(path), []
     if notice:

@@ -6,17 +6,19 @@ from typing import Annotated
 
 import typer
 
-from baton_assets.cli.freezing import rebuild_versions
+from baton_assets.cli.commands.rebuild import rebuild_and_say
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.defs.launch import launcher
-from baton_assets.home.withdrawals import begin_withdrawal
+from baton_assets.home.withdrawals import begin_withdrawal, new_bars
 from baton_assets.withdrawal.catching_up import named_by, take_in_notice
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.naming import find_named
 from baton_assets.withdrawal.notice import read_notice
+from baton_assets.withdrawal.receipt import receipt
 from baton_assets.withdrawal.revisions import out_of_reach
-from baton_assets.withdrawal.scope import find_scope, receipt
+from baton_assets.withdrawal.scope import find_scope
 from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.wording import counted
 
 app = typer.Typer()
 
@@ -41,8 +43,15 @@ def withdraw(
     opened, told = open_home(home), read_notice(notice) if notice else None
     named = named_by(opened, told) if told else find_named(opened, who or "", route)
     scope = find_scope(opened, named) if named else None
+    refusals = len(new_bars(opened, told.refusals)) if told else 0
+    if refusals:
+        what = f"{counted(refusals, 'refusal')} of consent, which this home did not know of"
+        print(f"Recording {what}." if yes else f"With --yes, it records {what}.")
     if scope is None:
-        print("Already withdrawn.")
+        print("It holds no new withdrawal." if refusals else "Already withdrawn.")
+        if told and refusals and yes:
+            take_in_notice(opened, told)
+            finish_withdrawals(opened)
     elif not yes:
         print(f"This would be erased; nothing has been. Add --yes to erase it.\n{receipt(scope)}")
     else:
@@ -57,6 +66,6 @@ def withdraw(
         finish_withdrawals(opened)
         print("Erased from the home" + (", but for what is named below." if out_of_reach(opened) else "."), flush=True)
     if yes:
-        rebuild_versions(opened)
+        rebuild_and_say(opened)
         if away := out_of_reach(opened):
             raise BatonError(f"not erased yet from {', '.join(away)}: its link leads nowhere. Bring its disk back")

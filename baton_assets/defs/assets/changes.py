@@ -23,10 +23,10 @@ from baton_assets.versions.building import Stage, build
 from baton_assets.versions.errata import Erratum, plan_erratum
 from baton_assets.withdrawal.finishing import after_withdrawals
 from baton_assets.withdrawal.naming import find_named
-from baton_assets.withdrawal.scope import Scope, find_scope, receipt
+from baton_assets.withdrawal.receipt import in_short, receipt
+from baton_assets.withdrawal.scope import find_scope
 from baton_assets.withdrawal.settling import settle
 from baton_models.schema.recipe import read_recipe
-from baton_models.support.wording import counted
 
 
 def _settle(context: dg.OpExecutionContext, home: Home) -> Generator[Event, None, list[str]]:
@@ -66,22 +66,14 @@ def erase(context: dg.OpExecutionContext, home: Home, request: Withdrawing) -> I
         elif not request.confirm:
             _tell(
                 context,
-                f"Nothing is erased without confirm: true. For {who} it would be: {_counts(find_scope(home, named))}",
+                f"Nothing is erased without confirm: true. For {who} it would be: {in_short(find_scope(home, named))}",
             )
         else:
             scope = find_scope(home, named)
             print(f"Receipt for the withdrawal of {who}.\n{receipt(scope)}", file=sys.stderr, flush=True)
             begin_withdrawal(home, scope.devices, scope.route_ids, scope.drives)
-            _tell(context, f"Erasing {who}: {_counts(scope)} The receipt is on the terminal of `baton ui`.")
+            _tell(context, f"Erasing {who}: {in_short(scope)} The receipt is on the terminal of `baton ui`.")
     reply((yield from _settle(context, home)))
-
-
-def _counts(scope: Scope) -> str:
-    """The receipt, without its paths."""
-    emptied = f" Left with an empty part: {', '.join(scope.emptied)}." if scope.emptied else ""
-    outside = counted(len(scope.source_files) + len(scope.copies), "source file or exported folder")
-    versions = ", ".join(scope.versions) or "no version"
-    return f"{counted(len(scope.route_ids), 'route')}, in {versions}.{emptied} Outside the home, for you: {outside}."
 
 
 @dataclass(frozen=True)

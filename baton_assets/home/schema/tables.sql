@@ -109,8 +109,8 @@ CREATE TABLE corrections (
     correction TEXT NOT NULL
 );
 
--- Pseudonyms of withdrawn devices, routes and drives' marks. A new consent lifts a person's bar, and the counts tell
--- a notice of an earlier withdrawal from one of a later.
+-- Pseudonyms of withdrawn devices, routes and drives' marks, and of each no. A new consent lifts a person's bar, and
+-- the counts tell a notice of an earlier withdrawal from one of a later.
 CREATE TABLE barred (
     pseudonym TEXT PRIMARY KEY,
     times INTEGER NOT NULL DEFAULT 1,
