@@ -14,14 +14,16 @@ from typing import TYPE_CHECKING, BinaryIO, Literal
 
 import av
 import numpy as np
+from av.codec.hwaccel import HWAccel
 from av.video.reformatter import VideoReformatter
 
 from baton_assets.video.blur_boxes import DrawnBox
+from baton_assets.video.blur_regions import held_boxes, without_driver
 from baton_assets.video.contact_sheet import MAX_PICTURES, thumbnail, write_sheet
 from baton_assets.video.encoding import write_mp4
-from baton_assets.video.gpu import Decoder, decoder_for
+from baton_assets.video.gpu import decoder_for
 from baton_assets.video.reading import FRAME_HZ, VideoError, holds_all, is_raw, numbered_frames, open_video
-from baton_assets.video.sampling import TimedFrames, picture
+from baton_assets.video.sampling import TimedFrames, gpu_then_cpu, picture
 from baton_models.support.extras import needs_extra
 from baton_models.support.files import atomic
 
@@ -32,15 +34,7 @@ if TYPE_CHECKING:
     from baton_assets.video.detector import Detector
 
 KEY_STEP_S = 0.5
-HOLD = 2
-"""A box covers this many key steps before and after its key frame, so a miss or two leaves nothing bare."""
-MARGIN = 0.25
-"""Added on each side, as a share of the box."""
-MAX_MOVE = 0.25
-"""Boxes of neighbouring key frames up to this far apart are one thing, whose path is covered too."""
-DRIVER_ZONE = (0.52, 0.0, 0.9, 0.65)
-"""Where the middle of a left-hand-drive driver's face can be."""
-MIN_DRIVER_HEIGHT = 0.08
+"""The detector looks at a frame this often. Those are the key frames here, whatever the codec's are."""
 _CELLS = 3
 _ENCODING = {"preset": "veryfast", "crf": "20", "threads": "4"}
 _MAX_BLACK_FRAMES = 3600 * FRAME_HZ
@@ -56,50 +50,6 @@ class Blurred:
     """Some of the source's frames don't decode."""
 
 
-def without_driver(found: np.ndarray, right_hand_drive: bool) -> np.ndarray:
-    """The boxes but the driver's: the largest and surest face in their seat, if too large to be on the back seat."""
-    boxes, score = found[:, :4], found[:, 4]
-    centre, height = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 3] - boxes[:, 1]
-    seat = np.c_[1 - centre[:, 0], centre[:, 1]] if right_hand_drive else centre
-    seated = ((seat >= DRIVER_ZONE[:2]) & (seat <= DRIVER_ZONE[2:])).all(axis=1) & (height >= MIN_DRIVER_HEIGHT)
-    if not seated.any():
-        return boxes
-    driver = boxes[np.where(seated, height * score, 0).argmax()]
-    # The detector may box one face twice. A face seen past the driver's head, or before it, overlaps far less.
-    shared = (np.minimum(boxes[:, 2:], driver[2:]) - np.maximum(boxes[:, :2], driver[:2])).clip(0).prod(axis=1)
-    larger = np.maximum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), (driver[2:] - driver[:2]).prod())
-    return boxes[shared < 0.4 * larger]
-
-
-def _paths(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The hull of each box with the nearest one of the other key frame."""
-    if not (len(before) and len(after)):
-        return np.empty((0, 4))
-    apart = np.abs(before[:, None] - after).max(axis=2)
-    linked = ((apart == apart.min(axis=0)) | (apart == apart.min(axis=1, keepdims=True))) & (apart <= MAX_MOVE)
-    first, second = np.nonzero(linked)
-    return np.c_[np.minimum(before[first], after[second])[:, :2], np.maximum(before[first], after[second])[:, 2:]]
-
-
-def _widened(boxes: np.ndarray) -> np.ndarray:
-    return boxes + MARGIN * np.tile(boxes[:, 2:] - boxes[:, :2], 2) * (-1, -1, 1, 1)
-
-
-def held_boxes(found: Sequence[np.ndarray], key: int) -> np.ndarray:
-    """What to blur from key frame `key` up to the next. The video's last frame belongs to the step before it."""
-    key = max(0, min(key, len(found) - 2))
-    held = [_widened(boxes) for boxes in found[max(0, key - HOLD + 1) : key + HOLD + 1]]
-    # Every two key frames on either side, with up to HOLD between them that may have missed the thing.
-    for first in range(max(0, key - HOLD), key + 1):
-        held += [_paths(_widened(found[first]), _widened(after)) for after in found[key + 1 : first + HOLD + 2]]
-    return _outermost(np.unique(np.concatenate(held).clip(0, 1), axis=0))
-
-
-def _outermost(boxes: np.ndarray) -> np.ndarray:
-    signed = boxes * (-1, -1, 1, 1)
-    return boxes[(signed[:, None] <= signed).all(axis=2).sum(axis=1) == 1]
-
-
 def obscure(pixels: np.ndarray, boxes: np.ndarray) -> None:
     """Replace each box by a smooth blend of 3 × 3 mean colours, from which no detail can be recovered."""
     height, width = pixels.shape[:2]
@@ -111,7 +61,7 @@ def obscure(pixels: np.ndarray, boxes: np.ndarray) -> None:
 
 
 def _frames(
-    file: BinaryIO, logged_frames: int | None, decoder: Decoder
+    file: BinaryIO, logged_frames: int | None, gpu: HWAccel | None
 ) -> Iterator[tuple[float, av.VideoFrame | None]]:
     """Each frame with its seconds into the video, and None for each one that doesn't decode.
 
@@ -119,7 +69,7 @@ def _frames(
     """
     counted = logged_frames is None or holds_all(file, logged_frames)
     step_s = 1 / FRAME_HZ
-    with open_video(file, decoder()) as (container, stream):
+    with open_video(file, gpu) as (container, stream):
         raw, time_s, damaged = is_raw(container), -step_s, False
         start_s = 0.0 if raw else (stream.start_time or 0) * float(stream.time_base)
         for number, frame in numbered_frames(container, stream, counted):
@@ -178,7 +128,7 @@ def blur_video(
         found = detect(pixels, camera)
         return without_driver(found, right_hand_drive) if camera == "cabin" else found[:, :4]
 
-    frames = partial(_frames, file, logged_frames, decoder_for(file))
+    frames = partial(gpu_then_cpu, partial(_frames, file, logged_frames), decoder_for(file)())
     times, found, size = _detect(frames(), find, progress)
     # Half-way between key frames, where a miss is likeliest.
     due = np.minimum(np.add(times[:: -(-len(times) // MAX_PICTURES)], KEY_STEP_S / 2), times[-1]).tolist()

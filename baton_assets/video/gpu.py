@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-import av
 import numpy as np
 from av.codec.hwaccel import HWAccel
 from av.video.reformatter import VideoReformatter
@@ -26,7 +25,9 @@ Decoder = Callable[[], HWAccel | None]
 def _on_gpu() -> HWAccel:
     # Any CUDA call makes torch's context this thread's, which FFmpeg then shares instead of making one for each file.
     torch.cuda.mem_get_info()
-    return HWAccel("cuda", options={"primary_ctx": "0", "current_ctx": "1"}, is_hw_owned=True)
+    options: dict[str, object] = {"primary_ctx": "0", "current_ctx": "1"}
+    # FFmpeg's own fallback would decode on the CPU while it still reports a GPU, and so skip the CPU's damage checks.
+    return HWAccel("cuda", allow_software_fallback=False, options=options, is_hw_owned=True)
 
 
 def _first_picture(file: BinaryIO, gpu: HWAccel | None) -> np.ndarray:
@@ -38,7 +39,7 @@ def _first_picture(file: BinaryIO, gpu: HWAccel | None) -> np.ndarray:
 def decoder_for(file: BinaryIO) -> Decoder:
     """The GPU if the frames are large and it gives the same first picture as the CPU; else the CPU."""
     if torch.cuda.is_available():
-        with suppress(VideoError, av.FFmpegError, RuntimeError, ValueError):
+        with suppress(VideoError, RuntimeError, ValueError):
             expected = _first_picture(file, None)
             if expected.size >= 3 * _MIN_PIXELS and np.array_equal(_first_picture(file, _on_gpu()), expected):
                 return _on_gpu

@@ -3,30 +3,24 @@
 A frame is built on those before it, back to a key frame. So damage costs the frames from there to the next key frame.
 """
 
-import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import BinaryIO
 
 import av
-import numpy as np
 from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from baton_assets.video.damage import START_CODES, UnfinishedFrames, is_zeroed, with_tail
 from baton_models.support.errors import BatonError
 
 FRAME_HZ = 20
 """The rate of a device's cameras."""
 MAX_PIXELS = 4096 * 4096
-_ZEROS = bytes(8)
-_ZEROED = re.compile(_ZEROS + rb"[^\x00\x01]")
-"""Never occurs in a whole H.264 or HEVC frame, and ends nearly every run of bytes that a disk has zeroed."""
-_START_CODES = (b"\0\0\1", b"\0\0\0\1")
-_STARTS = {"hevc": _START_CODES, "h264": _START_CODES, "mpegts": (b"G",)}
+_STARTS = {"hevc": START_CODES, "h264": START_CODES, "mpegts": (b"G",)}
 """The first bytes of the formats that FFmpeg reads from wherever they begin to make sense."""
-_FIRST_NAL_WITHOUT_PIXELS = 32
 
 # Playlists and reference files name other files and URLs. Neither their demuxers nor any protocol is allowed, and
 # with video decoders alone allowed, probing a file can't decode its sound.
@@ -89,7 +83,8 @@ def decode(
 ) -> Iterator[av.VideoFrame | None]:
     """The whole frames in display order, with None in place of each damaged span.
 
-    A last frame that the power cut short is left out, and is no damage.
+    A last frame that the power cut short is left out, and is no damage. On a GPU, a frame that fails raises VideoError,
+    since the fault may be the GPU's and not the file's.
     """
     frames = _decoded(container, stream, packets)
     if not is_raw(container):
@@ -101,9 +96,9 @@ def decode(
 def _decoded(
     container: InputContainer, stream: VideoStream, packets: Iterable[av.Packet] | None
 ) -> Iterator[av.VideoFrame | None]:
-    codec, unfinished = stream.codec_context, _UnfinishedFrames()
+    codec, unfinished = stream.codec_context, UnfinishedFrames()
     on_cpu_hevc = codec.name == "hevc" and not codec.is_hwaccel
-    with_tail = on_cpu_hevc and is_raw(container)
+    needs_tail = on_cpu_hevc and is_raw(container)
     seen, broken, reported = 0, False, False
     try:
         for packet in container.demux(stream) if packets is None else packets:
@@ -116,9 +111,9 @@ def _decoded(
                 if not packet.is_keyframe:
                     continue
                 codec.flush_buffers()
-            broken = packet.is_corrupt or (codec.name != "mpeg4" and _is_zeroed(bytes(packet)))
+            broken = packet.is_corrupt or (codec.name != "mpeg4" and is_zeroed(bytes(packet)))
             try:
-                frames = [] if broken else stream.decode(_with_tail(packet) if with_tail else packet)
+                frames = [] if broken else stream.decode(with_tail(packet) if needs_tail else packet)
             except av.FFmpegError:
                 broken, frames = True, []
             for frame in frames:
@@ -126,51 +121,11 @@ def _decoded(
                     break
                 reported = False
                 yield frame
+            if broken and codec.is_hwaccel:
+                raise VideoError("a frame does not decode on the GPU")
     except av.FFmpegError:  # the container itself is damaged, and nothing beyond can be found
         if not reported:
             yield None
-
-
-def _is_zeroed(data: bytes) -> bool:
-    return _ZEROS in data and _ZEROED.search(data) is not None
-
-
-def _with_tail(packet: av.Packet) -> av.Packet:
-    """A packet of raw HEVC with a tail of ones, which a whole frame never reads.
-
-    A decoder that damage has put out of step can run out of bytes. It then reads zeros, which fill the frame as if
-    nothing were wrong; ones soon read as "end of slice".
-    """
-    data = bytes(packet)
-    header = data[data.rfind(_START_CODES[0]) + 3 :][:1]
-    if not header or header[0] >> 1 >= _FIRST_NAL_WITHOUT_PIXELS:
-        return packet
-    longer = av.Packet(data + b"\xff" * 1024)
-    longer.is_keyframe, longer.pts = packet.is_keyframe, packet.pts
-    return longer
-
-
-class _UnfinishedFrames:
-    """Finds HEVC frames whose decoding stopped early.
-
-    Damage mostly reads as a premature "end of slice". FFmpeg then reports nothing, and the frame's last corner keeps
-    what its memory held before: zeros, or the corner of an older frame that used the same memory.
-    """
-
-    def __init__(self) -> None:
-        self._by_memory: dict[int, bytes] = {}
-        self._latest = b""
-
-    def includes(self, frame: av.VideoFrame) -> bool:
-        brightness, colour = (
-            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width][-4:, -128:]  # type: ignore[call-overload]
-            for plane in frame.planes[:2]
-        )
-        corner, memory = brightness.tobytes() + colour.tobytes(), frame.planes[0].buffer_ptr
-        # A still or an even corner repeats itself without any damage.
-        stale = corner == self._by_memory.get(memory) and corner != self._latest and np.ptp(brightness) > 2
-        self._by_memory[memory] = self._latest = corner
-        return bool(stale or not colour[-1, -4:].any())
 
 
 def numbered_frames(
@@ -215,7 +170,7 @@ def duration_s(file: BinaryIO) -> float:
 def holds_all(file: BinaryIO, frames: int) -> bool:
     """Whether a raw stream holds exactly as many frames as its log lists. Nothing is decoded."""
     file.seek(0)
-    if not file.read(4).startswith(_START_CODES):
+    if not file.read(4).startswith(START_CODES):
         return False
     with open_video(file) as (container, stream):
         return is_raw(container) and sum(packet.size > 0 for packet in container.demux(stream)) == frames

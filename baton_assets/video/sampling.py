@@ -1,9 +1,10 @@
 """Placing a video's frames on the route's clock, and picking those for a regular grid of instants."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import BinaryIO, TypeVar, cast
 
@@ -42,6 +43,24 @@ def _rising(timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[float, Item]]
         if time_s > latest_s:
             latest_s = time_s
             yield time_s, item
+
+
+def gpu_then_cpu(
+    read: Callable[[HWAccel | None], Iterator[tuple[float, Item]]], gpu: HWAccel | None
+) -> Generator[tuple[float, Item], None, None]:
+    """The timed frames that `read(gpu)` gives, and from its first failure on, those that `read(None)` gives.
+
+    So a GPU that runs out of memory costs no frame, and only the CPU's decoder calls a file damaged.
+    """
+    given_s = -math.inf
+    if gpu is not None:
+        with suppress(VideoError, RuntimeError), closing(read(gpu)) as frames:  # type: ignore[type-var]
+            for time_s, frame in frames:
+                given_s = max(given_s, time_s)
+                yield time_s, frame
+            return
+    with closing(read(None)) as frames:  # type: ignore[type-var]
+        yield from ((time_s, frame) for time_s, frame in frames if time_s > given_s)
 
 
 def _by_log(segment: Segment, file: BinaryIO, wanted: Container[int], gpu: HWAccel | None) -> TimedFrames:
@@ -89,9 +108,10 @@ def timed_frames(segment: Segment, wanted: Container[int] | None = None, gpu: HW
     if wanted is None:
         wanted = {n for n, time_s in (segment.logged_s or {}).items() if segment.start_s <= time_s < segment.end_s}
     with segment.open() as file:
-        frames = _by_own_clock(segment, file, gpu) if segment.logged_s is None else _by_log(segment, file, wanted, gpu)
+        logged = segment.logged_s is not None
+        read = partial(_by_log, segment, file, wanted) if logged else partial(_by_own_clock, segment, file)
         try:
-            with closing(frames):  # type: ignore[type-var]
+            with closing(gpu_then_cpu(read, gpu)) as frames:
                 for time_s, frame in _rising(frames):
                     if time_s >= segment.end_s:
                         return

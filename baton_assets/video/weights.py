@@ -32,7 +32,8 @@ def hub_file(model: str, name: str) -> Path:
             return Path(cached)
         return Path(huggingface_hub.hf_hub_download(model, name))
     except Exception as error:  # the hub's client raises its own, httpx's and the system's errors
-        raise BatonError(f"{name} of the model {model} can't be fetched: {str(error).splitlines()[0]}") from None
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise BatonError(f"{name} of the model {model} can't be fetched: {cause}") from None
 
 
 def blazepose_file() -> Path:

@@ -8,8 +8,9 @@ for package in ("cv2", "skimage"):
     pytest.importorskip(package)
 
 from baton_assets.cli import main
-from baton_assets.video.blur import blur_video, without_driver
+from baton_assets.video.blur import blur_video
 from baton_assets.video.blur_boxes import DrawnBox, read_box_rows
+from baton_assets.video.blur_regions import without_driver
 from baton_assets.video.contact_sheet import thumbnail
 from baton_models.support.errors import BatonError, UsageError
 from tests.features.cabins import DRIVER, PASSENGER, cabin

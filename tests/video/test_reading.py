@@ -5,10 +5,11 @@ import io
 import av
 import numpy as np
 import pytest
+from av.codec.hwaccel import HWAccel
 
 from baton_assets.video.checking import sample_is_whole
 from baton_assets.video.reading import VideoError
-from baton_assets.video.sampling import Segment, sample, timed_frames
+from baton_assets.video.sampling import Segment, gpu_then_cpu, sample, timed_frames
 from tests.video.videos import moving_texture, numbered, with_packet_zeroed, write_video
 
 pytestmark = pytest.mark.slow
@@ -30,11 +31,12 @@ def truth(data):
         return [frame.to_ndarray().tobytes() for frame in container.decode(video=0)]
 
 
-def read(data, logged=FRAMES):
+def read(data, logged=FRAMES, gpu=None):
     """Each frame by the number that its time gives, and whether damage was reported."""
     reports, logged_s = [], {number: number / 20 for number in range(logged)} if logged else None
     segment = Segment(lambda: io.BytesIO(data), logged_s, lambda: reports.append(1))
-    return {round(time_s * 20): frame.to_ndarray().tobytes() for time_s, frame in timed_frames(segment)}, bool(reports)
+    frames = {round(time_s * 20): frame.to_ndarray().tobytes() for time_s, frame in timed_frames(segment, gpu=gpu)}
+    return frames, bool(reports)
 
 
 def are_true(frames, whole):
@@ -64,6 +66,22 @@ def test_after_damage_no_frame_is_wrong_or_takes_anothers_time(videos, suffix, f
         frames, reported = read(data[:at] + filled + data[at + length :])
         assert reported and are_true(frames, whole)
         assert FRAMES - 1 in frames or suffix == ".hevc" or (suffix, filling) == (".mp4", "lost")
+
+
+@pytest.mark.parametrize(("suffix", "logged"), [(".hevc", FRAMES), (".mp4", 0)])
+def test_a_gpu_that_cannot_be_used_is_no_damage_to_the_file(videos, suffix, logged):
+    absent = HWAccel("cuda", "99", allow_software_fallback=False)
+    assert read(videos[suffix], logged, absent) == (dict(enumerate(truth(videos[suffix]))), False)
+
+
+def test_the_cpu_goes_on_where_a_gpu_fails():
+    def frames(gpu):
+        for time_s in range(4):
+            if gpu and time_s == 2:
+                raise VideoError("out of memory")
+            yield time_s, gpu
+
+    assert list(gpu_then_cpu(frames, "gpu")) == [(0, "gpu"), (1, "gpu"), (2, None), (3, None)]
 
 
 def test_frames_that_are_skipped_cannot_hide_a_loss(videos):
