@@ -72,7 +72,8 @@ def _light(scratch: Path, large: bool) -> list[Figure]:
     import torch
     from transformers import BitImageProcessorPil, Dinov2Model
 
-    from baton_assets.features.encoders import ENCODERS, LIGHT, LIGHT_SIZE, load_encoder
+    from baton_assets.features.encoders import LIGHT_SIZE, load_encoder
+    from baton_assets.features.settings import ENCODERS, LIGHT
 
     model = Dinov2Model.from_pretrained(ENCODERS[LIGHT])
     processor = BitImageProcessorPil.from_pretrained(ENCODERS[LIGHT])

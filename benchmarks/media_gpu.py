@@ -13,6 +13,7 @@ import av
 import numpy as np
 
 from baton_assets.features.extraction import extract
+from baton_assets.features.settings import torch_has_gpu
 from baton_assets.video.sampling import Segment
 from benchmarks.figures import Figure, Skipped, wall_seconds
 from benchmarks.video_files import FRAMES, cabin_minute, joined_mp4, road_minute
@@ -40,8 +41,9 @@ def _blurring(road: Path, cabin: Path) -> Iterator[Figure]:
 
 
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
-    if not importlib.util.find_spec("transformers") or not importlib.import_module("torch").cuda.is_available():
-        yield Skipped("V-JEPA2 ViT-L from video files, and blurring", "needs a GPU and the media extra", "300 clips/s")
+    if not (all(map(importlib.util.find_spec, ("transformers", "torchvision"))) and torch_has_gpu()):
+        needs = "needs a GPU, the media extra and, for the stock pipeline, torchvision"
+        yield Skipped("V-JEPA2 ViT-L from video files, and blurring", needs, "300 clips/s")
         return
     import torch
     from transformers import VJEPA2Config, VJEPA2Model, VJEPA2VideoProcessor

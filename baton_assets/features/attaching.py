@@ -1,4 +1,4 @@
-"""Keeping a published version's features equal to its routes', as far as those pass their audit."""
+"""Adding its routes' features to a published version, and replacing changed ones, if they pass their audit."""
 
 import shutil
 from collections import Counter

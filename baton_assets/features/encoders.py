@@ -3,16 +3,15 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from baton_assets.features import vit
+from baton_assets.features import vit, vit_on_gpu
 from baton_assets.features.extraction import Clip, Extractor
-from baton_assets.features.settings import ENCODERS, LIGHT, PAPER_VIEW, encoder_name
+from baton_assets.features.settings import ENCODERS, PAPER_VIEW, encoder_name
 from baton_assets.video.gpu import decoder_for
 from baton_assets.video.reading import FRAME_HZ
 from baton_assets.video.sampling import picture
@@ -30,12 +29,6 @@ LIGHT_SIZE = (224, 140)
 CLIP_S = 2
 CLIP_FRAMES = 16
 PAPER_FRAMES = {"road": 16, "cabin": 8}
-_GPU_BATCH = 16
-_GPU_GRAPHS = 3
-
-
-def default_encoder() -> str:
-    return "vjepa2-vitl" if torch.cuda.is_available() else LIGHT
 
 
 def centre_crop(frame: av.VideoFrame, scaler: VideoReformatter, side: int) -> np.ndarray:
@@ -84,43 +77,6 @@ def _on_cpu(model: vit.Vit, clips: list[Clip]) -> np.ndarray:
         return vit.pooled(model, torch.from_numpy(np.array(clips))).half().numpy()
 
 
-def _on_gpu(model: vit.Vit, clip_shape: tuple[int, ...]) -> Callable[[list[Clip]], np.ndarray]:
-    """The whole pass is recorded as one CUDA graph, so that launching it doesn't queue behind the decoders for the
-    interpreter. There are several, so that one batch is filled and sent while another runs."""
-    halved = model.embed[0].dtype == torch.bfloat16
-    block = torch.compile(vit.run_block, dynamic=False) if halved else vit.run_block
-    # Always a full batch: one shape means the same kernels for every clip.
-    shape = (_GPU_BATCH, *clip_shape)
-    free: SimpleQueue[tuple[torch.Tensor, torch.Tensor, torch.cuda.CUDAGraph, torch.Tensor, torch.cuda.Stream]] = (
-        SimpleQueue()
-    )
-    for _ in range(_GPU_GRAPHS):
-        pixels, graph, stream = (
-            torch.zeros(shape, dtype=torch.uint8, device="cuda"),
-            torch.cuda.CUDAGraph(),
-            torch.cuda.Stream(),
-        )
-        torch.cuda.synchronize()
-        with torch.no_grad(), torch.cuda.stream(stream):
-            vit.pooled(model, pixels, block)
-            with torch.cuda.graph(graph, stream=stream):
-                rows = vit.pooled(model, pixels, block).half()
-        free.put((torch.zeros(shape, dtype=torch.uint8, pin_memory=True), pixels, graph, rows, stream))
-
-    def encode(clips: list[Clip]) -> np.ndarray:
-        staged, pixels, graph, rows, stream = slot = free.get()
-        try:
-            np.stack([frame for clip in clips for frame in clip], out=staged[: len(clips)].flatten(0, 1).numpy())
-            with torch.cuda.stream(stream):
-                pixels.copy_(staged, non_blocking=True)
-                graph.replay()
-                return rows[: len(clips)].cpu().numpy()
-        finally:
-            free.put(slot)
-
-    return encode
-
-
 def load_encoder(encoder: str, camera: str = "road") -> Extractor:
     """The encoder, on a GPU if there is one. Only the paper's view differs by camera."""
     name, source = encoder_name(encoder), ENCODERS.get(encoder, encoder)
@@ -151,11 +107,11 @@ def load_encoder(encoder: str, camera: str = "road") -> Extractor:
         width=config["hidden_size"],
         frame_hz=view.frame_hz,
         prepare=view.prepare,
-        encode=_on_gpu(model, (len(view.clip), *view.size[::-1], 3)) if gpu else partial(_on_cpu, model),
+        encode=vit_on_gpu.Encoder(model, len(view.clip), view.size) if gpu else partial(_on_cpu, model),
         clip=view.clip,
         frames_per_row=view.frame_hz // 2,
         decoder_for=decoder_for,
         fitted_to=f"{len(view.clip)} frames" if view.frame_hz == FRAME_HZ else "",
-        batch=_GPU_BATCH if gpu else 1,
-        threads=_GPU_GRAPHS if gpu else 0,
+        batch=vit_on_gpu.BATCH if gpu else 1,
+        threads=vit_on_gpu.GRAPHS if gpu else 0,
     )

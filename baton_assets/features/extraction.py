@@ -55,7 +55,7 @@ class Extractor:
     threads: int = 0
     """How many batches are encoded at once; one per core by default."""
     fitted_to: str = ""
-    """What it was told of this one route. Rows of different routes stay comparable whatever it says."""
+    """Settings that vary by route or camera, such as the side of the wheel. They enter the cache key, not `method`."""
     decoder_for: Callable[[BinaryIO], Callable[[], HWAccel | None]] = lambda _: lambda: None
     """Chooses between the CPU and a GPU for decoding files like this one."""
 

@@ -1,5 +1,6 @@
-"""A worker's job: make the features that one route lacks. A bad route is a value."""
+"""A worker's job: make the features that one route lacks. A route that fails is reported, and stops no other."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,15 @@ from baton_assets.corpus.cameras import ROLES, camera_files, camera_segments
 from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.features.computing import computed_rows
 from baton_assets.features.extraction import ROWS_VERSION, Extractor, extract
-from baton_assets.features.settings import ENCODERS, PAPER_VIEW, Settings, encoder_name, pose_name
+from baton_assets.features.settings import (
+    ENCODERS,
+    PAPER_VIEW,
+    Settings,
+    default_encoder,
+    encoder_name,
+    pose_name,
+    torch_has_gpu,
+)
 from baton_assets.support.digests import digest
 from baton_assets.support.locks import file_lock
 from baton_models.store.feature_tables import Feature, feature_of
@@ -24,6 +33,9 @@ from baton_models.support.files import read_table, sha256
 
 if TYPE_CHECKING:
     from baton_assets.features.road_map import RoadMap
+
+_ONE_VIDEO = threading.Lock()
+"""A cluster's worker runs several routes in threads. One video keeps it busy, and CUDA records one graph at a time."""
 
 
 class NoModel(BatonError):
@@ -73,8 +85,9 @@ def _from_video(route: DecodedRoute, name: str, camera: str, model: str, load: C
     inputs = digest(ROWS_VERSION, model, *((file.role, file.segment, file.size, file.mtime_ns) for file in files))
     if not files or (record and (record.inputs == inputs or record.method.startswith(feature_store.IMPORTED))):
         return False
-    segments, extractor = camera_segments(route, camera), load()
-    with tqdm(desc=name, unit="minute", leave=False, disable=None) as bar:
+    segments = camera_segments(route, camera)
+    with _ONE_VIDEO, tqdm(desc=name, unit="minute", leave=False, disable=None) as bar:
+        extractor = load()
 
         def progress(done: int, total: int) -> None:
             bar.total = total
@@ -91,8 +104,7 @@ def _from_video(route: DecodedRoute, name: str, camera: str, model: str, load: C
 def _video(route: DecodedRoute, settings: Settings) -> Iterator[str]:
     if not route.facts.decoded.videos:
         return
-    with _loading():
-        encoder = settings.encoder or _default_encoder()
+    encoder = settings.encoder or default_encoder(torch_has_gpu())
     source = _file_digest(Path(encoder))
     if encoder not in (*ENCODERS, *ENCODERS.values()) and not Path(encoder).is_dir():
         # Two owners' models may share a name.
@@ -103,12 +115,6 @@ def _video(route: DecodedRoute, settings: Settings) -> Iterator[str]:
         load = partial(_encoder, encoder, source, camera if encoder.endswith(PAPER_VIEW) else "road")
         if _from_video(route, name, camera, source, load):
             yield name
-
-
-def _default_encoder() -> str:
-    from baton_assets.features.encoders import default_encoder
-
-    return default_encoder()
 
 
 def _pose(route: DecodedRoute, settings: Settings) -> Iterator[str]:

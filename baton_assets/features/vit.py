@@ -15,6 +15,8 @@ with needs_extra("media"):
     import torch.nn.functional as F
     from torch import Tensor
 
+    from baton_models.neural.fusing import fused
+
 Affine = tuple[Tensor, Tensor]
 Read = Callable[[str], Tensor]
 _MEAN = (0.485, 0.456, 0.406)
@@ -53,7 +55,8 @@ def _linear(x: Tensor, layer: Affine) -> Tensor:
     return F.linear(x.to(layer[0].dtype), *layer)
 
 
-def run_block(
+@fused
+def _run_block(
     x: Tensor, added: Tensor, block: Block, heads: int, eps: float, rotation: Affine | None
 ) -> tuple[Tensor, Tensor]:
     """The block's input is `x + added`, and so is its output: a compiler then fuses that sum with the next norm.
@@ -84,12 +87,12 @@ def embed(vit: Vit, clips: Tensor) -> Tensor:
     return x
 
 
-def pooled(vit: Vit, clips: Tensor, block: Callable[..., tuple[Tensor, Tensor]] = run_block) -> Tensor:
+def pooled(vit: Vit, clips: Tensor) -> Tensor:
     """The mean of the last layer's tokens, (clips, width)."""
     x = embed(vit, clips)
     added = torch.zeros_like(x, dtype=vit.embed[0].dtype)
     for weights in vit.blocks:
-        x, added = block(x, added, weights, vit.heads, vit.eps, vit.rotation)
+        x, added = _run_block(x, added, weights, vit.heads, vit.eps, vit.rotation)
     return F.layer_norm(x + added, x.shape[-1:], *vit.norm, vit.eps).mean(dim=1)
 
 

@@ -32,14 +32,21 @@ def cores() -> int:
     return int(os.environ.get("BATON_WORKERS") or 0) or loky.cpu_count()
 
 
-def spread(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, on: Where = "threads") -> Iterator[Result]:
+def spread(
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    title: str,
+    on: Where = "threads",
+    workers: list[str] | None = None,
+) -> Iterator[Result]:
     """Each job's result, as it is ready. Workers share the file system with the caller, and never open the ledger.
 
-    A cluster, if one is set, takes all work but that which must stay `here`.
+    A cluster, if one is set, takes all work but that which must stay `here`. `workers` names those of its
+    workers that may.
     """
     if not jobs:
         return
-    with _executor(on, len(jobs)) as executor:
+    with _executor(on, len(jobs), workers) as executor:
         futures = [executor.submit(work, job) for job in jobs]
         try:
             for future in tqdm(as_completed(futures), title, len(jobs), unit="route", leave=False, disable=None):
@@ -57,10 +64,10 @@ def result_of(future: Future[Result]) -> Result:
 
 
 @contextmanager
-def _executor(on: Where, jobs: int) -> Iterator[Executor]:
+def _executor(on: Where, jobs: int, workers: list[str] | None) -> Iterator[Executor]:
     if on != "here" and os.environ.get("BATON_DASK_ADDRESS"):
         with cluster_client() as client:
-            yield client.get_executor(pure=False)
+            yield client.get_executor(pure=False, workers=workers)
     elif on == "processes" and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
         # With the time-out, the workers of a command that was killed end by themselves.
         with loky.ProcessPoolExecutor(

@@ -1,5 +1,9 @@
+import gc
 import os
+import weakref
+from contextlib import nullcontext
 from functools import partial
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -9,10 +13,13 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from PIL import Image
+from safetensors.torch import load_file
 
-from baton_assets.features.encoders import ENCODERS, LIGHT, LIGHT_SIZE, encoder_name, load_encoder
+from baton_assets.features import vit, vit_on_gpu
+from baton_assets.features.encoders import LIGHT_SIZE, load_encoder
 from baton_assets.features.extraction import extract
-from baton_assets.video.gpu import decoder_for
+from baton_assets.features.settings import ENCODERS, LIGHT, encoder_name
+from baton_assets.video.gpu import _on_gpu, decoder_for
 from baton_assets.video.sampling import Segment
 from baton_models.support.errors import BatonError, UsageError
 from tests.video.videos import moving_texture, read_frames, write_video
@@ -112,6 +119,34 @@ def test_video_is_decoded_on_the_cpu_where_the_driver_refuses(tmp_path, monkeypa
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: asked.append(True))
     with write_video(tmp_path / "a.hevc", moving_texture(2, (964, 604))).open("rb") as file:
         assert decoder_for(file)() is None and asked
+    assert not _on_gpu().allow_software_fallback
+
+
+def own_vjepa2(folder, device, dtype):
+    config = small_vjepa2(folder, 48).config.to_dict()
+    tensors = load_file(folder / "model.safetensors")
+    return vit.vjepa2(config, lambda key: tensors[key].to(device, copy=True), dtype, 2)
+
+
+def test_no_tensor_is_left_on_the_cpu_or_in_another_type(tmp_path):
+    """The meta device, like a GPU, refuses to be mixed with the CPU."""
+    clips = torch.zeros((3, 2, 64, 64, 3), dtype=torch.uint8, device="meta")
+    rows = vit.pooled(own_vjepa2(tmp_path, "meta", torch.bfloat16), clips)
+    assert (rows.shape, rows.dtype, rows.device.type) == ((3, 96), torch.float32, "meta")
+
+
+def test_a_gpus_graphs_keep_the_weights_that_they_read(tmp_path, monkeypatch):
+    for name in ("CUDAGraph", "Stream", "synchronize"):
+        monkeypatch.setattr(torch.cuda, name, Mock())
+    for name in ("graph", "stream"):
+        monkeypatch.setattr(torch.cuda, name, lambda *_, **__: nullcontext())
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    model = own_vjepa2(tmp_path, "cpu", torch.float32)
+    encoder, weight = vit_on_gpu.Encoder(model, 2, (64, 64)), weakref.ref(model.blocks[0].qkv[0])
+    del model
+    gc.collect()
+    assert weight() is not None
+    assert encoder([[np.zeros((64, 64, 3), np.uint8)] * 2] * 5).shape == (5, 96)
 
 
 def test_what_is_no_encoder_is_refused(tmp_path):
