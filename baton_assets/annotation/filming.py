@@ -25,12 +25,12 @@ from baton_models.store.folder import VersionFolder
 from baton_models.support.files import Guard, write_text
 
 
-def shelf(folder: VersionFolder) -> Path:
+def annotation_folder(folder: VersionFolder) -> Path:
     return folder.runs / "annotation"
 
 
 def clip_file(folder: VersionFolder, clip: str) -> Path:
-    return shelf(folder) / "clips" / f"{clip}.mp4"
+    return annotation_folder(folder) / "clips" / f"{clip}.mp4"
 
 
 def within_footage(windows: pl.DataFrame, segments: Mapping[str, Sequence[Segment]], length_s: float) -> pl.DataFrame:
@@ -82,7 +82,7 @@ def film(
         store_boxes(folder, check_rows(rows, cuts))
     detect, unfilmed = cache(detector.load_detector), []
     for clip, cut in tqdm(cuts.items(), "blurring", disable=None):
-        file, digest_file = clip_file(folder, clip), shelf(folder) / "digests" / clip
+        file, digest_file = clip_file(folder, clip), annotation_folder(folder) / "digests" / clip
         with guard():
             boxes = boxes_in_force(folder, cut)
         if digest_file.exists() and file.exists() and digest_file.read_text() == digest(BLUR_VERSION, boxes):
@@ -90,7 +90,7 @@ def film(
         frames = frames_between(segments[cut.route.route_id], cut.start_s, cut.start_s + cut.length_s)
         loaded = detect()
         with guard():
-            if write_clip(frames, cut, file, shelf(folder) / "sheets" / f"{clip}.png", loaded, boxes):
+            if write_clip(frames, cut, file, annotation_folder(folder) / "sheets" / f"{clip}.png", loaded, boxes):
                 write_text(digest_file, digest(BLUR_VERSION, boxes))
             else:
                 unfilmed.append(clip)

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from baton_assets.annotation.draw import draw_clips
-from baton_assets.annotation.filming import clip_file, film, road_segments, shelf, within_footage
+from baton_assets.annotation.filming import annotation_folder, clip_file, film, road_segments, within_footage
 from baton_assets.annotation.page import kit_page
 from baton_assets.corpus.cameras import frozen_routes
 from baton_assets.home.guard import guard_of
@@ -35,7 +35,7 @@ class Kit:
 
     @property
     def spot_check(self) -> Path:
-        return shelf(self.folder) / f"check-{self.path.name}.html"
+        return annotation_folder(self.folder) / f"check-{self.path.name}.html"
 
     def is_signed_off(self, code: str | None) -> bool:
         """A kit without video needs no code."""
@@ -53,7 +53,7 @@ def build_kit(folder: VersionFolder, count: int, seed: int, video: bool, boxes: 
         drawn = draw_clips(windows, count, seed, bench.info.recipe.windows.length_s)
     if drawn.is_empty():
         raise BatonError(f"{bench.info.name} has no action window{' with road video' * video} to draw")
-    path = shelf(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
+    path = annotation_folder(folder) / f"kit-{count}-seed-{seed}{'' if video else '-no-video'}"
     with guard():
         files = [clip_file(folder, clip) for clip in sorted(drawn["clip"])] if video else []
         kit = Kit(folder, path, drawn, digest([*map(sha256, files)]) if video else None, guard)

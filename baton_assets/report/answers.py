@@ -21,7 +21,7 @@ class Lead:
     """Its paired difference from the next, in words."""
     verdict: str
     status: str
-    """`passed` if the lead is more than chance, and else `too`, as the page's style names them."""
+    """The verdict's CSS class: `passed` if the lead is more than chance, else `too`, as for "too few events"."""
 
 
 @dataclass(frozen=True)

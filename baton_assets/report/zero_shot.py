@@ -7,12 +7,11 @@ import polars as pl
 
 from baton_assets.report.blocks import Cell, Part, Section, Table
 from baton_assets.report.scores import score_cell
+from baton_models.metrics.presentation import HEADLINES, TITLES, headline
 from baton_models.store.folder import VersionFolder
 from baton_models.support.files import read_table
 from baton_models.training.naming import version_caption
 
-_ACTION = {"macro_f1": "macro F1", "accuracy": "accuracy"}
-_TRANSITION = {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"}
 _MARKS = {
     "starred": "many of its answers could not be parsed",
     "leaks": "its text holds signals that define the label",
@@ -44,7 +43,7 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
         Table(
             task.capitalize(),
             f"{version_caption(info)} · zero-shot · a draw of sampled windows · part: {part} · inputs as listed",
-            ("model", "inputs", *(_ACTION if task == "action" else _TRANSITION).values()),
+            ("model", "inputs", *(TITLES[name] for name in _shown(task))),
             rows,
             wide=True,
             stacked=True,
@@ -55,9 +54,13 @@ def zero_shot_sections(folder: VersionFolder) -> list[Section]:
     return [Section("Zero-shot", text, [Part(blocks=tables)])] if tables else []
 
 
+def _shown(task: str) -> list[str]:
+    """A draw of windows holds no whole events."""
+    return [name for name in HEADLINES[headline(task)] if name != "event_auprc"]
+
+
 def _row(scores: pl.DataFrame) -> list[Cell]:
     about, metrics = scores.row(0, named=True), {row["metric"]: row for row in scores.iter_rows(named=True)}
     size = f"{about['parsed']:,} of {about['drawn']:,} windows scored" + (", with --limit" if about["limit"] else "")
-    names = _ACTION if about["task"] == "action" else _TRANSITION
     model = Cell(model_name(about), size, "; ".join(marks(about)) or None)
-    return [model, Cell(about["inputs"]), *(score_cell(metrics[name]) for name in names)]
+    return [model, Cell(about["inputs"]), *(score_cell(metrics[name]) for name in _shown(about["task"]))]

@@ -25,6 +25,8 @@ from baton_models.training.naming import version_caption
 
 @dataclass(frozen=True)
 class Place:
+    """A route, and where its tables and its video are read from."""
+
     route_id: str
     folder: VersionFolder | None
     """None for a route that is in no version."""
@@ -32,7 +34,7 @@ class Place:
     """None away from the home, where there is no video."""
     recipe: Recipe
     caption: str
-    shelf: Path
+    shown_folder: Path
     """Where its pictures go: a folder that a withdrawal erases. With video it is never in a version, which
     people copy."""
     guard: Guard
@@ -49,8 +51,8 @@ def in_folder(folder: VersionFolder, what: str) -> Place:
     guard, info = guard_of(folder), folder.info()
     route_id = _route_named(what, folder.routes()["route_id"].to_list(), home_around(folder.path), info.name)
     route = frozen_routes(folder).get(route_id)
-    shelf = route.home.route(route_id) / "shown" / folder.path.name if route else folder.runs / "shown"
-    return Place(route_id, folder, route, info.recipe, version_caption(info), shelf, guard)
+    shown_folder = route.home.route(route_id) / "shown" / folder.path.name if route else folder.runs / "shown"
+    return Place(route_id, folder, route, info.recipe, version_caption(info), shown_folder, guard)
 
 
 def in_home(home: Home, what: str) -> Place:

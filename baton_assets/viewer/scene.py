@@ -43,9 +43,11 @@ ACTION_COLOURS = {
 
 @dataclass(frozen=True)
 class Focus:
+    """The span of a route that is shown."""
+
     title: str
     name: str
-    """For a file."""
+    """The name of its file, without the suffix."""
     start_s: float
     end_s: float
     window: tuple[float, float] | None = None

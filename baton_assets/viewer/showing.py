@@ -17,12 +17,12 @@ from baton_models.tables import CAMERAS
 def write_view(
     place: Place, focus: Focus, suffix: str, out: Path | None, model: str | None = None, budget: float | None = None
 ) -> Path:
-    """Write a `.png` or an `.rrd`: to the place's shelf with video, or to `out` without."""
+    """Write a `.png` or an `.rrd`: to the place's `shown_folder` with video, or to `out` without."""
     if suffix == ".rrd":
         from baton_assets.viewer.recording import write_recording
     if out and not place.folder:
         raise UsageError(f"{place.route_id} is in no version, so nothing of it leaves the home: leave out --out")
-    file = out or place.shelf / f"{focus.name}{suffix}"
+    file = out or place.shown_folder / f"{focus.name}{suffix}"
     with place.guard():
         scene = scene_of(place, focus, model, budget)
         if out and place.folder:

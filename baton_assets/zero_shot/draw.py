@@ -1,4 +1,4 @@
-"""The fixed draw of windows. It depends on the version alone, and every start of it keeps its balance of classes."""
+"""The fixed draw of windows. It depends on the version alone. Its first N windows keep its balance of classes."""
 
 import hashlib
 import math

@@ -12,14 +12,10 @@ from baton_assets.defs.launch import launcher
 from baton_assets.home.versions import require_published
 from baton_assets.zero_shot.request import KEY_VARIABLE, TASKS, Request
 from baton_assets.zero_shot.scoring import MAX_UNPARSED_SHARE
+from baton_models.metrics.presentation import HEADLINES, TITLES, headline
 from baton_models.support.errors import BatonError
 
 app = typer.Typer()
-
-_COLUMNS = {
-    "action": {"macro_f1": "macro F1", "accuracy": "accuracy"},
-    "transition": {"auprc": "AUPRC", "auroc": "AUROC", "base_rate": "base rate"},
-}
 
 
 @app.command("zero-shot")
@@ -68,11 +64,11 @@ def _print_scores(scores: pl.DataFrame) -> None:
     simulated = ", simulated" if about["simulated"] else ""
     say(f"{about['version']}, revision {about['revision']}{simulated}: {about['model']}, zero-shot")
     for (task,), own in scores.group_by("task", maintain_order=True):
-        columns = _COLUMNS["action" if task == "action" else "transition"]
+        metrics = [name for name in HEADLINES[headline(task)] if name in own["metric"]]
         windows = "" if task == "action" else ", horizon 3 s, sampled"
         print(f"\n{task}{windows}: {own['drawn'][0]} windows drawn\n")
-        first, *others = columns.values()
-        rows = [_line(row, list(columns)) for _, row in own.group_by("inputs", maintain_order=True)]
+        first, *others = (TITLES[name] for name in metrics)
+        rows = [_line(row, metrics) for _, row in own.group_by("inputs", maintain_order=True)]
         print_rows(["inputs", first, "95% interval", *others, "scored", "unparsed", "no frames"], rows)
     notes = {
         f"* Over {MAX_UNPARSED_SHARE:.0%} of the answers were refusals or not parsed.": scores["starred"].any(),
