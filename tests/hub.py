@@ -23,7 +23,7 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
         if path.startswith("/api/datasets/"):
-            self.answer(*path.split("/")[3:6])
+            self.answer(*path.split("/")[3:7])
         elif self.lacks_token():
             self.reply(401, {"X-Error-Code": "GatedRepo"})
         elif "/resolve/" in path and len(self.hub.fetched) >= self.hub.most_files:
@@ -47,10 +47,12 @@ class _Handler(SimpleHTTPRequestHandler):
             about = {"ETag": f'"{sha256(file)}"', "Content-Length": file.stat().st_size}
             self.reply(200, about | {"X-Repo-Commit": _commit(repo)})
 
-    def answer(self, owner, name, question):
+    def answer(self, owner, name, question, revision):
         """As on the real one, anyone may list a gated dataset."""
         if not (folder := self.hub.datasets.get(repo := f"{owner}/{name}")):
             return self.reply(404, {"X-Error-Code": "RepoNotFound"})
+        if revision not in ("main", _commit(repo)):
+            return self.reply(404, {"X-Error-Code": "RevisionNotFound"})
         answer = {"id": repo, "sha": _commit(repo)}
         if question == "tree":
             files = (file for file in sorted(folder.rglob("*")) if file.is_file())

@@ -95,6 +95,10 @@ def _asking(repo: str) -> Iterator[huggingface_hub.HfApi]:
         ) from None
     except errors.RepositoryNotFoundError:
         raise BatonError(f"there is no dataset {repo}, or it is private and needs your token in HF_TOKEN") from None
+    except errors.RevisionNotFoundError:
+        raise UsageError(f"the dataset {repo} has no such revision; check what follows the @") from None
+    except errors.HFValidationError:
+        raise UsageError(f"{repo} is no name that a dataset on Hugging Face can have") from None
     except (httpx2.HTTPError, errors.EntryNotFoundError, errors.OfflineModeIsEnabled) as error:
         cause = (str(error.__cause__ or error).strip() or type(error).__name__).splitlines()[0]
         raise BatonError(f"{repo} can't be fetched ({cause}). Run it again: what has arrived is kept") from None
