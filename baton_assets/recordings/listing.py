@@ -1,5 +1,6 @@
 """Every file under a path, archive members included, before anything is known of what it holds."""
 
+import errno
 import os
 import re
 import stat
@@ -53,7 +54,7 @@ class Unlisted:
 
 
 def entries(path: Path) -> Iterator[Entry | Unlisted]:
-    yield from _walk(str(path), path.parts, 0, set())
+    return _walk(str(path), path.parts, 0, set())
 
 
 def _walk(path: str, parts: tuple[str, ...], depth: int, seen: set[tuple[int, int]]) -> Iterator[Entry | Unlisted]:
@@ -61,7 +62,7 @@ def _walk(path: str, parts: tuple[str, ...], depth: int, seen: set[tuple[int, in
         status = os.stat(path)  # noqa: PTH116  (pathlib would double the time of listing a corpus)
         names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None  # noqa: PTH208
     except OSError as error:
-        if isinstance(error, PermissionError):
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):  # Gone, or a link that leads nowhere.
             yield Unlisted(Entry(parts, path, None, 0, 0), f"{path}: can't be listed ({error.strerror})")
         return
     entry = Entry(parts, path, None, status.st_size, status.st_mtime_ns)

@@ -1,5 +1,7 @@
 """Whatever looks like a recording is read, or listed with its cause."""
 
+import errno
+import os
 import zipfile
 
 import pytest
@@ -32,6 +34,17 @@ def test_what_cannot_be_read_fails_with_its_cause_and_keeps_its_device(tmp_path,
     assert source.device_id == DEVICE
     with pytest.raises(RecordingError, match=f"{name}: .*{cause}"):
         decode_source(source, tmp_path)
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EIO, errno.ESTALE])
+def test_a_folder_that_the_disk_will_not_list_fails_with_its_cause(tmp_path, monkeypatch, code):
+    def refuse(path):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "listdir", refuse)
+        (source,) = find(tmp_path)
+    assert source.fault == f"{tmp_path}: can't be listed ({os.strerror(code)})"
 
 
 def test_a_table_that_will_not_open_is_listed(tmp_path):
