@@ -11,13 +11,14 @@ _JITTER_NS = NANOSECONDS // 10
 """Loggers write frames some milliseconds out of order. That is no step of the clock."""
 _LEAP_NS = 3600 * NANOSECONDS
 _GAP_NS = 10 * NANOSECONDS
+STEPS_NOTE = "steps of the clock were each replaced by a gap of 10 s"
 _MOST_STEPS = 20
-_LATEST_S = 4e9
+LATEST_S = 4e9
 
 
 def nanoseconds(seconds: np.ndarray) -> np.ndarray:
     """Rounded to microseconds, which is all that a float holds of a Unix time. -1 where no clock gives the value."""
-    is_time = (seconds >= 0) & (seconds < _LATEST_S)
+    is_time = (seconds >= 0) & (seconds < LATEST_S)
     return np.where(is_time, np.rint(np.where(is_time, seconds, 0) * 1e6).astype(np.int64) * 1000, -1)
 
 
@@ -52,11 +53,12 @@ class Steps:
         return time + offsets
 
 
-STEPS_NOTE = "steps of the clock were each replaced by a gap of 10 s"
-
-
 def in_coarse_ticks(time: np.ndarray, key: np.ndarray, repeats: int) -> np.ndarray:
-    """Which of these ordered rows share a time that stands for a long span, in which some key comes `repeats` times."""
+    """Which of these ordered rows were timed by a clock that ticks too slowly.
+
+    A tick is the rows that share one time. It is coarse if it lies over COARSEST_NS from the tick before or after it,
+    and holds some key, such as a message's address, `repeats` times.
+    """
     starts = np.flatnonzero(np.diff(time, prepend=time[:1] - 1))
     is_long = np.diff(time[starts]) > COARSEST_NS
     tick = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(time)))

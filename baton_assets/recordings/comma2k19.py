@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from baton_assets.recordings import drive_hashes, facts, limits, missing
+from baton_assets.recordings import clocks, drive_hashes, facts, limits, missing
 from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.car import car_of
 from baton_assets.recordings.can.frames import Frames, from_columns
@@ -19,7 +19,6 @@ from baton_assets.recordings.storage import open_file, refuse_over
 
 _CAN_ROLES = ("can_time", "can_address", "can_bus", "can_data")
 _SENSORS = {"accelerometer": "accel", "gyroscope": "gyro"}
-_LATEST_S = 4e9
 
 
 def decode_comma2k19(source: Source, folder: Path, threads: int) -> Decoded:
@@ -108,7 +107,7 @@ def _add_frame_times(chunk: Chunk, files: dict[str, SourceFile]) -> None:
 
 def _times(file: SourceFile) -> np.ndarray:
     seconds = _array(file, "f")
-    if not ((seconds >= 0) & (seconds < _LATEST_S)).all():
+    if not ((seconds >= 0) & (seconds < clocks.LATEST_S)).all():
         raise _BadArray(file, "holds times that no clock gives")
     return np.round(seconds.astype(np.float64) * NANOSECONDS).astype(np.int64)
 

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from baton_assets.recordings import archives, limits
-from baton_assets.recordings.compression import DAMAGE
+from baton_assets.recordings.compression import DAMAGE, fill, unpacked
 from baton_assets.recordings.source import RecordingError, SourceFile
+
+
+class CutOff(Exception):
+    """Raised after the last whole part of a file that is cut off or damaged."""
 
 
 @contextmanager
@@ -26,6 +30,33 @@ def open_file(file: SourceFile) -> Iterator[BinaryIO]:
         raise _unreadable(file, error) from error
 
 
+def unpacked_blocks(file: SourceFile, limit: int, block_bytes: int = limits.MIB) -> Iterator[bytes]:
+    """The file's content, unpacked if it is compressed. It is refused once it passes `limit` or an archive's ratio."""
+    limit = min(limit, limits.unpacked_limit(file.size))
+    refuse_over(file, file.size, limit)
+    buffer, size, total, is_damaged = memoryview(bytearray(block_bytes)), block_bytes, 0, False
+    with open_file(file) as opened:
+        stream = unpacked(opened)
+        while size == block_bytes and not is_damaged:
+            size, is_damaged = fill(stream, buffer)
+            total += size
+            refuse_over(file, total, limit)
+            yield bytes(buffer[:size])
+    if is_damaged:
+        raise CutOff
+
+
+def unpack_into(copy: IO[bytes], file: SourceFile, limit: int) -> bool:
+    """Write the file's content to `copy`, and rewind that. Gives whether all of it could be read."""
+    try:
+        copy.writelines(unpacked_blocks(file, limit))
+    except CutOff:
+        return False
+    finally:
+        copy.seek(0)
+    return True
+
+
 def as_it_is_now(file: SourceFile) -> SourceFile | None:
     """The listed file with its present size and time, or None if it is gone."""
     try:
@@ -33,6 +64,8 @@ def as_it_is_now(file: SourceFile) -> SourceFile | None:
         size = status.st_size if file.member is None else archives.list_archive(file.path).members[file.member].size
     except (OSError, KeyError, RecordingError):
         return None
+    if (size, status.st_mtime_ns) == (file.size, file.mtime_ns):
+        return file
     return file.model_copy(update={"size": size, "mtime_ns": status.st_mtime_ns})
 
 

@@ -85,12 +85,19 @@ def test_files_as_people_save_them_give_the_same_route(tmp_path, saved, encoding
     assert theirs.files == mapped(tmp_path / "clean", table()).files
 
 
-def test_a_time_of_day_runs_on_past_midnight(tmp_path):
-    content = table(
-        lambda row: f"01/02/2024 23:59:{55 + row / 10:.1f}" if row < 50 else f"02/02/2024 0:00:{row / 10 - 5:04.1f}"
-    )
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("01/02/2024 23:59:{}", "02/02/2024 0:00:0{}"), ("12:59:{} PM", "1:00:0{} PM"), ("11:59:{} PM", "12:00:0{} AM")],
+)
+def test_a_time_of_day_runs_on_when_its_hours_start_anew(tmp_path, before, after):
+    content = table(lambda row: before.format((550 + row) / 10) if row < 50 else after.format((row - 50) / 10))
     result = mapped(tmp_path, content, MAP.replace(b'"ms"', b'"hh:mm:ss"'))
     assert result.vehicle["time_s"].to_list() == pytest.approx(np.arange(100) / 10)
+
+
+def test_a_compressed_file_that_is_cut_off_fails_with_that_cause(tmp_path):
+    with pytest.raises(RecordingError, match=r"trip\.csv\.gz: it is cut off or damaged"):
+        mapped(tmp_path, gzip.compress(table())[:-20], name="trip.csv.gz")
 
 
 def test_an_unknown_word_is_null_and_counted(tmp_path):

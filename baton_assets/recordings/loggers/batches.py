@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from baton_assets.recordings import limits
-from baton_assets.recordings.compression import fill, unpacked
 from baton_assets.recordings.source import RecordingError, SourceFile
-from baton_assets.recordings.storage import open_file, refuse_over
+from baton_assets.recordings.storage import CutOff, unpacked_blocks
 
 HIGHEST_ADDRESS = 2**29 - 1
 """Higher ones are the controller's error reports."""
@@ -33,30 +32,10 @@ class Batch(NamedTuple):
     """Lines or records that hold no data frame."""
 
 
-class CutOff(Exception):
-    """A reader raises this after its last whole frame, if the file goes on."""
-
-
-def byte_blocks(file: SourceFile) -> Iterator[bytes]:
-    """The file's content, unpacked if it is compressed."""
-    limit = min(limits.CAN_FILE_BYTES, limits.unpacked_limit(file.size))
-    refuse_over(file, file.size, limit)
-    buffer, size, total, is_damaged = memoryview(bytearray(_BLOCK_BYTES)), _BLOCK_BYTES, 0, False
-    with open_file(file) as opened:
-        stream = unpacked(opened)
-        while size == _BLOCK_BYTES and not is_damaged:
-            size, is_damaged = fill(stream, buffer)
-            total += size
-            refuse_over(file, total, limit)
-            yield bytes(buffer[:size])
-    if is_damaged:
-        raise CutOff
-
-
 def text_blocks(file: SourceFile, needs_line_end: bool = False) -> Iterator[str]:
     """Whole lines. `needs_line_end` is for a format whose lines don't show by themselves that they were cut short."""
     decoder, rest = None, ""
-    for block in byte_blocks(file):
+    for block in unpacked_blocks(file, limits.CAN_FILE_BYTES, _BLOCK_BYTES):
         decoder = decoder or codecs.getincrementaldecoder(json.detect_encoding(block))("replace")
         text, _, rest = (rest + decoder.decode(block)).replace("\r", "\n").rpartition("\n")
         if len(rest) >= _BLOCK_BYTES:
@@ -69,13 +48,13 @@ def text_blocks(file: SourceFile, needs_line_end: bool = False) -> Iterator[str]
 
 
 def lines_of(text: str) -> pl.Series:
-    """Those that aren't empty."""
+    """The lines that aren't empty, stripped."""
     lines = pl.Series("line", [text]).str.split("\n").explode().str.strip_chars()
     return lines.filter(lines != "")
 
 
 def from_hex(frames: pl.DataFrame, lines: int) -> Batch:
-    """Of the columns time, channel, address, size and digits. A row that lacks one, or some digits, is skipped."""
+    """A batch from the columns time, channel, address, size and digits (hex). An incomplete row is skipped."""
     frames = frames.filter(
         pl.col("time") >= 0,
         pl.col("channel").is_between(0, 255),

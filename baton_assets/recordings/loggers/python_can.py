@@ -1,4 +1,4 @@
-"""Vector's ASC and BLF, PEAK's TRC and ASAM's MF4, read by python-can. What is here keeps damage from stopping it."""
+"""Vector's ASC and BLF, PEAK's TRC and ASAM's MF4. python-can reads them; this keeps damage from stopping it."""
 
 import io
 import logging
@@ -14,10 +14,10 @@ import can
 import numpy as np
 
 from baton_assets.recordings import clocks, limits
-from baton_assets.recordings.loggers.batches import HIGHEST_ADDRESS, Batch, CutOff, byte_blocks, text_blocks
+from baton_assets.recordings.loggers.batches import HIGHEST_ADDRESS, Batch, text_blocks
 from baton_assets.recordings.loggers.route import can_reader
 from baton_assets.recordings.source import RecordingError, SourceFile
-from baton_assets.recordings.storage import refuse_over
+from baton_assets.recordings.storage import CutOff, unpack_into
 from baton_models.support.errors import BatonError
 from baton_models.support.extras import needs_extra
 
@@ -46,7 +46,7 @@ def read_asc(file: SourceFile) -> Iterator[Batch]:
                     elapsed_s += float(event[1])
                     lines[at] = f"{elapsed_s:.6f}{event[2]}"
         frames = [line for line in lines if "Rx" in line or "Tx" in line or "ErrorFrame" in line]
-        yield _batch(list(_messages(can.ASCReader, header, frames)), len(frames), first_channel=0)
+        yield _batch(list(_messages(can.ASCReader, header, frames)), len(frames))
 
 
 @can_reader
@@ -66,14 +66,14 @@ def read_trc(file: SourceFile) -> Iterator[Batch]:
 @can_reader
 def read_blf(file: SourceFile) -> Iterator[Batch]:
     with tempfile.TemporaryFile() as copy:
-        is_whole = _copy(file, copy)
+        is_whole = unpack_into(copy, file, limits.CAN_FILE_BYTES)
         if copy.read(4) != b"LOGG":
             raise RecordingError(f"{file.label}: it is not a BLF file")
         end = _sound_end(copy, limits.unpacked_limit(file.size))
         is_whole &= end == copy.seek(0, io.SEEK_END)
         copy.truncate(end)
         copy.seek(0)
-        yield from _batches(lambda: can.BLFReader(copy), first_channel=0)
+        yield from _batches(lambda: can.BLFReader(copy))
     if not is_whole:
         raise CutOff
 
@@ -85,10 +85,15 @@ def read_mf4(file: SourceFile) -> Iterator[Batch]:
             import asammdf  # noqa: F401
     except BatonError as error:
         raise RecordingError(f"{file.label}: {error}") from None
-    _copy(file, copy := io.BytesIO(), limits.MF4_BYTES)
+    unpack_into(copy := io.BytesIO(), file, limits.MF4_BYTES)
     if not copy.getbuffer()[:8].tobytes().startswith((b"MDF", b"UnFinMF")):
         raise RecordingError(f"{file.label}: it is not an MF4 file")
-    yield from _batches(lambda: can.MF4Reader(copy), first_channel=1)
+    # The standard counts channels from 1, but python-can's own logger writes them from 0.
+    first_channel = None
+    for batch in _batches(lambda: can.MF4Reader(copy)):
+        if first_channel is None and len(batch.channel):
+            first_channel = min(int(batch.channel.min()), 1)
+        yield batch._replace(channel=(batch.channel - (first_channel or 0)).clip(0))
 
 
 class _Lines(io.TextIOBase):
@@ -112,7 +117,7 @@ def _messages(reader: Any, header: list[str], lines: list[str]) -> Iterator[can.
             continue
 
 
-def _batches(reader: Callable[[], Iterable[can.Message]], first_channel: int) -> Iterator[Batch]:
+def _batches(reader: Callable[[], Iterable[can.Message]]) -> Iterator[Batch]:
     is_damaged = False
 
     def until_damage() -> Iterator[can.Message]:
@@ -124,12 +129,12 @@ def _batches(reader: Callable[[], Iterable[can.Message]], first_channel: int) ->
 
     messages = until_damage()
     while some := list(islice(messages, _BATCH_FRAMES)):
-        yield _batch(some, len(some), first_channel)
+        yield _batch(some, len(some))
     if is_damaged:
         raise CutOff
 
 
-def _batch(messages: list[can.Message], records: int, first_channel: int) -> Batch:
+def _batch(messages: list[can.Message], records: int, first_channel: int = 0) -> Batch:
     whole = [
         one
         for one in messages
@@ -145,19 +150,6 @@ def _batch(messages: list[can.Message], records: int, first_channel: int) -> Bat
     data[np.arange(data.shape[1]) < size[:, None]] = np.frombuffer(b"".join([one.data for one in whole]), np.uint8)
     kept = time >= 0
     return Batch(time[kept], channel[kept], address[kept], size[kept], data[kept], records - int(kept.sum()))
-
-
-def _copy(file: SourceFile, copy: IO[bytes], limit: int = limits.CAN_FILE_BYTES) -> bool:
-    """Out of its archive and compression. Gives whether all of it could be read."""
-    try:
-        for block in byte_blocks(file):
-            refuse_over(file, copy.tell() + len(block), limit)
-            copy.write(block)
-    except CutOff:
-        return False
-    finally:
-        copy.seek(0)
-    return True
 
 
 def _sound_end(blf: IO[bytes], allowance: int) -> int:

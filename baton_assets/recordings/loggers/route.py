@@ -15,10 +15,11 @@ from baton_assets.recordings.assembly import assemble
 from baton_assets.recordings.can.frames import Frames, from_columns
 from baton_assets.recordings.can.grouping import Traffic, traffic
 from baton_assets.recordings.chunk import Chunk
-from baton_assets.recordings.loggers.batches import Batch, CutOff
+from baton_assets.recordings.loggers.batches import Batch
 from baton_assets.recordings.loggers.buses import CAMERA_BUS, buses_of, camera_messages
 from baton_assets.recordings.rows import NANOSECONDS
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
+from baton_assets.recordings.storage import CutOff
 
 _MINUTE_NS = 60 * NANOSECONDS
 _MOST_FRAMES_PER_S = 40_000
@@ -26,7 +27,7 @@ _MOST_FRAMES_PER_S = 40_000
 
 
 def can_reader(batches: Callable[[SourceFile], Iterator[Batch]]) -> Callable[[Source, Path, int], Decoded]:
-    """Makes a format's reader of a function that yields a file's frames."""
+    """Turns a function that yields a file's frames into a format's reader."""
 
     @wraps(batches)
     def read(source: Source, folder: Path, threads: int) -> Decoded:

@@ -13,10 +13,9 @@ from baton_assets.recordings.bundles.cells import Columns, parse_columns
 from baton_assets.recordings.bundles.columns import TRUTH, words_of
 from baton_assets.recordings.bundles.route import write_streams
 from baton_assets.recordings.column_map import CLOCK, ColumnMap, parse_column_map
-from baton_assets.recordings.compression import unpacked
 from baton_assets.recordings.rows import MAX_AGE_NS, NANOSECONDS
 from baton_assets.recordings.source import Decoded, RecordingError, Source, SourceFile
-from baton_assets.recordings.storage import open_file, refuse_over
+from baton_assets.recordings.storage import unpack_into
 from baton_models.schema.channels import CHANNELS, STREAMS
 from baton_models.support.sheets import SheetError, read_sheet
 
@@ -49,7 +48,7 @@ def _openlka() -> ColumnMap:
 def _decode(source: Source, columns: ColumnMap, folder: Path, is_openlka: bool = False) -> tuple[Decoded, float]:
     """The route, and what its files' own clock shows at time 0."""
     notes: list[str] = []
-    clips, centre_s = [], None
+    clips, zero_s = [], None
     for file in source.files:
         data = _content(file)
         if is_openlka:  # Its second `Time` starts anew in each clip.
@@ -57,9 +56,10 @@ def _decode(source: Source, columns: ColumnMap, folder: Path, is_openlka: bool =
         clip = _channels(data, file, columns, notes)
         time_s = clip.pop("time_s")
         if np.isfinite(time_s).any():
-            centre_s = float(np.median(time_s[np.isfinite(time_s)])) - 1e9 if centre_s is None else centre_s
-            clips.append(_on_clock(clocks.nanoseconds(time_s - centre_s), clip, file, notes))
-    if centre_s is None:
+            if zero_s is None:  # Far before the drive, since `clocks` takes no negative time.
+                zero_s = float(np.median(time_s[np.isfinite(time_s)])) - 1e9
+            clips.append(_on_clock(clocks.nanoseconds(time_s - zero_s), clip, file, notes))
+    if zero_s is None:
         raise RecordingError(f"{source.files[0].label}: it has no row with a time")
     rows = pl.concat(clips, how="diagonal").unique("time", keep="first", maintain_order=True).sort("time")
     if repeated := sum(map(len, clips)) - len(rows):
@@ -81,11 +81,11 @@ def _decode(source: Source, columns: ColumnMap, folder: Path, is_openlka: bool =
     decoded = write_streams(source, tables, {}, list(dict.fromkeys(notes)), folder)
     if is_derived:
         decoded = decoded.model_copy(update={"remarks": (*decoded.remarks, _DERIVED)})
-    return decoded, round(origin / NANOSECONDS - 1e9 + (centre_s + 1e9), 3)
+    return decoded, round(origin / NANOSECONDS + zero_s, 3)
 
 
 def _acceleration(time_s: np.ndarray, speed: np.ndarray) -> np.ndarray:
-    """From earlier rows alone, and across no gap. Without it, no second would be labelled as braking."""
+    """The change in speed, from earlier rows alone and across no gap. The action labels need it."""
     speed = np.where((speed >= CHANNELS["vEgo"].low) & (speed <= CHANNELS["vEgo"].high), speed, np.nan)
     before = np.searchsorted(time_s, time_s - _SPAN_S + 1e-6) - 1
     span_s = np.where(before < 0, np.nan, time_s - time_s[before])
@@ -93,20 +93,14 @@ def _acceleration(time_s: np.ndarray, speed: np.ndarray) -> np.ndarray:
 
 
 def _stream(rows: pl.DataFrame, stream: str) -> pl.DataFrame:
-    """The rows that say something of it."""
+    """The stream's channels, in the rows that have a value for any of them."""
     names = [channel.name for channel in STREAMS[stream] if channel.name in rows.columns]
     return rows.select("time", *names).filter(pl.any_horizontal(False, *(pl.col(name).is_not_nan() for name in names)))
 
 
 def _content(file: SourceFile) -> bytes:
-    limit = min(limits.TABLE_BYTES, limits.unpacked_limit(file.size))
-    refuse_over(file, file.size, limit)
-    content = io.BytesIO()
-    with open_file(file) as opened:
-        stream = unpacked(opened)
-        while block := stream.read(limits.MIB):
-            refuse_over(file, content.tell() + len(block), limit)
-            content.write(block)
+    if not unpack_into(content := io.BytesIO(), file, limits.TABLE_BYTES):
+        raise RecordingError(f"{file.label}: it is cut off or damaged, and can't be read to its end")
     return content.getvalue()
 
 
@@ -155,7 +149,8 @@ def _with_seconds(data: bytes, file: SourceFile, names: list[str]) -> bytes:
         raise RecordingError(str(error)) from error
     parts = sheet[names[0]].str.replace_all(",", ".").str.extract_groups(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
     seconds = parts.struct.unnest().cast(pl.Float64, strict=False).to_numpy() @ np.array([3600, 60, 1])
-    seconds[~np.isnan(seconds)] = np.unwrap(seconds[~np.isnan(seconds)], period=_DAY_S)
+    # A clock starts anew at midnight, or after 12:59 if it has AM and PM.
+    seconds[~np.isnan(seconds)] = np.unwrap(seconds[~np.isnan(seconds)], period=_DAY_S / 2)
     return (
         sheet.with_columns(pl.Series(names[0], np.round(seconds * 1e6), nan_to_null=True).cast(pl.Int64))
         .write_csv()

@@ -17,6 +17,7 @@ from opendbc.can.packer import CANPacker
 from baton_assets.recordings.discovery import find
 from baton_assets.recordings.loggers import batches, candump, csv_files, python_can
 from baton_assets.recordings.source import RecordingError
+from baton_assets.recordings.storage import CutOff
 from tests.recordings.loggers.files import BY_PYTHON_CAN, CAR, DBC, TEXTS, drive, write_frames
 from tests.recordings.logs import decoded, write
 
@@ -49,6 +50,11 @@ def read(path, source=None):
 def test_every_style_gives_the_frames_that_were_written(tmp_path, monkeypatch, name):
     monkeypatch.setattr(batches, "_BLOCK_BYTES", 3000)
     assert read(written(tmp_path, name, drive(0.3))) == list(drive(0.3))
+
+
+def test_an_mf4_file_whose_channels_count_from_0_keeps_them_apart(tmp_path):
+    frames = [(0.0, -1, 0x25, b"\1"), (0.01, 0, 0x25, b"\2")]  # `write_frames` adds 1, as the standard asks.
+    assert read(written(tmp_path, "drive.mf4", frames)) == [(0.0, 0, 0x25, b"\1"), (0.01, 1, 0x25, b"\2")]
 
 
 @pytest.mark.parametrize("name", ONE_OF_EACH)
@@ -208,7 +214,7 @@ def test_no_mutation_crashes_a_reader(tmp_path, name, rounds=25):
             assert all(
                 0 <= bus < 256 and 0 <= at < 2**29 and len(data) <= 64 for _, bus, at, data in read(path, source)
             )
-        except batches.CutOff:
+        except CutOff:
             continue
         except RecordingError as error:
             assert name in str(error)
