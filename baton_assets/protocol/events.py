@@ -83,7 +83,7 @@ def _merged(episodes: Iterable[Episode]) -> list[Episode]:
 
 
 def _subtype(stretch: Stretch, time_s: float, rules: Events) -> str | None:
-    """By the flags before and after the event or, where a blip hides the change there, at the event's own row."""
+    """Which flags changed, from a little before the event to a little after. If none did, at the event's own row."""
     before, own, after = last_rows(stretch.time_s, time_s + rules.subtype_offset_s * np.array([-1.0, 0.0, 1.0]))
     for rows in ([max(before, 0), after], [max(own - 1, 0), own]):
         lateral, longitudinal = (flag[rows].sum() == 1 for flag in (stretch.lateral, stretch.longitudinal))

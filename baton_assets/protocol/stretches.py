@@ -77,7 +77,7 @@ def find_stretches(vehicle: pl.DataFrame, signals: Signals) -> list[Stretch]:
 
 
 def by_flags(stretches: list[Stretch], flags: Collection[str]) -> list[Stretch]:
-    """With runs that follow these flags alone. A stretch that has none of them says nothing of control, and goes."""
+    """The stretches with runs that follow these flags alone. One that has no value of them is left out."""
     if len(flags) == len(FLAGS):
         return stretches
     (flag,) = flags

@@ -67,7 +67,7 @@ class ColumnMap(RootModel[dict[str, Column]]):
 
 
 def parse_column_map(content: bytes, name: str) -> ColumnMap:
-    """Of a TOML file's content. `name` is what an error calls the file."""
+    """The map in a TOML file's content. `name` is what an error calls the file."""
     try:
         if len(content) > MOST_BYTES:
             raise ValueError("it is over the limit of 1 MiB")

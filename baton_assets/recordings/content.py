@@ -1,4 +1,4 @@
-"""Telling a recording by its bytes, where no device id and route name tell it."""
+"""The digest of a recording's bytes, which identifies a route that lacks a device id or a route name."""
 
 from typing import NamedTuple
 
@@ -25,9 +25,9 @@ def signal_file(source: Source) -> SourceFile:
 
 
 def content_of(source: Source, size: int | None = None) -> Content:
-    """Of the first `size` bytes of its signal file as stored, or of all. A file that grew still starts as it did.
+    """The digest of its signal file as stored. With `size`, of only so many bytes, to recognise a file that has grown.
 
-    Raises RecordingError if the file can't be read, or is blank as after a power cut, and so like anyone's.
+    Raises RecordingError if the file can't be read, or is blank as after a power cut: blank files are all alike.
     """
     digest, done = xxhash.xxh3_128(), 0
     with open_file(signal_file(source)) as opened:

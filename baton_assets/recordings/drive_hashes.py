@@ -1,6 +1,6 @@
-"""Hashes by which two recordings of one drive know each other.
+"""Marks: hashes of a drive's content. Two recordings that share a mark hold the same drive.
 
-A ledger bars a withdrawn drive by its marks, so a kind of mark is never changed or dropped: add another.
+The ledger keeps a withdrawn drive out by its marks. So never change or remove a kind of mark: add another.
 """
 
 from collections.abc import Mapping
@@ -23,7 +23,10 @@ _SAMPLED_ROWS = 32
 
 _PHRASE_ROWS, _PHRASE_TURNS = 24, 8
 _REACH_ROWS = {1: 60, _THINNING: 300}
-"""By the number of phases. Rows that are already thinned can afford more landmarks, which include the rarer ones."""
+"""How far to each side a landmark's hash is the least, by the number of ways in which the rows can be thinned.
+
+Rows that are already thinned get more landmarks. Those include the ones that the longer reach would give.
+"""
 _NO_PHRASE = np.iinfo(np.int64).max
 _ROUNDING_EDGE = 0.553
 """A value and its rounding to three or more decimals seldom lie on different sides of x.x447 or x.xx447."""

@@ -1,7 +1,7 @@
-"""`carState` goes on through a CAN dropout, and repeats the values that were last heard.
+"""Leaving out the `carState` rows of a CAN dropout, in which openpilot repeats the values that it last heard.
 
-No flag says that alone. `canValid` is false if any message is late or hasn't come yet, and `canTimeout` is true if any
-bus is silent, the camera's too. So a row is stale only if the car's own signals stand still as well.
+No one flag shows a dropout. `canValid` is false if any message is late or hasn't come yet, and `canTimeout` is true if
+any bus is silent, the camera's too. So a row is stale only if the car's own signals stand still as well.
 """
 
 import numpy as np

@@ -88,7 +88,7 @@ class FirstPass:
 
 
 def _predicate(fault: str) -> str:
-    """Without a library's own words, in brackets, which may quote the file's path."""
+    """The fault, worded to follow "its rlog". A library's words in brackets are cut, since they may quote a path."""
     return f"is {fault}" if fault.startswith("refused") else fault.partition(" (")[0]
 
 

@@ -30,7 +30,7 @@ class Format:
     reader: str
     """`module:function` of what decodes a route. It is imported at first use, and called as `decode` is."""
     starts: Callable[[str], object] | None = None
-    """Where a file's name leaves doubt: whether a file that starts with this text is one."""
+    """Where a file's name leaves doubt: whether a file that starts with this text is of the format."""
     signal_roles: tuple[str, ...] = (layouts.SIGNALS,)
     """The roles of the files that hold the vehicle's signals. What follows a colon in a role only tells files apart."""
     is_route: Callable[[Set[str], bool], bool] | None = None
@@ -47,7 +47,7 @@ MAPPED = Format(
     f"{_READERS}.wide.route:decode_mapped",
     lambda text: False,
 )
-"""Only a column map tells such a file."""
+"""Discovery replaces its `starts`, since only a column map says which header such a file has."""
 BUILT_IN = (
     Format(
         "log",

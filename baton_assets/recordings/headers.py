@@ -17,7 +17,7 @@ _METADATA_KEYS = ("dongle_id", "route_id", "car_model", "initData.version", "ini
 
 
 def device_id(text: str | None) -> str | None:
-    """Every unregistered device goes by one name, which tells nobody apart."""
+    """The id in lower case. None for the name that all unregistered devices share, and for text that is no id."""
     device = (text or "").strip().lower()
     return device if re.fullmatch(r"[\w-]{1,64}", device) and device not in ("unregistereddevice", "unknown") else None
 
@@ -33,7 +33,7 @@ def first_text(file: SourceFile) -> str:
 
 
 def first_lines(text: str) -> list[str]:
-    """Those that may be a table's header, which can stand below a title."""
+    """The lines that may be a table's header, which can stand below a title."""
     return [line for line in text[: 2**16].split("\n", 200)[:200] if line][:100]
 
 

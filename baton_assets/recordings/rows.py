@@ -63,6 +63,6 @@ def first_known(*columns: np.ndarray) -> np.ndarray:
 
 
 def standing_in(time: np.ndarray, best_time: np.ndarray, silence: float = 5 * NANOSECONDS) -> np.ndarray:
-    """Which rows of a second source to keep: those before which the best source has been silent for so long."""
+    """Which rows of a second source to keep: those at which the best source has had no row for over `silence`."""
     last = np.append(-np.inf, best_time)[np.searchsorted(best_time, time, side="right")]
     return time - last > silence

@@ -45,7 +45,7 @@ def _why_table_is_unread(text: str, columns: ColumnMap | None) -> str | None:
             needed = (columns.root[name].column for name in ("time_s", "vEgo"))
             absent = " and ".join(repr(name) for name in needed if headers.column_key(name) not in keys)
             return f"its header lacks the column {absent} that the column map names"
-        # A table with a route id, as the benchmark's own have, is about drives and not of one.
+        # A table with a route id, as the benchmark's own have, describes drives and is no recording.
         if len(keys) > 2 and any(map(_TIME.fullmatch, keys)) and not keys & {"routeid", "windowid"}:
             if any(map(_FRAME.fullmatch, keys)):
                 return "it looks like CAN frames, but in neither SavvyCAN's nor libpanda's columns"

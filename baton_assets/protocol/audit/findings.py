@@ -40,7 +40,7 @@ class ValidatedSuite(BaseModel):
     success: bool
     results: list[Result]
     holds: Literal["at every revision", "at revision 1"]
-    """Fewer routes can't fail what each route passed. A figure measured over all of them can change."""
+    """A check of each route still holds after a withdrawal. A figure measured over all routes may not."""
 
 
 class Finding(BaseModel):

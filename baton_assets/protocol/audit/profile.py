@@ -45,7 +45,7 @@ def profile_route(tables: Mapping[str, pl.DataFrame | None], recipe: Recipe) -> 
 
 
 def table_faults(name: str, table: pl.DataFrame | None, declared: Table | None = None) -> Iterator[Fault]:
-    """For a feature's file, which is left out if it has a fault, and so is never put before a suite."""
+    """What is wrong with one table. Features are checked by this, since a faulty one is left out before any suite."""
     declared = declared or TABLES[name]
     if table is None:
         yield "schema", name, "", "the file is missing or unreadable"

@@ -45,7 +45,7 @@ def read_columns(file: SourceFile, wanted: Mapping[str, Words], notes: list[str]
 def parse_columns(
     data: bytes, file: SourceFile, wanted: Mapping[str, Words], notes: list[str], precise: Collection[str]
 ) -> Columns:
-    """As `read_columns`, of the file's content."""
+    """As `read_columns`, for content that has been read already."""
     data = _without_unfinished_row(data, file, notes)
     if len(data) < 100 and not data.strip(b"\xef\xbb\xbf \t\r\n\"'"):
         return {next(iter(wanted)): np.empty(0)}
@@ -78,7 +78,7 @@ def _read_plain(data: bytes, wanted: Mapping[str, Words], types: Mapping[str, pl
 
 
 def _type_of(cell: str, words: Words) -> pl.DataType | None:
-    """Of a column whose first cell is a word; None if it is a number."""
+    """The type of a column that starts with this cell, if that is a word. None if it is a number."""
     if cell in ("true", "false") and cell in words:
         return pl.Boolean()
     return pl.Enum(list(words)) if cell in map(str.lower, words) and not cell[-1].isdigit() else None
