@@ -53,7 +53,7 @@ def signals_around(
 def scores_before(bench: Benchmark, scored: pl.DataFrame, before_s: float = 10) -> pl.DataFrame:
     """`offset_s`, `mean`, `std` and `events` of `score` before the task's events, from `continuous` windows.
 
-    A window counts towards the next event of its route, at the window step nearest to its distance from it.
+    A window counts towards the next event of its route, at its distance from it rounded up to a window step.
     """
     require_columns(scored, "route_id", "end_s", "event_s", "score")
     step_s, events = bench.info.recipe.windows.step_s, scored.select("route_id", "event_s").drop_nulls().unique()

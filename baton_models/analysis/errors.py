@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from baton_models.analysis.alarm import Alarm, alarm_on
+from baton_models.schema.recipe import TOLERANCE_S
 
 
 def fold_alarms(scored: pl.DataFrame, budget: float | None) -> dict[int, Alarm]:
@@ -23,9 +24,8 @@ def find_errors(scored: pl.DataFrame, alarms: Mapping[int, Alarm]) -> pl.DataFra
     rows = _with_fold(scored).sort("fold", "route_id", "end_s")
     rows = rows.with_columns(threshold=pl.col("fold").replace_strict(thresholds, return_dtype=pl.Float64))
     margin = pl.col("score") - pl.col("threshold")
-    bursts = rows.filter(margin > 0, label=0).with_columns(
-        burst=(pl.col("end_s").diff() > pl.col("horizon_s")).fill_null(True).cum_sum().over("fold", "route_id")
-    )
+    begins = (pl.col("end_s").diff() > pl.col("horizon_s") + TOLERANCE_S).fill_null(True)
+    bursts = rows.filter(margin > 0, label=0).with_columns(burst=begins.cum_sum().over("fold", "route_id"))
     misses = _highest(rows.filter(label=1), "event_s").filter(margin <= 0).sort(margin, "window_id")
     false = _highest(bursts, "burst").drop("burst").sort(-margin, "window_id")
     kinds = {"miss": misses, "false_alarm": false}

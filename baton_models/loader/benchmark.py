@@ -24,7 +24,7 @@ from baton_models.schema.tasks import input_set
 from baton_models.store.folder import VersionFolder
 from baton_models.store.hub import open_hub
 from baton_models.store.labels import label_array
-from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.errors import UsageError
 from baton_models.tables import PARTS, RULES, SAMPLINGS, SCHEMES
 
 if TYPE_CHECKING:
@@ -152,6 +152,7 @@ class Benchmark:
 
     def sequences(self, name: str, windows: pl.DataFrame, context_s: float | None = None) -> Sequences:
         """A feature every 0.5 s of each window, or of a longer context before its end. Index it to get float32."""
+        self._note_context(context_s)
         return features.sequences(self.folder, name, windows, context_s)
 
     def pose_statistics(self, windows: pl.DataFrame) -> pl.DataFrame:
@@ -177,10 +178,13 @@ class Benchmark:
         return result
 
     def _allowed(self, windows: pl.DataFrame, inputs: str | None, context_s: float | None) -> list[str]:
-        """The channels to read. A context longer than a window is noted, so that `evaluate` can name it."""
+        self._note_context(context_s)
+        return reading.safe_channels(self.info.catalogue, windows, inputs)
+
+    def _note_context(self, context_s: float | None) -> None:
+        """Keep a context that is longer than a window, so that `evaluate` can name it."""
         if context_s and reading.context_points(self.info.recipe, context_s) > self.info.recipe.window_points:
             self._contexts_s.add(context_s)
-        return reading.safe_channels(self.info.catalogue, windows, inputs)
 
     def _placed(
         self, scheme: str | None, part: str | None, folds: int | None = None, fold: int | None = None
@@ -195,12 +199,7 @@ class Benchmark:
         _choose("scheme", scheme, SCHEMES)
         if part is not None:
             _choose("part", part, PARTS)
-        if scheme in self.info.unusable_schemes:
-            usable = [name for name in SCHEMES if name not in self.info.unusable_schemes]
-            advice = f"; it can be split by {', '.join(usable)}" if usable else ""
-            raise BatonError(
-                f"{self.info.name} can't be split by {scheme}: {self.info.unusable_schemes[scheme]}{advice}"
-            )
+        self.info.require_scheme(scheme)
         splits = self.folder.splits().filter(
             pl.col("scheme") == scheme, pl.col("part").is_in([part] if part else PARTS)
         )

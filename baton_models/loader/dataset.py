@@ -20,6 +20,8 @@ import torch
 from torch.utils.data import Dataset, default_collate
 from torch.utils.data._utils.collate import default_collate_fn_map
 
+from baton_models.store.grid import covered_rows
+
 
 class Sample(tuple[torch.Tensor, torch.Tensor]):
     """(signals, label)"""
@@ -69,11 +71,10 @@ class WindowDataset(Dataset[Sample]):
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the dataset
         written = 0
         for places, grid, ends in routes:
-            edges = np.bincount(ends - points, minlength=len(grid) + 1) - np.bincount(ends, minlength=len(grid) + 1)
-            covered = np.cumsum(edges[:-1]) > 0
-            self._starts[places] = written + np.cumsum(covered)[ends - points] - 1
-            self._file.write(np.ascontiguousarray(grid[covered]).data)
-            written += int(covered.sum())
+            rows, starts = covered_rows(grid, ends, points)
+            self._starts[places] = written + starts
+            self._file.write(np.ascontiguousarray(rows).data)
+            written += len(rows)
         self._file.flush()
 
     def __len__(self) -> int:

@@ -59,7 +59,7 @@ def evaluate(
             "the windows hold the train part beside another, and only test would be scored. Give val and test alone; "
             "for out-of-fold scores of every window, take the windows with folds=K, or with part=None and scheme=None"
         )
-    predictions = scores
+    predictions = _from_pandas(windows, scores) if hasattr(scores, "reset_index") else scores
     if not isinstance(predictions, pl.DataFrame):
         predictions = as_predictions(windows, predictions).hstack(windows.select(pl.col("^fold$")))
     scored = attach(windows, predictions).drop("contributor_id", strict=False)
@@ -68,6 +68,18 @@ def evaluate(
     table = summarise([measure_part(scored, part)]).drop("std")
     about |= {"part": part} | ({"folds": windows["fold"].n_unique()} if "fold" in windows else {})
     return Scores(table, about, scored.filter(part=part) if part else scored)
+
+
+def _from_pandas(windows: pl.DataFrame, scores: Any) -> npt.ArrayLike | pl.DataFrame:
+    """Rows go by `window_id`, as a column or as the index, and columns by their names, wherever those are given."""
+    columns = list(SCORE_COLUMNS[label_form(windows)])
+    if "window_id" in scores.index.names:
+        name = "label" if label_form(windows) == "action" else columns[0]
+        scores = (scores.to_frame(name) if scores.ndim == 1 else scores).reset_index(allow_duplicates=True)
+    names = set(getattr(scores, "columns", ()))
+    if "window_id" in names:
+        return pl.DataFrame({str(name): values.tolist() for name, values in scores.items()}, strict=False)
+    return scores[columns] if names >= set(columns) else scores
 
 
 def measure_part(scored: pl.DataFrame, part: str | None) -> Measures:

@@ -25,8 +25,17 @@ def rank(labels: np.ndarray, scores: np.ndarray, contributor: np.ndarray, weight
 
 def auprc(labels: np.ndarray, scores: np.ndarray) -> float:
     """With everyone counted once. Rows without a score are left out."""
+    return float(_rank_once(labels, scores).auprc[0])
+
+
+def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
+    """Likewise."""
+    return float(_rank_once(labels, scores).auroc[0])
+
+
+def _rank_once(labels: np.ndarray, scores: np.ndarray) -> Ranking:
     known = ~np.isnan(scores)
-    return float(rank(labels[known], scores[known], np.zeros(known.sum(), np.int64), np.ones((1, 1))).auprc[0])
+    return rank(labels[known], scores[known], np.zeros(known.sum(), np.int64), np.ones((1, 1)))
 
 
 def totals(chosen: np.ndarray, contributor: np.ndarray, weights: np.ndarray) -> np.ndarray:

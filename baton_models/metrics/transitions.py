@@ -73,11 +73,13 @@ def transition_measures(scored: pl.DataFrame, val: pl.DataFrame | None, weights:
 
 
 def _margin(thresholds: dict[int, float]) -> tuple[Margin, float]:
-    """What takes its fold's threshold off each score, and the one threshold that is then left: 0, or NaN if any is."""
+    """Folds have different thresholds, so scores are compared as margins over their own fold's.
+
+    Gives the function that turns scores into margins, and the margins' threshold: 0, or NaN if a fold has none.
+    """
     own = pl.col("fold").replace_strict(thresholds, return_dtype=pl.Float64)
-    return lambda frame: frame.with_columns(pl.col("score") - own), np.nan if np.isnan(
-        [*thresholds.values()]
-    ).any() else 0.0
+    threshold = np.nan if np.isnan([*thresholds.values()]).any() else 0.0
+    return lambda frame: frame.with_columns(pl.col("score") - own), threshold
 
 
 def _lacking(scored: pl.DataFrame, where: str = "") -> str:

@@ -70,14 +70,12 @@ def deterministic(warn_only: bool = False) -> Iterator[None]:
         yield
         return
     settings: Any = torch.utils.deterministic
-    strict, lenient = (
-        torch.are_deterministic_algorithms_enabled(),
-        torch.is_deterministic_algorithms_warn_only_enabled(),
-    )
+    enabled = torch.are_deterministic_algorithms_enabled()
+    lenient = torch.is_deterministic_algorithms_warn_only_enabled()
     filled, settings.fill_uninitialized_memory = settings.fill_uninitialized_memory, False
     torch.use_deterministic_algorithms(True, warn_only=warn_only)
     try:
         yield
     finally:
-        torch.use_deterministic_algorithms(strict, warn_only=lenient)
+        torch.use_deterministic_algorithms(enabled, warn_only=lenient)
         settings.fill_uninitialized_memory = filled

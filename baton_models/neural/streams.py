@@ -12,6 +12,7 @@ from baton_models.loader.features import Sequences
 from baton_models.neural.hardware import device
 from baton_models.neural.sources import Batch
 from baton_models.neural.weights import State
+from baton_models.store.grid import covered_rows
 from baton_models.training import context
 from baton_models.training.examples import Examples
 
@@ -119,9 +120,8 @@ def _grid(examples: Examples, stride: int) -> Stream:
     points = examples.bench.info.recipe.window_points
     parts, last, start = [], np.empty((len(examples), 1), np.int64), 0
     for past in context.pasts(examples):
-        edges = np.bincount(past.ends - points, minlength=len(past.grid) + 1)
-        covered = np.cumsum(edges - np.bincount(past.ends, minlength=len(edges)))[:-1] > 0
-        last[past.places, 0] = start + np.cumsum(covered)[past.ends - 1] - 1
-        parts.append(past.grid[covered])
-        start += len(parts[-1])
+        rows, firsts = covered_rows(past.grid, past.ends, points)
+        last[past.places, 0] = start + firsts + points - 1
+        parts.append(rows)
+        start += len(rows)
     return Stream(np.concatenate(parts), last, -np.arange(0, points, stride)[::-1])

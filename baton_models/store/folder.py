@@ -24,7 +24,7 @@ from baton_models.schema.recipe import Recipe
 from baton_models.store.grid import Order, read_grid
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, write_text
-from baton_models.tables import TABLES
+from baton_models.tables import SCHEMES, TABLES
 
 FORMAT = 2
 """Format 1 had no catalogue in version.json, and no `trigger` in its events."""
@@ -62,6 +62,12 @@ class VersionInfo(BaseModel):
     """`benchmark_v2` if it was adopted from the very tables of the paper, so that the paper's figures apply."""
     withdrawal_pending: bool = False
     catalogue: Catalogue = Field(default_factory=_usual_catalogue)
+
+    def require_scheme(self, scheme: str | None) -> None:
+        if scheme in self.unusable_schemes:
+            usable = [name for name in SCHEMES if name not in self.unusable_schemes]
+            advice = f"; it can be split by {', '.join(usable)}" if usable else ""
+            raise BatonError(f"{self.name} can't be split by {scheme}: {self.unusable_schemes[scheme]}{advice}")
 
     def text(self) -> str:
         return self.model_dump_json(indent=2) + "\n"

@@ -38,3 +38,10 @@ def end_rows(stretches: pl.DataFrame, end_s: NDArray[np.float64], recipe: Recipe
     if outside.any():
         raise UsageError(f"a window that ends at {end_s[outside][0]} s does not lie within one stretch of its route")
     return stretches["first_point"].to_numpy()[stretch] + points
+
+
+def covered_rows(grid: np.ndarray, ends: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that lie in any window, each once, and the place among them of each window's first."""
+    edges = np.bincount(ends - points, minlength=len(grid) + 1) - np.bincount(ends, minlength=len(grid) + 1)
+    covered = np.cumsum(edges[:-1]) > 0
+    return grid[covered], np.cumsum(covered)[ends - points] - 1

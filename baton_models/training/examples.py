@@ -100,7 +100,7 @@ class Examples:
         return self if len(self) <= count else replace(self, windows=self.windows.gather_every(-(-len(self) // count)))
 
     def blind(self) -> "Examples":
-        """Without the answers, for predicting: every label is alike. Each seed gets the same, and so its statistics."""
+        """Without the answers, for predicting: every label is alike. It is made once, so all seeds share its inputs."""
         return self._blind
 
     @cached_property

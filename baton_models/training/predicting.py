@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from baton_models.metrics.evaluation import PredictionError, as_predictions
+from baton_models.metrics.ranking import auroc
 from baton_models.support.errors import BatonError
 from baton_models.training.examples import Examples
 from baton_models.training.registry import Fitted
-from baton_models.training.shared import remembered
 from baton_models.training.tuning import run_model
 
 PROBED_ROUTES, PROBED_PER_CLASS = 12, 200
@@ -26,8 +26,7 @@ MAX_AUROC_GAIN = 0.02
 def predictions(fitted: Fitted, examples: Examples) -> pl.DataFrame:
     """`window_id` and the score columns, in the windows' order. The model sees no label."""
     model = run_model(examples.spec)
-    blind = remembered(examples, "blind", examples.blind)  # one object, so that all seeds share its inputs
-    scores = model.predict(fitted, blind) if len(examples) else np.empty((0, examples.outputs))
+    scores = model.predict(fitted, examples.blind()) if len(examples) else np.empty((0, examples.outputs))
     try:
         table = as_predictions(examples.windows, scores)
         values = table.drop("window_id").to_numpy()
@@ -51,7 +50,7 @@ def require_independent(fitted: Fitted, examples: Examples, table: pl.DataFrame)
     # A tiny change can still break ties, and so lift a coarse score's ranking.
     gain = 0.0
     if examples.form == "binary":
-        gain = _auroc(examples.labels[rows], together[:, 0]) - _auroc(examples.labels[rows], apart[:, 0])
+        gain = auroc(examples.labels[rows], together[:, 0]) - auroc(examples.labels[rows], apart[:, 0])
     if moved.mean() > MAX_MOVED_SHARE or gain > MAX_AUROC_GAIN:
         row = np.nan_to_num(np.abs(together - apart), nan=np.inf).max(axis=1).argmax()
         raise BatonError(
@@ -71,8 +70,3 @@ def _scattered(examples: Examples) -> np.ndarray:
     among = route_ids.is_in(random.permutation(routes.to_list())[:PROBED_ROUTES].tolist()).to_numpy()
     classes = (random.permutation(np.flatnonzero(among & own)) for own in (positive, ~positive))
     return random.permutation(np.concatenate([rows[: min(-(-len(rows) // 4), PROBED_PER_CLASS)] for rows in classes]))
-
-
-def _auroc(labels: np.ndarray, scores: np.ndarray) -> float:
-    ordered = np.sign(np.nan_to_num(scores[labels == 1, None] - scores[labels == 0]))
-    return 0.5 + ordered.sum() / max(2 * ordered.size, 1)

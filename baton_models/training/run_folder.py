@@ -64,6 +64,9 @@ class RunFolder:
     version: Path
     spec: RunSpec
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "version", Path(self.version).expanduser())
+
     @property
     def path(self) -> Path:
         return VersionFolder(self.version).runs / self.spec.key

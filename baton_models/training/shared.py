@@ -3,7 +3,6 @@
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from filelock import FileLock
 
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import BatonError
-from baton_models.support.files import atomic
+from baton_models.support.files import Guard, atomic
 from baton_models.training.examples import Examples
 from baton_models.training.registry import Fitted, Job
 
@@ -21,9 +20,7 @@ Value = TypeVar("Value")
 _CHOSEN = "chosen.json"
 
 
-def once(
-    folder: VersionFolder, guard: Callable[[], AbstractContextManager[object]], name: str, compute: Callable[[], Fitted]
-) -> Fitted:
+def once(folder: VersionFolder, guard: Guard, name: str, compute: Callable[[], Fitted]) -> Fitted:
     """The result that is stored under this name. The first to ask computes it, and the others wait for that."""
     file = folder.runs / "shared" / f"{name}.zip"
     if not file.exists():

@@ -6,19 +6,11 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from baton_models.metrics.ranking import Ranking, rank
+from baton_models.metrics.ranking import auprc, auroc
 from baton_models.transfer.plan import CELLS, Checks
 from baton_models.transfer.rows import at_risk
 
 CHANCE = 0.5
-
-
-def _ranking(labels: np.ndarray, scores: np.ndarray) -> Ranking:
-    return rank(labels, scores, np.zeros(len(labels), np.int64), np.ones((1, 1)))
-
-
-def auroc(labels: np.ndarray, scores: np.ndarray) -> float:
-    return float(_ranking(labels, scores).auroc[0])
 
 
 def find_twins(cell: pl.DataFrame, checks: Checks) -> tuple[np.ndarray, np.ndarray]:
@@ -91,8 +83,8 @@ def event_probes(rows: pl.DataFrame, states: np.ndarray) -> list[dict[str, objec
         if train["label"].n_unique() < 2 or test.is_empty():
             return {name: np.nan, f"{name}_pr_auc": np.nan}
         probe = _probe().fit(values[train["index"].to_numpy()], train["label"].to_numpy())
-        found = _ranking(test["label"].to_numpy(), probe.decision_function(values[test["index"].to_numpy()]))
-        return {name: float(found.auroc[0]), f"{name}_pr_auc": float(found.auprc[0])}
+        labels, scores = test["label"].to_numpy(), probe.decision_function(values[test["index"].to_numpy()])
+        return {name: auroc(labels, scores), f"{name}_pr_auc": auprc(labels, scores)}
 
     cells = {(mode, event): at_risk(rows.with_row_index(), mode, event) for mode, event in CELLS}
     return [

@@ -47,8 +47,7 @@ def pose_feature(bench: Benchmark) -> str:
 
 def read_tracks(bench: Benchmark, pose: str, devices: Mapping[str, Sequence[str]]) -> Iterator[Track]:
     """`devices` lists each one's routes, oldest first. Routes without pose, or without a part, are left out."""
-    if SCHEME in bench.info.unusable_schemes:
-        raise BatonError(f"{bench.info.name} can't be split by {SCHEME}: {bench.info.unusable_schemes[SCHEME]}")
+    bench.info.require_scheme(SCHEME)
     parts = dict(bench.folder.splits().filter(scheme=SCHEME).select("route_id", "part").rows())
     people = dict(bench.routes.select("route_id", "contributor_id").rows())
     usable = set(bench.feature_routes(pose)).intersection(parts)

@@ -33,6 +33,14 @@ def test_errors_are_the_events_never_above_the_threshold_and_the_bursts_above_it
     assert found.filter(kind="false_alarm")["score"].to_list() == sorted(bursts, reverse=True) != []
 
 
+def test_false_alarms_exactly_a_horizon_apart_are_one_burst_on_any_clock():
+    end_s = 5.3 + np.array([0, 3])
+    assert np.diff(end_s) > 3
+    same = {"route_id": "r", "horizon_s": 3.0, "label": 0, "event_s": np.nan, "score": 0.9}
+    scored = pl.DataFrame({"window_id": ["a", "b"], "end_s": end_s, **same})
+    assert find_errors(scored, {0: Alarm(0.5, None, "")})["kind"].to_list() == ["false_alarm"]
+
+
 @pytest.mark.slow
 def test_the_one_channel_that_a_model_reads_is_the_one_that_matters(version, bench):
     train(version, spec := RunSpec(model=YAW, task="takeover", quick=True, streams=["driver_state"]))

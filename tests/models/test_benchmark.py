@@ -212,3 +212,20 @@ def test_a_result_says_when_it_is_not_the_benchmarks(bench, choice):
     assert marks(bench, windows.with_columns(pl.col("label").shuffle(0))) == {"own_labels"}
     narrow = Benchmark(bench.folder.path, windows.filter(part="test")["route_id"][0])
     assert marks(narrow, narrow.windows(**choice).remove(part="train")) == {"subset"}
+
+
+def test_pandas_scores_go_by_their_window_ids_and_column_names(bench):
+    pd = pytest.importorskip("pandas")
+    windows = bench.windows("takeover")
+    scores = pd.Series(windows["label"].to_numpy(), pd.Index(windows["window_id"].to_list(), name="window_id"))
+    ranked = scores.sort_values()
+    for given in (
+        ranked,
+        ranked.rename("score").reset_index(),
+        ranked.to_frame("score"),
+        scores.reset_index(drop=True),
+    ):
+        assert bench.evaluate(windows, given)["auroc"] == 1
+    windows = bench.windows("action")
+    table = pd.DataFrame({action: (windows["label"] == action).to_numpy() for action in sorted(ACTIONS)})
+    assert bench.evaluate(windows, table)["accuracy"] == 1

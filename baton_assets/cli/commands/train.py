@@ -19,7 +19,7 @@ from baton_models.loader.folds import fold_splits
 from baton_models.runs import score
 from baton_models.spec import RunSpec
 from baton_models.store.folder import VersionFolder
-from baton_models.support.errors import BatonError, UsageError
+from baton_models.support.errors import UsageError
 from baton_models.training.run_folder import current_specs
 from baton_models.work.scheduling import plan_runs
 
@@ -56,7 +56,6 @@ def train(
     plan: Annotated[bool, typer.Option("--plan", help="List the work and estimate its time; fit nothing.")] = False,
     home: HomeOption = None,
 ) -> None:
-
     folder = version_folder(version, home)
     shared: dict[str, Any] = {
         "quick": quick,
@@ -78,8 +77,8 @@ def train(
         raise UsageError(f"{info.name} has no horizon of {horizon:g} s: give --horizon with one of {known}")
     if folds:
         fold_splits(VersionFolder(folder).routes(), scheme, folds, info.recipe.splits)
-    elif scheme in info.unusable_schemes:
-        raise BatonError(f"{scheme} can't be used in {info.name}: {info.unusable_schemes[scheme]}")
+    else:
+        info.require_scheme(scheme)
     if plan:
         print("\n".join(plan_runs(folder, specs).lines()))
     elif not train_specs(folder, specs):

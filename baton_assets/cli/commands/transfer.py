@@ -31,7 +31,6 @@ def transfer(
     quick: Annotated[bool, typer.Option("--quick", help="A narrow trunk and short training; marked so.")] = False,
     home: HomeOption = None,
 ) -> None:
-
     opened = open_home(home)
     require_published(opened, version)
     with launcher(opened) as running:

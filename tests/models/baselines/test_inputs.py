@@ -98,3 +98,12 @@ def test_a_stored_model_reads_no_other_encoder(version):
         model.predict(bench, bench.windows("takeover"))
     runs.train(version, spec)
     assert runs.load_model(version, spec).fitted.chosen["features"] == {"video_road": "video_road.b"}
+
+
+def test_scores_name_a_features_longer_context(planted):
+    bench = Benchmark(planted.folder.path)
+    windows = bench.windows("takeover")
+    scores = np.nan_to_num(bench.sequences("video_road", windows, 20)[:][:, 0, 0])
+    assert bench.evaluate(windows, scores).about["longest_context_read_s"] == 20
+    with pytest.raises(UsageError, match="context_s"):
+        bench.sequences("video_road", windows, 1e9)

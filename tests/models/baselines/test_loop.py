@@ -1,7 +1,7 @@
 import pickle
 from contextlib import nullcontext
 from dataclasses import replace
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import numpy as np
 import pytest
@@ -191,3 +191,20 @@ def test_the_captured_loop_learns_and_resumes_exactly_with_a_stand_in_for_the_gr
     other, resumed = trained(loop.Start(2), loop.Start(1, saved[2]))
     assert score(alone.network) > -0.05
     assert other.weights() != alone.weights() == resumed.weights() and alone.curve == resumed.curve
+
+
+def test_a_step_that_waits_for_the_gpu_fails_before_anything_is_recorded(monkeypatch):
+    cuda, recorded = MagicMock(spec=torch.cuda), []
+    cuda.get_sync_debug_mode.return_value = 0
+
+    def waiting(_):
+        if cuda.set_sync_debug_mode.call_args == (("error",),):
+            raise RuntimeError("called a synchronizing CUDA operation")
+
+    monkeypatch.setattr(capture, "torch", Mock(cuda=cuda))
+    with pytest.raises(RuntimeError, match="synchronizing"):
+        capture.CapturedStep(waiting, SOURCE.tensors)
+    cuda.graph.assert_not_called()
+    cuda.set_sync_debug_mode.assert_called_with(0)
+    capture.CapturedStep(lambda _: recorded.append(cuda.graph.called), SOURCE.tensors)
+    assert recorded == [False, False, True]
