@@ -51,7 +51,9 @@ class Table:
 
     def conform(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The declared columns, in their order and types."""
-        return frame.select(self.schema.names()).cast(self.schema)
+        chosen = frame[self.schema.names()]
+        # Casting costs time for each column, even where it changes nothing.
+        return chosen if chosen.dtypes == self.schema.dtypes() else chosen.cast(self.schema)
 
 
 def _channel(channel: Channel) -> Column:

@@ -5,7 +5,7 @@ import polars as pl
 from baton_models.loader.statistics import statistic_names, window_statistics
 from baton_models.schema.catalogue import catalogue_of
 from baton_models.schema.recipe import Recipe
-from baton_models.store.grid import as_array, end_rows
+from baton_models.store.grid import as_array, end_rows, named_columns
 from baton_models.tables import tables_of
 
 
@@ -17,5 +17,4 @@ def statistics_table(
         return tables_of(catalogue_of(recipe))["statistics"].empty()
     rows = end_rows(stretches, end_s.to_numpy(), recipe)
     values = window_statistics(as_array(grid, "fortran"), rows, recipe.window_points, recipe.signals.grid_hz)
-    frame = pl.DataFrame(values, statistic_names(grid.columns), orient="row", nan_to_null=True)
-    return frame.insert_column(0, end_s)
+    return named_columns(statistic_names(grid.columns), values).insert_column(0, end_s)

@@ -12,7 +12,7 @@ from baton_models.loader.statistics import statistic_names, window_statistics
 from baton_models.schema.recipe import Recipe
 from baton_models.store.feature_tables import feature_of
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
-from baton_models.store.grid import as_array, end_rows
+from baton_models.store.grid import as_array, end_rows, named_columns
 from baton_models.support.files import read_table, write_table
 from baton_models.tables import Table
 
@@ -57,12 +57,12 @@ class RouteWriter:
     def _task_tables(self, tables: Mapping[str, pl.DataFrame]) -> Iterator[tuple[str, pl.DataFrame]]:
         catalogue, recipe = self.info.catalogue, self.info.recipe
         sampled = tables["transition_windows"].filter(sampling="sampled", horizon_s=task_horizon(recipe))
+        names, columns = tables["grid"].columns, as_array(tables["grid"], "fortran").T
         for name, task in catalogue.tasks.items():
             windows = (sampled.filter(task=name) if task.event else tables["action_windows"]).sort("end_s")
             if len(windows):
                 channels = catalogue.inputs(name)
-                grid = as_array(tables["grid"].select(channels), "fortran")
+                grid = columns[list(map(names.index, channels))].T
                 ends = end_rows(tables["stretches"], windows["end_s"].to_numpy(), recipe)
                 values = window_statistics(grid, ends, recipe.window_points, recipe.signals.grid_hz)
-                statistics = pl.DataFrame(values, statistic_names(channels), orient="row", nan_to_null=True)
-                yield name, windows.hstack(statistics)
+                yield name, windows.hstack(named_columns(statistic_names(channels), values))

@@ -22,6 +22,7 @@ from baton_models.metrics.evaluation import Scores, evaluate
 from baton_models.schema.recipe import TOLERANCE_S
 from baton_models.schema.tasks import input_set
 from baton_models.store.folder import VersionFolder
+from baton_models.store.grid import named_columns
 from baton_models.store.hub import open_hub
 from baton_models.store.labels import label_array
 from baton_models.support.errors import UsageError
@@ -128,8 +129,7 @@ class Benchmark:
         """`window_id` and seven statistics of each channel of `signals`, null where the channel is missing."""
         channels = self._allowed(windows, inputs, context_s)
         values = reading.statistics(self.folder, self.info.recipe, windows, channels, context_s)
-        frame = pl.DataFrame(values, schema=statistic_names(channels), orient="row").fill_nan(None)
-        return frame.insert_column(0, windows["window_id"])
+        return named_columns(statistic_names(channels), values).insert_column(0, windows["window_id"])
 
     def labels(self, windows: pl.DataFrame) -> np.ndarray:
         """The labels as `dataset` gives them."""

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from baton_models.schema.recipe import TOLERANCE_S
-from baton_models.store.feature_tables import POSE, ROAD, STEP_S, named_columns, to_values
+from baton_models.store.feature_tables import POSE, ROAD, STEP_S, to_values
 from baton_models.store.folder import VersionFolder
+from baton_models.store.grid import named_columns
 from baton_models.store.labels import require_columns
 from baton_models.support.errors import UsageError
 from baton_models.support.files import read_table

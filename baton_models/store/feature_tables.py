@@ -8,7 +8,7 @@ different ways never share a name. Another package adds a feature by an entry po
 import importlib.metadata
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from baton_models.schema.kinematics import KEYPOINTS, KINEMATICS
+from baton_models.store.grid import named_columns
 from baton_models.support.errors import UsageError
 from baton_models.tables import CAMERAS, Column, Table
 
@@ -149,12 +150,6 @@ def table(name: str, width: int) -> Table:
 def public_name(name: str) -> str:
     """The name in the public tier, which differs where identifying columns are made null. Variants never hold any."""
     return f"{name}.coarse" if name == kind(name) and feature_of(name).identifying else name
-
-
-def named_columns(names: Sequence[str], values: np.ndarray) -> pl.DataFrame:
-    """An array's columns as Float32, with null for NaN."""
-    columns = np.asfortranarray(values, np.float32).T
-    return pl.DataFrame([pl.Series(name, one, nan_to_null=True) for name, one in zip(names, columns, strict=True)])
 
 
 def to_frame(name: str, time_s: np.ndarray, values: np.ndarray) -> pl.DataFrame:

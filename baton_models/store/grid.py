@@ -20,6 +20,17 @@ def as_array(grid: pl.DataFrame, order: Order = "c") -> NDArray[np.float32]:
     return grid.cast(pl.Float32).to_numpy(order=order)
 
 
+def named_columns(names: Sequence[str], values: np.ndarray) -> pl.DataFrame:
+    """The inverse: an array's columns as Float32, with null for NaN."""
+    if not values.size:
+        return pl.DataFrame(schema=dict.fromkeys(names, pl.Float32))
+    # One series cut into columns, which is quicker than making hundreds.
+    whole = pl.Series(np.asfortranarray(values, np.float32).ravel("F"), nan_to_null=True)
+    frame = whole.to_frame().unstack(step=len(values))
+    frame.columns = list(names)
+    return frame
+
+
 def read_grid(path: Path, channels: Sequence[str], order: Order = "c") -> NDArray[np.float32]:
     return as_array(read_table(path, list(channels)).select(channels), order)
 
