@@ -10,9 +10,9 @@ from baton_assets.home.folder import Home
 from baton_assets.home.versions import is_published, published
 from baton_assets.protocol.audit.findings import TOO_FEW, read_findings
 from baton_assets.versions import audit_process
-from baton_assets.versions.building import restore_tables
 from baton_assets.versions.changes import SPLITS_ANEW, in_words, totals
 from baton_assets.versions.planning import check_request
+from baton_assets.versions.restoring import restore_tables
 from baton_models.loader.features import feature_names
 from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder

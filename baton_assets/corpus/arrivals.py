@@ -30,7 +30,9 @@ class Arrival:
     replaces: list[StoredSource]
     """The other routes whose first file it was written over."""
     is_mended: bool
-    """Those had failed, so it is likely the same person's second try."""
+    """All of those had failed, so this is likely the same person's second try."""
+    route: Route | None
+    """The known route's row."""
     withdrawn: bool = False
     label: str | None = None
     """Its label with the suffix that tells its delivery from others; None where a label says nothing."""
@@ -38,6 +40,16 @@ class Arrival:
     @property
     def route_id(self) -> str:
         return self.known.route_id if self.known else self.key.identity
+
+    @property
+    def is_unchanged(self) -> bool:
+        """The ledger has these very files for it, and has the owner and the label that they name."""
+        source, key, known, route = self.source, self.key, self.known, self.route
+        if not (known and route) or self.replaces or source.spares or source.leftovers or source.fault or key.mark:
+            return False
+        is_owned = route.owner_kind not in (None, "folder") and source.device_id in (None, route.owner)
+        stored = (known.identity, known.content_bytes, known.text, route.label)
+        return is_owned and stored == (key.identity, key.content_bytes, source.model_dump_json(), self.label)
 
     @property
     def leftovers(self) -> tuple[SourceFile, ...]:
@@ -55,8 +67,7 @@ def recognise(home: Home, found: Sequence[Source], contributor: str | None = Non
     arrivals = [_arrival(home, source, formats, routes) for source in found]
     labelled: dict[tuple[str, str | None], list[Arrival]] = defaultdict(list)
     for new in arrivals:
-        source, route = new.source, routes.get(new.route_id)
-        owner_id = route.device_id if route else None
+        source, owner_id = new.source, new.route.device_id if new.route else None
         named = contributor if contributor and may_pass_to(home, owner_id, contributor) else None
         new.withdrawn = any_barred(home, _bars(home, new, named))
         if not (new.withdrawn or new.known) and format_1.may_be_barred(home, source):
@@ -76,7 +87,8 @@ def _arrival(home: Home, source: Source, formats: dict[str, str], routes: dict[s
     key, known = identify(home, source, formats)
     others = (old for old in sources.at_place_of(home, source) if not known or old.route_id != known.route_id)
     replaces = [old for old in others if old.route_id in routes and signal_file(old.source).size >= TELLING_BYTES]
-    new = Arrival(source, key, known, replaces, all(routes[old.route_id].failure for old in replaces))
+    is_mended = all(routes[old.route_id].failure for old in replaces)
+    new = Arrival(source, key, known, replaces, is_mended, routes.get(known.route_id) if known else None)
     device_from_file = source.device_id and source.device_id not in source.path.lower()
     if device_from_file and not (replaces and new.is_mended) and any(one.role == "metadata" for one in new.leftovers):
         # The id is the earlier recording's, and no evidence of whose this one is.
@@ -89,8 +101,8 @@ def _set_leftovers_aside(home: Home, new: Arrival, routes: dict[str, Route], con
     if not (leftovers := new.leftovers):
         return
     noted = new.known.source.left_by if new.known else None
-    left_by, route = routes[new.replaces[0].route_id].device_id if new.replaces else noted, routes.get(new.route_id)
-    name = new.source.device_id or (route and route.device_id) or contributor or new.label
+    left_by = routes[new.replaces[0].route_id].device_id if new.replaces else noted
+    name = new.source.device_id or (new.route and new.route.device_id) or contributor or new.label
     if not (left_by and name and find_device(home, name) in same_person(home, left_by)):
         own = tuple(file for file in new.source.files if file not in leftovers)
         new.source = new.source.model_copy(update={"files": own, "leftovers": leftovers, "left_by": left_by})
@@ -123,9 +135,10 @@ def _give_label(
     labels: dict[str, str | None],
     contributor: str | None,
 ) -> None:
-    """A folder is the same person's while one of their routes still lies in it.
+    """Give the routes of one labelled folder, such as driver_1, the label's full name, or mark them as withdrawn.
 
-    It is not if it was emptied and filled anew, or if another delivery was copied over it.
+    The folder is the same person's while one of their routes still lies in it. It is another's if it was emptied and
+    filled anew, or if another delivery was copied over it.
     """
     if any(new.replaces and not new.is_mended for new in group):
         group, earlier = [new for new in group if not new.known], []

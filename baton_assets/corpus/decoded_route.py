@@ -56,7 +56,7 @@ class DecodedRoute:
     def route_id(self) -> str:
         return self.pinned.route_id
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return self.home.route(self.route_id) / self.pinned.decoding
 
@@ -99,7 +99,7 @@ class DecodedRoute:
         return motion_marks(rows["time_s"].to_numpy(), {name: rows[name].to_numpy() for name in MOTION})
 
     def _derived(self, name: str, suffix: str) -> Path:
-        return self.path / "derived" / f"{name}-{recipe_digest(name, self.recipe, self.pinned.corrections)}{suffix}"
+        return self.path / f"derived/{name}-{recipe_digest(name, self.recipe, self.pinned.corrections)}{suffix}"
 
     def quality(self) -> Assessment:
         file = self._derived("quality", ".json")

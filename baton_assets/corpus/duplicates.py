@@ -52,8 +52,8 @@ class _Recording:
 
 def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
     """Decide anew for the drives that these routes belong to. Give the routes whose left-out spans have changed."""
-    changed, route_ids = [], set(route_ids)
-    for group in (group for group in _may_overlap(home) if not group.isdisjoint(route_ids)):
+    changed = []
+    for group in _may_overlap(home, route_ids):
         with home.writing(), home.lock("decodings", shared=True):
             before, recipe = overlaps(home, group), home.recipe()
             originals, left_out = _decide(_best_first(home, group, before, recipe), recipe)
@@ -62,13 +62,15 @@ def count_once(home: Home, route_ids: Collection[str]) -> list[str]:
     return sorted(changed)
 
 
-def _may_overlap(home: Home) -> list[set[str]]:
+def _may_overlap(home: Home, route_ids: Collection[str]) -> list[set[str]]:
     """Marks lie some seconds apart and can miss a short overlap, so the parts of one named drive are compared too."""
     named = defaultdict(set)
     for route in all_routes(home):
         if route.owner_kind == "device" and (drive := re.match(ROUTE_NAME, route.name)):
             named[route.device_id, drive[0]].add(route.route_id)
-    return joined([*same_drives(home), *(parts for parts in named.values() if len(parts) > 1)])
+    parts = [one for one in named.values() if len(one) > 1]
+    groups = joined([*same_drives(home, set(route_ids).union(*parts)), *parts])
+    return [group for group in groups if not group.isdisjoint(route_ids)]
 
 
 def _best_first(home: Home, group: set[str], left_out: Mapping[str, list[Span]], recipe: Recipe) -> list[_Recording]:

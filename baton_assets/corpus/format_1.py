@@ -36,7 +36,7 @@ def find(home: Home, source: Source) -> StoredSource | None:
 
 
 def may_be_barred(home: Home, source: Source) -> bool:
-    """Format 1 barred its place or its folder's name. It may be that person's, or anyone's who used the place since."""
+    """Whether format 1 barred this place or folder name. The recording may be that person's, or a later user's."""
     if not home.began_in_format_1 or source.fault:
         return False
     device, _ = format_1_key(source)

@@ -28,9 +28,13 @@ class Key:
 
 
 def identify(home: Home, source: Source, formats: dict[str, str]) -> tuple[Key, StoredSource | None]:
-    """Its key, and the route that it is, if the ledger has that. `formats` remembers the others of this delivery."""
-    named = _by_name(home, source, formats) if source.device_id and source.route_name and not source.fault else None
-    if named and (known := sources.with_identity(home, named.identity)):
+    """Its key, and the route that it is, if the ledger has that.
+
+    `formats` is shared by the calls for one delivery, and holds the format that has taken each named drive's id.
+    """
+    has_names = source.device_id and source.route_name and not source.fault
+    named, known = _by_name(home, source, formats) if has_names else (None, None)
+    if named and known:
         return named, known
     for known in sources.at_place_of(home, source):
         if not named and known.identity and _is_untouched(known, source):
@@ -46,7 +50,7 @@ def drive_id(home: Home, device: str, name: str) -> str:
     return home.pseudonym("r", device, name.partition("/")[0])
 
 
-def _by_name(home: Home, source: Source, formats: dict[str, str]) -> Key:
+def _by_name(home: Home, source: Source, formats: dict[str, str]) -> tuple[Key, StoredSource | None]:
     """Where two formats share a name, the later is NAME/FORMAT. Only decoding shows whether they overlap."""
     plain, apart = (
         Key(home.pseudonym("r", source.device_id or "", name), name)
@@ -54,9 +58,10 @@ def _by_name(home: Home, source: Source, formats: dict[str, str]) -> Key:
     )
     if known := sources.with_identity(home, plain.identity):
         formats[plain.identity] = known.source.format
-    elif sources.with_identity(home, apart.identity):
-        return apart
-    return plain if formats.setdefault(plain.identity, source.format) == source.format else apart
+        if known.source.format == source.format:
+            return plain, known
+    known = sources.with_identity(home, apart.identity)
+    return apart if known or formats.setdefault(plain.identity, source.format) != source.format else plain, known
 
 
 def _by_content(home: Home, source: Source, device: str | None, size: int | None = None) -> Key:

@@ -1,34 +1,23 @@
 """Entering the recordings that were found in the ledger, each with its owner. Nothing is decoded here."""
 
-import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
 
 from baton_assets.corpus.arrivals import Arrival, recognise
+from baton_assets.corpus.ownership import assign_owner, record_consent
 from baton_assets.home import routes, sources
-from baton_assets.home.consent import add_consent, has_said_no, tie_in_words
 from baton_assets.home.contributors import (
-    Device,
-    Kind,
-    add_device,
-    device_id,
-    find_device,
-    may_pass_to,
-    same_person,
-    tie,
+    all_devices,
 )
 from baton_assets.home.folder import Home
 from baton_assets.home.sources import StoredSource
-from baton_assets.home.withdrawals import any_barred, begin_withdrawal, note_inbox_due
+from baton_assets.home.withdrawals import begin_withdrawal, note_inbox_due
 from baton_assets.recordings.content import signal_file
 from baton_assets.recordings.merging import merge
 from baton_assets.recordings.source import Source
 from baton_assets.recordings.storage import as_it_is_now
-
-_STRENGTH = {None: 0} | {kind: place for place, kind in enumerate(get_args(Kind), 1)}
 
 
 @dataclass
@@ -49,21 +38,26 @@ def register(home: Home, found: Sequence[Source], consent: str | None = None, co
 
     A known route that turns out to be a withdrawn person's is entered for erasure, which the caller must finish.
     """
-    intake = Intake()
+    intake, changed, consenting = Intake(), set(), set()
     with home.writing(), home.ledger.transaction():
+        devices = {device.device_id: device for device in all_devices(home)}
         for new in recognise(home, found, contributor):
-            _vacate_others(home, new, intake)
             if new.withdrawn:
+                _vacate_others(home, new, intake)
                 _leave_out(home, new, intake)
                 continue
-            if not new.source.fault:
-                home.claim_kind(new.source.simulated, new.source.path)
-            _store(home, new, intake)
-            owner = _settle_owner(home, new, contributor, intake)
-            if contributor and owner and not _is_named_by(home, owner, contributor, intake):
-                owner = None if _has_left(home, contributor) else owner
-            if consent is not None and owner:
-                _consent(home, owner, consent, intake)
+            if new.route and new.is_unchanged and not contributor and new.route_id not in changed:
+                owner = devices.get(new.route.device_id or "")
+            else:
+                changed.add(new.route_id)
+                _vacate_others(home, new, intake)
+                if not new.source.fault:
+                    home.claim_kind(new.source.simulated, new.source.path)
+                _store(home, new, intake)
+                owner = assign_owner(home, new, contributor, intake.told)
+            if consent is not None and owner and owner not in consenting:
+                consenting.add(owner)
+                record_consent(home, owner, consent, intake.told)
             home.route(new.route_id).mkdir(parents=True, exist_ok=True)
             intake.route_ids.append(new.route_id)
         _delete_mended(home, found)
@@ -135,61 +129,16 @@ def _has_moved(home: Home, known: Source, found: Source) -> bool:
     return moved and sources.shape(known) == sources.shape(found)
 
 
-def _settle_owner(home: Home, new: Arrival, contributor: str | None, intake: Intake) -> Device | None:
-    """Only stronger evidence changes an owner. Give the owner, unless the maintainer has named someone else."""
-    (route,) = routes.all_routes(home, [new.route_id])
-    present = find_device(home, route.device_id) if route.device_id else None
-    label = add_device(home, new.label, "label") if new.label and route.label in (None, new.label) else None
-    if label:
-        routes.set_label(home, route.route_id, label.device_id)
-    owner = label if _STRENGTH[route.owner_kind] < _STRENGTH["label"] and label else present
-    if new.source.device_id:
-        owner = add_device(home, new.source.device_id)
-    elif contributor and may_pass_to(home, route.device_id, contributor):
-        owner = find_device(home, contributor) or add_device(home, contributor)
-    elif contributor and present and find_device(home, contributor) not in same_person(home, present.device_id):
-        intake.told.append(f"{new.source.path} is route {route.route_id}, which stays {present.name}'s.")
-        return None
-    if owner and owner != present:
-        routes.set_owner(home, route.route_id, owner.device_id)
-        if present:
-            intake.told.append(f"Route {route.route_id} was {present.name}'s, and is now {owner.name}'s.")
-        if present and present.kind == "person":
-            _is_named_by(home, owner, present.name, intake)
-        if label and not (label.apart or owner.apart) and len(same_person(home, label.device_id)) == 1:
-            why = "since its route names that device" if new.source.device_id else "as you said"
-            intake.told += [tie_in_words(home, label, owner, why)] if tie(home, label, owner) else []
-    return owner
-
-
-def _is_named_by(home: Home, owner: Device, name: str, intake: Intake) -> bool:
-    """A name ties no device by itself. The maintainer is told, or would think that one withdrawal covers both."""
-    if owner.kind != "device" or find_device(home, name) in same_person(home, owner.device_id):
-        return True
-    intake.told.append(
-        f"The routes of device {owner.name} are not {name}'s: a withdrawal of {name} would not reach them. If the "
-        f"device is theirs: `baton consent add {owner.name} --contributor {shlex.quote(name)} --basis TEXT`."
-    )
-    return False
-
-
-def _has_left(home: Home, name: str) -> bool:
-    person = find_device(home, name)
-    return has_said_no(home, person.device_id) if person else any_barred(home, [device_id(home, name)])
-
-
-def _consent(home: Home, owner: Device, basis: str, intake: Intake) -> None:
-    if has_said_no(home, owner.device_id):
-        intake.told.append(f"{owner.name} has said no, and stays held. Only `baton consent add` changes that.")
-    else:
-        add_consent(home, owner.device_id, basis)
-
-
 def _delete_mended(home: Home, found: Sequence[Source]) -> None:
-    """A file that could not be read or listed stands as one failed route, until it is gone or its routes are found."""
-    listed = {file.path for source in found if not source.fault for file in source.files if file.member}
+    """What could not be read or listed stands as one failed route, until it is gone or routes are found in it."""
+    if not (unreadable := sources.unreadable(home)):
+        return
+    files = [file for source in found if not source.fault for file in source.copies]
+    folders = {Path(file.path).parent for file in files}
+    listed = {file.path for file in files if file.member}
+    listed |= {str(above) for folder in folders for above in (folder, *folder.parents)}
     listed -= {source.path for source in found if source.fault}
-    for stored in sources.unreadable(home):
+    for stored in unreadable:
         if stored.source.path in listed or not Path(stored.source.files[0].path).exists():
             _delete(home, stored)
 

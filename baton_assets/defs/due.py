@@ -7,8 +7,8 @@ from typing import Any
 import dagster as dg
 
 from baton_assets.corpus.staleness import outstanding
+from baton_assets.defs.erased_results import readable_revisions
 from baton_assets.defs.events import history, metadata_of
-from baton_assets.defs.mirror import readable_revisions
 from baton_assets.defs.partitions import range_tags
 from baton_assets.home.folder import Home
 from baton_assets.home.routes import all_routes
@@ -43,15 +43,19 @@ def due_ingest(home: Home, partitions: list[str], retry_failed: bool) -> Due | N
 
 
 def due_rebuilds(home: Home, instance: dg.DagsterInstance) -> Iterator[Due]:
-    """For each version, in order: report it as it now is, and make again the models, studies and report that it had."""
-    for version, revision in () if withdrawals_pending(home) else readable_revisions(home).items():
+    """Report each version as it now is, and then make again the models, studies and report that each had.
+
+    The reports come first and together, since their audits then share one process, which is slow to start.
+    """
+    versions = {} if withdrawals_pending(home) else readable_revisions(home)
+    for version, revision in versions.items():
         rebuild = rebuilds(home).get(version)
         shown = [metadata_of(one) for one in history(instance, "benchmark", version)]
         # What Baton 0.2.0 reported has no path, and names inputs that are gone.
-        if not any(one.get("revision") == revision and "path" in one for one in shown) or (
-            rebuild and not rebuild.reported
-        ):
+        is_shown = any(one.get("revision") == revision and "path" in one for one in shown)
+        if not is_shown or (rebuild and not rebuild.reported):
             yield Due("freeze", version, inputs=str(revision))
+    for version, revision in versions.items():
         if version in rebuilds(home):
             yield Due("train", version, {"models": {"only_erased": True}}, inputs=str(revision))
         if revision > 1:

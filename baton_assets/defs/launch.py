@@ -137,6 +137,8 @@ class Launcher:
         with calling(call), _with_origin(self.instance, job.name):
             try:
                 job.execute_in_process(QUIET | due.run_config, self.instance, due.version, tags=due.tags)
+            except dg.DagsterExecutionInterruptedError:
+                raise KeyboardInterrupt from None
             except dg.Failure:
                 if not call.error:
                     raise

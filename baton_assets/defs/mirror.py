@@ -12,18 +12,16 @@ from typing import Any
 
 import dagster as dg
 
-from baton_assets.defs.events import Event, evaluations, history, materializations, metadata_of
+from baton_assets.defs.erased_results import erased_but_shown, erased_events
+from baton_assets.defs.events import Event, evaluations, materializations
 from baton_assets.defs.metadata import in_home, table
 from baton_assets.defs.partitions import ROUTES, mirror_partitions
-from baton_assets.defs.results import COMPLETE
 from baton_assets.defs.scrubbing import Scrubber
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
 from baton_assets.home.routes import Route, all_routes
-from baton_assets.home.versions import published
 from baton_assets.support.digests import digest
-from baton_models.store.folder import VersionFolder, VersionInfo
-from baton_models.support.errors import BatonError
+from baton_models.store.folder import VersionFolder
 from baton_models.support.files import write_text
 from baton_models.support.wording import counted
 
@@ -54,12 +52,6 @@ ALL_CLEAR = dg.AssetCheckSpec(
     asset=CORPUS.key,
     description="No route is held or has failed, nothing was refused, and the daemon has given up on nothing.",
 )
-ERASABLE = (
-    *("models", "studies", "metrics", "paper", "report", "release", "zero_shot_answers", "zero_shot_metrics"),
-    *("transfer_plan", "transfer_trunks", "transfer_comparison", "transfer_report"),
-)
-"""The assets that are computed from a version, upstream first."""
-
 _TO_DO = {
     "held": "Record their consent: `baton consent add CONTRIBUTOR --basis TEXT`.",
     "failed": "Mend or replace the file. The route is then read again.",
@@ -73,20 +65,20 @@ _ROUTES_LISTED = 200
 
 
 def changes(home: Home, instance: dg.DagsterInstance) -> Iterator[Event]:
-    """Yield these from a step: outside a run, Dagster stores a partition's check only once."""
+    """An event for each change. Yield them from a step: outside a run, a partition's check is stored once."""
     mirror_partitions(home, instance)
     yield from route_events(home, instance)
     yield from corpus_events(home, instance)
     with home.lock("mirror-erased"):
-        for version, asset in _erased(home, instance):
-            yield from _erased_events(instance, VersionFolder(home.versions / version).stored_info(), asset)
+        for version, asset in erased_but_shown(home, instance):
+            yield from erased_events(instance, VersionFolder(home.versions / version).stored_info(), asset)
 
 
 def unreported(home: Home, instance: dg.DagsterInstance) -> list[tuple[str, str]]:
     """The routes and results for which `changes` has an event."""
     with _reported(home, instance, "routes") as reported:
         routes = _digests(all_routes(home)).items() - reported.items()
-    return [*sorted(routes), *_erased(home, instance)]
+    return [*sorted(routes), *erased_but_shown(home, instance)]
 
 
 def _digests(routes: Sequence[Route]) -> dict[str, str]:
@@ -214,34 +206,3 @@ def _summary(
     open_rows = Counter(row["state"] for row in others if not str(row["what to do"]).startswith("Nothing"))
     waiting = [f"{counted(count, 'route')} {state}" for state, count in open_rows.items()]
     return metadata, [*waiting, *(f"{one['where']}: {one['cause']}" for one in problems[:5])]
-
-
-def readable_revisions(home: Home) -> dict[str, int]:
-    """By published version. One that is damaged is left out, so that it fails only what reads it."""
-    found = {}
-    for name in published(home):
-        with suppress(BatonError, OSError, ValueError):
-            found[name] = VersionFolder(home.versions / name).info().revision
-    return found
-
-
-def _erased(home: Home, instance: dg.DagsterInstance) -> Iterator[tuple[str, str]]:
-    """Each version and asset whose result is still shown, though a withdrawal has erased it."""
-    for name, revision in readable_revisions(home).items():
-        if revision > 1:
-            # The results of Baton 0.2.0 don't say their revision.
-            unsaid = next((metadata_of(one).get("revision", 1) for one in history(instance, "benchmark", name)), 1)
-            for asset in ERASABLE:
-                if any(metadata_of(one).get("revision", unsaid) < revision for one in history(instance, asset, name)):
-                    yield name, asset
-
-
-def _erased_events(instance: dg.DagsterInstance, info: VersionInfo, asset: str) -> Iterator[Event]:
-    """Dagster can't empty one partition, so the result is replaced by a note."""
-    note = f"A withdrawal brought {info.name} to revision {info.revision}, and this has not been made again since."
-    note += "".join(f" {scheme} is unusable: {why}." for scheme, why in info.unusable_schemes.items())
-    # No code has this version, so the partition is stale too.
-    spec, shown = dg.AssetSpec(asset, code_version="erased"), {"erased": note, "revision": info.revision}
-    yield from materializations(instance, spec, {info.name: (f"erased-{info.revision}", shown)})
-    failed = dg.AssetCheckResult(passed=False, description=note)
-    yield from evaluations(instance, dg.AssetCheckKey(spec.key, COMPLETE), {info.name: failed})

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import route_contributors
 from baton_assets.home.versions import published
 
 ROUTES = dg.DynamicPartitionsDefinition(name="routes")
@@ -12,10 +12,10 @@ ROUTES_PER_RUN = 250
 
 
 def mirror_partitions(home: Home, instance: dg.DagsterInstance) -> list[str]:
-    """Give the route partitions, in Dagster's order."""
+    """Make the partitions those of the ledger, and give the routes' in Dagster's order."""
     with home.lock("partitions"):
         shown = instance.get_dynamic_partitions("routes")
-        known = [route.route_id for route in all_routes(home)]
+        known = list(route_contributors(home))
         for gone in set(shown) - set(known):
             instance.delete_dynamic_partition("routes", gone)
         instance.add_dynamic_partitions("routes", known)

@@ -131,7 +131,7 @@ def _known_or_new(home: Home, name: str) -> Device:
 
 
 def undo_tie(home: Home, who: str) -> str:
-    """Say what was done."""
+    """Part a device from its contributor, or a route from the owner who was named for it. Say what was done."""
     with home.writing(), home.ledger.transaction():
         if route := find_route(home, normal(who)):
             if route.owner is None or route.owner_kind == "device":

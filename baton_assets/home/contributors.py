@@ -66,9 +66,10 @@ def find_device(home: Home, who: str) -> Device | None:
 
 
 def label_bar(home: Home, name: str) -> str:
-    """Barred when the person behind a label withdraws: for the plain label, and for the id of each of its routes.
+    """What is barred when the person behind a label withdraws. `name` is the plain label, or one of their routes' ids.
 
-    The first keeps an old sheet from speaking for a namesake. By the others, a route's neighbours are known as theirs.
+    The label's bar keeps an old sheet's `driver_1` from giving consent for a later delivery's. A route's bar shows
+    that new drives in a folder with that route are the withdrawn person's too.
     """
     return home.pseudonym("l", name)
 
@@ -114,7 +115,7 @@ def may_pass_to(home: Home, owner_id: str | None, contributor: str) -> bool:
 
 
 def tie(home: Home, one: Device, other: Device) -> bool:
-    """Make them one contributor, and say whether they were two. A published pseudonym is kept, else a device's."""
+    """Make them one contributor, and say whether they were two. It keeps a published pseudonym, else a device's."""
     query = (
         "SELECT contributor_id FROM devices LEFT JOIN routes USING (device_id) LEFT JOIN members USING (route_id)"
         " WHERE contributor_id IN (SELECT contributor_id FROM devices WHERE device_id IN (?, ?))"

@@ -49,7 +49,7 @@ class Route:
     actions_file: str | None
     duplicate_of: str | None
     settled: str | None
-    """What it was last processed from."""
+    """Its `staleness.processed_from` when it was last processed."""
 
     @property
     def owner_names(self) -> list[str]:
@@ -82,6 +82,12 @@ def all_routes(home: Home, route_ids: Collection[str] | None = None) -> list[Rou
 def corpus(home: Home) -> list[Route]:
     """The routes as users see them, by path. A second copy of a drive is not one."""
     return home.ledger.typed(Route, "corpus ORDER BY source_path, name")
+
+
+def route_contributors(home: Home) -> dict[str, str]:
+    """Each route's contributor, in order of arrival. A route that has none stands for itself."""
+    query = "SELECT route_id, coalesce(contributor_id, route_id) FROM routes LEFT JOIN devices USING (device_id)"
+    return home.ledger.mapping(f"{query} ORDER BY routes.rowid")
 
 
 def find_route(home: Home, route_id: str) -> Route | None:
@@ -144,10 +150,16 @@ def routes_marked(home: Home, marks: Collection[str]) -> list[str]:
     return home.ledger.column(f"SELECT DISTINCT route_id FROM marks WHERE mark {LISTED}", list(marks))
 
 
-def same_drives(home: Home) -> list[set[str]]:
-    """The sets of routes that share a mark, directly or through one another."""
-    query = "SELECT DISTINCT group_concat(route_id) FROM marks GROUP BY mark HAVING count(*) > 1"
-    return joined(text.split(",") for text in home.ledger.column(query))
+def same_drives(home: Home, route_ids: Collection[str]) -> list[set[str]]:
+    """The sets of routes that share a mark, directly or through one another, and hold one of these routes."""
+    query = f"""SELECT DISTINCT own.route_id, other.route_id FROM marks AS own JOIN marks AS other USING (mark)
+        WHERE own.route_id {LISTED} AND other.route_id != own.route_id"""
+    pairs, seen, new = [], set(route_ids), set(route_ids)
+    while new:
+        pairs += map(tuple, home.ledger.rows(query, new))
+        new = {other for _, other in pairs} - seen
+        seen |= new
+    return joined(pairs)
 
 
 def joined(sets: Iterable[Collection[str]]) -> list[set[str]]:

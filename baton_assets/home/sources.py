@@ -24,16 +24,18 @@ class StoredSource:
     """The id that the route would get if it were new. None until its files are met in a ledger of format 2."""
     content_bytes: int | None
     """How much of its first signal file `identity` was made from. None if from its device id and route name."""
-    bytes: int
 
     @cached_property
     def source(self) -> Source:
         return Source.model_validate_json(self.text)
 
+    @property
+    def bytes(self) -> int:
+        return sum(file.size for file in self.source.files)
+
 
 def _select(home: Home, condition: str, *parameters: object) -> list[StoredSource]:
-    size = "SELECT sum(json_extract(value, '$.size')) FROM json_each(source, '$.files')"
-    rows = f"(SELECT *, source AS text, ({size}) AS bytes FROM sources WHERE {condition} ORDER BY route_id)"
+    rows = f"(SELECT *, source AS text FROM sources WHERE {condition} ORDER BY route_id)"
     return home.ledger.typed(StoredSource, rows, *parameters)
 
 
@@ -73,7 +75,7 @@ def unreadable(home: Home) -> list[StoredSource]:
 
 
 def shape(source: Source) -> str:
-    """What stays the same when a route's files are moved."""
+    """A digest of its files' sizes and times, which stay the same when the files are moved."""
     return digest([(file.role, file.segment, file.member, file.size, file.mtime_ns) for file in source.files])
 
 
@@ -97,7 +99,7 @@ def store(
 
 
 def vacate(home: Home, stored: StoredSource, taken: Collection[str]) -> None:
-    """Another route's files lie at these labels now. From here on, this route's count as gone."""
+    """Another route's files now lie at the `taken` places. From here on, this route's files there count as gone."""
     files = tuple(
         file.model_copy(update={"path": file.path + REPLACED}) if file.label in taken else file
         for file in stored.source.files

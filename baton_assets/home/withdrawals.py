@@ -138,7 +138,7 @@ def note_rebuild(home: Home, version: str, specs: Sequence[dict[str, Any]]) -> N
 
 
 def advance_rebuild(home: Home, version: str, trained: bool = False, reported: bool = False) -> None:
-    """The rebuild ends once the version has been both trained again and reported."""
+    """Note a step of a version's rebuild, which ends once the version has been both trained again and reported."""
     with home.ledger.transaction():
         statement = "UPDATE rebuilds SET specs = iif(?, '[]', specs), reported = max(?, reported) WHERE version = ?"
         home.ledger.change(statement, trained, reported, version)

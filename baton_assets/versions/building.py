@@ -7,13 +7,13 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
-from itertools import product
 from pathlib import Path
 
 from baton_assets.corpus.decoded_route import DecodedRoute, is_written
 from baton_assets.corpus.decoding import restore_decoding
 from baton_assets.corpus.integrity import is_intact_decoding
 from baton_assets.home.folder import Home
+from baton_assets.home.routes import route_contributors
 from baton_assets.home.versions import Plan, check_name, is_published, published, read_plan
 from baton_assets.home.withdrawals import Withdrawn, withdrawals_pending
 from baton_assets.protocol.audit.findings import Finding
@@ -25,14 +25,13 @@ from baton_assets.versions.auditing import audit_folder
 from baton_assets.versions.changes import SPLITS_ANEW, changelog
 from baton_assets.versions.datasheet import write_datasheet
 from baton_assets.versions.daylight import write_daylight
-from baton_assets.versions.manifest import contributors, route_table, split_routes
+from baton_assets.versions.manifest import route_table, split_routes
 from baton_assets.versions.planning import Request, is_overtaken, write_requested
 from baton_models.store.folder import ROUTE_TABLES, VersionFolder, VersionInfo
-from baton_models.support.checksums import CHECKSUMS, changed_files, read_checksums, write_checksums
+from baton_models.support.checksums import CHECKSUMS, read_checksums, write_checksums
 from baton_models.support.errors import BatonError
 from baton_models.support.files import (
     PARTIAL,
-    atomic,
     atomic_folder,
     link,
     make_read_only,
@@ -67,7 +66,7 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             if is_published(home, name):
                 return VersionFolder(home.versions / name)
             audit_process.prepare()
-            plan, people = read_plan(home, name), contributors(home)
+            plan, people = read_plan(home, name), route_contributors(home)
             if plan is None or not plan.members:
                 raise BatonError(f"{name} has no routes: materialize its version_manifest, or run `baton freeze`")
             if is_overtaken(home, plan):
@@ -78,12 +77,11 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
             if stage == Stage.MANIFEST and not all(map(is_written, draft.path.parent.rglob("*.*"))):
                 shutil.rmtree(draft.path.parent, ignore_errors=True)
             routes = routes_of(home, plan)
-            tables = _tables(stage)
-            with home.writing():
-                lacking = [one for one in routes if not (is_intact_decoding(one.path) and all(map(one.has, tables)))]
-            if lacking and any((draft.path / table).exists() for table in ROUTE_TABLES):
-                _unlink_changed(draft, lacking)
-            list(spread(_derive, [(route, tables) for route in lacking], "windows"))
+            # These two stages link no table, and the one after each looks at all of the routes' files again.
+            if stage not in (Stage.SPLITS, Stage.AUDIT) or not all(
+                (draft.path / one).exists() for one in _tables(stage)
+            ):
+                _derive_lacking(home, routes, draft, _tables(stage))
             with home.writing():
                 if not withdrawals_pending(home) and read_plan(home, name) == plan:
                     _advance(home, plan, routes, people, draft, stage)
@@ -95,31 +93,18 @@ def build(home: Home, name: str, stage: Stage) -> VersionFolder:
                             return _publish(home, plan, draft)
 
 
-def restore_tables(home: Home, name: str) -> list[str]:
-    """Put back each route's table of a published version that was changed or deleted, and give their names.
-
-    A table is derived again from the recording, and is taken only if it has the checksum that was frozen.
-    """
-    folder, restored = home.versions / name, []
-    with home.lock(f"version-{name}"), home.writing():
-        changed, plan = set(changed_files(folder)), read_plan(home, name)
-        frozen = read_checksums(folder) if changed else {}
-        for route, table in product(routes_of(home, plan) if plan and changed else (), ROUTE_TABLES):
-            if (file := f"{table}/{route.route_id}.parquet") in changed:
-                restore_decoding(route)
-                if sha256(derived := replace(route).file(table)) == frozen[file]:
-                    with atomic(folder / file) as scratch:
-                        link(derived, scratch)
-                    restored.append(file)
-        if lost := sorted(changed.difference(restored)):
-            raise BatonError(f"{folder / lost[0]} has changed and can't be made again: restore it from a backup")
-    return restored
-
-
 def _tables(stage: Stage) -> Sequence[str]:
     if stage < Stage.WINDOWS:
         return ["events"]
     return [table for table in ROUTE_TABLES if table != "statistics" or stage >= Stage.STATISTICS]
+
+
+def _derive_lacking(home: Home, routes: list[DecodedRoute], draft: VersionFolder, tables: Sequence[str]) -> None:
+    with home.writing():
+        lacking = [one for one in routes if not (is_intact_decoding(one.path) and all(map(one.has, tables)))]
+    if lacking and any((draft.path / table).exists() for table in ROUTE_TABLES):
+        _unlink_changed(draft, lacking)
+    list(spread(_derive, [(route, tables) for route in lacking], "windows"))
 
 
 def _unlink_changed(draft: VersionFolder, routes: list[DecodedRoute]) -> None:

@@ -57,7 +57,7 @@ class Composition:
     imbalance: Imbalance | None
     """Null for a version that withdrawals have emptied."""
     daylight: Daylight | None
-    """Null where the totals can't be known: in a copy that was purged away from its home."""
+    """Null where the totals can't be known: in a copy that routes were erased from, away from its home."""
 
 
 def composition(folder: VersionFolder) -> Composition:

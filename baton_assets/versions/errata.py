@@ -7,13 +7,12 @@ import polars as pl
 from baton_assets.corpus.decoded_route import DecodedRoute
 from baton_assets.home import versions
 from baton_assets.home.folder import Home
-from baton_assets.home.routes import all_routes
+from baton_assets.home.routes import all_routes, route_contributors
 from baton_assets.home.versions import Plan
 from baton_assets.privacy.forbidden import PSEUDONYM, Forbidden
 from baton_assets.protocol.correction import Correction
 from baton_assets.protocol.relabelling import NEAR_S
 from baton_assets.versions.adopted import is_adopted, routes_of
-from baton_assets.versions.manifest import contributors
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 from baton_models.tables import ACTIONS, KINDS
@@ -152,7 +151,7 @@ def _action_correction(route: DecodedRoute, action: str, start_s: float, end_s: 
 
 def tied_versions(home: Home) -> list[Plan]:
     """The versions in which devices that have since turned out to be one person's lie in two parts."""
-    people, tied = contributors(home), []
+    people, tied = route_contributors(home), []
     for plan in newest_patches(home).values():
         version = VersionFolder(home.versions / plan.name)
         parts = version.splits().filter(scheme="cross_driver")

@@ -14,10 +14,6 @@ from baton_models.support.checksums import require_intact
 from baton_models.tables import CAMERAS, KINDS, TABLES
 
 
-def contributors(home: Home) -> dict[str, str]:
-    return {route.route_id: route.contributor_id or route.route_id for route in all_routes(home)}
-
-
 def route_table(routes: Sequence[DecodedRoute], people: dict[str, str]) -> pl.DataFrame:
     events = pl.scan_parquet([route.file("events") for route in routes], glob=False, hive_partitioning=False)
     counts = {(route_id, kind): n for route_id, kind, n in events.group_by("route_id", "kind").len().collect().rows()}

@@ -1,7 +1,7 @@
 """Read-only DuckDB over a home. Each file in sql/ is a view, written in terms of these table macros:
 
 ledger_routes()          the ledger's routes, as text
-route_files(NAME)        NAME.parquet of each route's present revision, with route_id
+route_files(NAME)        NAME.parquet of each route's present decoding, with route_id
 version_files(PATTERN)   the files that match in each published version, with version
 run_files(PATTERN)       the same, of any columns, with the `file` within its version's runs/
 """

@@ -38,7 +38,7 @@ class Scope:
     emptied: list[str]
     """The schemes that lose a whole part, each with its version."""
     source_files: list[str]
-    """Outside the home, so the maintainer's to deal with; as are `copies`."""
+    """These and `copies` lie outside the home, so they are left for the maintainer."""
     copies: list[str]
     unlisted: list[str]
     """What lies in the inbox and can't be listed, so that it could hold anyone's drives."""
@@ -104,7 +104,7 @@ def _emptied(version: Path, route_ids: Sequence[str]) -> list[str]:
 
 
 def _copies(home: Home, route_ids: Sequence[str]) -> list[str]:
-    """Those that lie outside the home, and those inside it that were made for someone, who has their own."""
+    """The releases and exports with these routes that lie outside the home, or were handed to someone."""
     found = set()
     for one in logged_releases(home):
         has_them = set(one.routes) & set(route_ids)
@@ -117,5 +117,8 @@ def _copies(home: Home, route_ids: Sequence[str]) -> list[str]:
 
 def routes_reached(home: Home, devices: Sequence[str], route_ids: Sequence[str]) -> list[str]:
     """These routes, all of these devices' routes, and every copy of any of them."""
-    reached = {*route_ids, *(route.route_id for route in all_routes(home) if route.device_id in devices)}
-    return sorted(reached.union(*(group for group in same_drives(home) if group & reached)))
+    reached = {
+        *route_ids,
+        *(route.route_id for route in (all_routes(home) if devices else ()) if route.device_id in devices),
+    }
+    return sorted(reached.union(*same_drives(home, reached)))

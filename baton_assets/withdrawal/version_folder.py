@@ -86,7 +86,7 @@ def _erase_from_damaged(folder: VersionFolder, gone: set[str], revision: int | N
 
 
 def delete_through_links(path: Path, keep_top: bool = False) -> None:
-    """A folder of Baton's, or one directly in it, may have been moved to another disk and linked back."""
+    """Delete a folder. It, or one directly in it, may be a link to another disk: then what it leads to goes too."""
     for inner in list(path.iterdir()) if path.is_dir() else ():
         _delete(inner)
     if not keep_top:
@@ -102,7 +102,7 @@ def _delete(path: Path) -> None:
 
 
 def _delete_named(folder: Path, route_ids: set[str]) -> None:
-    """With them go the scraps of writes that were cut off, which could hold anything."""
+    """Delete whatever is named after these routes, and the scraps of cut-off writes, which could hold anything."""
     seen = set()
     for parent, children, files in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
@@ -122,7 +122,7 @@ def _record(folder: VersionFolder, revision: int, outcome: str) -> None:
 
 
 def _refresh_checksums(folder: Path, known: dict[Path, str]) -> None:
-    """Drop the lines of files that are gone, and sum again the files that do not belong to one route."""
+    """Remove the lines of files that are gone, and sum again the files that do not belong to one route."""
     checksums = {}
     for name, old in read_checksums(folder).items():
         path = folder / name

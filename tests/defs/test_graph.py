@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from baton_assets.defs import build_definitions
-from baton_assets.defs.mirror import ERASABLE
+from baton_assets.defs.erased_results import ERASABLE
 from baton_assets.defs.results import COMPLETE
 from baton_assets.defs.steps import FORMS
 from baton_assets.home.folder import Home

@@ -1,6 +1,7 @@
 """What Dagster shows of routes, and that each route asset does its own step."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -123,3 +124,8 @@ def test_a_typo_in_the_recipe_stops_only_ingesting_and_freezing(frozen):
     assert tick(frozen, "withdrawal_requests") == ["settle"] and len(frozen.route_ids(device(0))) == 2
     assert [tick(frozen, "rebuild_after_withdrawal") for _ in range(2)] == [["freeze"], ["train"]]
     assert shown(frozen, "metrics", "v1")["dagster/row_count"] > 0
+
+
+def test_ctrl_c_in_a_job_ends_the_command_without_a_traceback(baton, tmp_path, monkeypatch):
+    monkeypatch.setattr("baton_assets.defs.assets.routes.refresh", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert "Traceback" not in baton("ingest", write_fleet(tmp_path / "in", [0], [0], seconds=5), code=130).err

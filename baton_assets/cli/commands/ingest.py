@@ -8,7 +8,7 @@ import typer
 
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.corpus.intake import Intake, register
-from baton_assets.corpus.staleness import outstanding
+from baton_assets.corpus.staleness import may_retry, stale_routes
 from baton_assets.home.consent import has_said_no
 from baton_assets.home.folder import Home
 from baton_assets.home.overlaps import overlaps
@@ -89,27 +89,28 @@ def decode_and_report(home: Home, intake: Intake) -> bool:
     for line in intake.told:
         print(line, flush=True)
     finish_withdrawals(home)
-    before, stale = _decoded(home), outstanding(home, retry_failed=False)
-    if outstanding(home, retry_failed=True):
+    before = after = all_routes(home)
+    stale = stale_routes(home, before)
+    if stale or any(map(may_retry, before)):
         from baton_assets.defs.launch import launcher
 
         with launcher(home) as launch:
             launch.ingest(retry_failed=True)
-    finish_withdrawals(home)
-    changed = {route_id for route_id, _ in _decoded(home) - before}
-    return _report(home, {*intake.route_ids, *changed, *stale}, len(changed), intake.withdrawn)
+        finish_withdrawals(home)
+        after = all_routes(home)
+    changed = {route_id for route_id, _ in _decoded(after) - _decoded(before)}
+    return _report(home, after, {*intake.route_ids, *changed, *stale}, len(changed), intake.withdrawn)
 
 
 def _said_no(home: Home, route: Route) -> bool:
     return bool(route.device_id and has_said_no(home, route.device_id))
 
 
-def _decoded(home: Home) -> set[tuple[str, str | None]]:
-    return {(route.route_id, route.decoded_from) for route in all_routes(home) if route.decoding}
+def _decoded(routes: list[Route]) -> set[tuple[str, str | None]]:
+    return {(route.route_id, route.decoded_from) for route in routes if route.decoding}
 
 
-def _report(home: Home, route_ids: set[str], decoded: int, withdrawn: int) -> bool:
-    known = all_routes(home)
+def _report(home: Home, known: list[Route], route_ids: set[str], decoded: int, withdrawn: int) -> bool:
     paths = {route.route_id: route.source_path for route in known}
     found = sorted((route for route in known if route.route_id in route_ids), key=lambda route: route.source_path)
     counts, left_out = Counter(route.status for route in found), overlaps(home)

@@ -10,6 +10,7 @@ from baton_assets.cli.commands.rebuild import rebuild_and_say
 from baton_assets.cli.options import HomeOption, open_home
 from baton_assets.defs.launch import launcher
 from baton_assets.home.withdrawals import begin_withdrawal, new_bars
+from baton_assets.versions import audit_process
 from baton_assets.withdrawal.catching_up import named_by, take_in_notice
 from baton_assets.withdrawal.finishing import finish_withdrawals
 from baton_assets.withdrawal.naming import find_named
@@ -60,6 +61,8 @@ def withdraw(
         if told:
             take_in_notice(opened, told)
         begin_withdrawal(opened, scope.devices, scope.route_ids, scope.drives)
+        if scope.versions:
+            audit_process.prepare()
         # Dagster's storage may be damaged, and that must not hold up an erasure.
         with suppress(BatonError), launcher(opened) as launch:
             launch.run("withdraw")
