@@ -13,8 +13,8 @@ import av
 import numpy as np
 
 from baton_assets.features.extraction import extract
-from baton_assets.features.settings import torch_has_gpu
 from baton_assets.video.sampling import Segment
+from baton_models.support.machine import torch_has_gpu
 from benchmarks.figures import Figure, Skipped, wall_seconds
 from benchmarks.video_files import FRAMES, cabin_minute, joined_mp4, road_minute
 

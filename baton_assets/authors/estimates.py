@@ -7,6 +7,7 @@ import polars as pl
 
 from baton_assets.authors.reading import read_routes
 from baton_assets.authors.reproducing import Reproduction
+from baton_assets.features.corpus import encodes_on_gpu
 from baton_assets.recordings import hub
 from baton_assets.support.verification import files_in
 from baton_models.schema.recipe import Recipe
@@ -22,7 +23,7 @@ _CLIPS = 2 * 2 * 3600
 """Two cameras, and a clip every 0.5 s."""
 _FEATURE_BYTES = _CLIPS * 1024 * 2
 _CLIPS_A_SECOND = 175
-"""V-JEPA2 ViT-L on an H100, over both cameras."""
+"""V-JEPA2 ViT-L on an H100, over both cameras, when they were decoded on the CPU."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def estimate(request: Reproduction, quick: bool) -> Estimate:
         home_bytes=hours * (_HOME_BYTES + (has_video or imports) * _FEATURE_BYTES),
         preparing_s=hours * _PREPARING_CPU_S / training.hardware.cores,
         encodes_video=encodes,
-        encoding_s=hours * _CLIPS / _CLIPS_A_SECOND if encodes and training.hardware.gpus else None,
+        encoding_s=hours * _CLIPS / _CLIPS_A_SECOND if encodes and encodes_on_gpu() else None,
         training=training,
     )
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from baton_assets.authors.adopting import Planned, plan_adoption
 from baton_assets.authors.reading import read_routes, table_files
 from baton_assets.corpus.intake import Intake, register
+from baton_assets.features.corpus import encodes_on_gpu
 from baton_assets.features.importing import Imported, import_files, imported_name
 from baton_assets.features.settings import LIGHT, PAPER_VIEW, POSE_HZ, Settings
 from baton_assets.home.folder import Home
@@ -26,7 +27,6 @@ from baton_models.schema.recipe import Recipe
 from baton_models.store.folder import VersionFolder
 from baton_models.support.errors import UsageError
 from baton_models.support.files import sha256
-from baton_models.work.workers import has_gpu
 
 ADOPTED, OWN = "benchmark_v2", "reproduced"
 """The version's name: with the authors' tables, and with Baton's own labels and splits."""
@@ -111,7 +111,7 @@ def feature_settings(request: Reproduction) -> Settings | None:
     if request.signals_only:
         return None
     kinds = ("pose", "road") if request.feature_files() else ("video", "pose", "road")
-    return Settings(kinds, ENCODER if has_gpu() else LIGHT)
+    return Settings(kinds, ENCODER if encodes_on_gpu() else LIGHT)
 
 
 def feature_variants(home: Home, version: str) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ from tqdm import tqdm
 
 from baton_assets.corpus.feature_store import wanted_decodings
 from baton_assets.features.routes import NoModel, Outcome, make_features
-from baton_assets.features.settings import Settings, default_encoder, torch_has_gpu
+from baton_assets.features.settings import Settings, default_encoder
 from baton_assets.home.folder import Home
 from baton_assets.support.pool import spread
 from baton_models.support.cluster import cluster_client
+from baton_models.support.machine import torch_has_gpu
 
 
 def extract_features(
@@ -38,6 +39,11 @@ def extract_features(
     except NoModel as error:
         return outcomes, f"no {kind} features: {error}"
     return outcomes, None
+
+
+def encodes_on_gpu() -> bool:
+    """On the cluster if one is set, and else on this machine."""
+    return bool(_workers_with_gpu()) if os.environ.get("BATON_DASK_ADDRESS") else torch_has_gpu()
 
 
 def _workers_with_gpu() -> list[str]:

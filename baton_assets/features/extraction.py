@@ -25,7 +25,7 @@ from baton_assets.video.reading import VideoError, open_video
 from baton_assets.video.sampling import Segment, sample
 from baton_models.support.files import Guard, atomic
 
-ROWS_VERSION = 1
+ROWS_VERSION = 2
 """Raised whenever the same video and weights would give other rows."""
 _MAX_DECODERS = 24
 _SPAN_S = 60

@@ -23,13 +23,13 @@ from baton_assets.features.settings import (
     default_encoder,
     encoder_name,
     pose_name,
-    torch_has_gpu,
 )
 from baton_assets.support.digests import digest
 from baton_assets.support.locks import file_lock
 from baton_models.store.feature_tables import Feature, feature_of
 from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.files import read_table, sha256
+from baton_models.support.machine import torch_has_gpu
 
 if TYPE_CHECKING:
     from baton_assets.features.road_map import RoadMap

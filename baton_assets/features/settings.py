@@ -1,6 +1,5 @@
 """What to extract, and the names that the results get. Nothing here loads a model."""
 
-import importlib.util
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,10 +46,6 @@ def encoder_name(encoder: str) -> str:
     if "/" not in short and not Path(short).is_dir():
         raise UsageError(f"unknown encoder {encoder!r}; choose from {', '.join(ENCODERS)}, or give a model's folder")
     return slug(Path(short).resolve().name)
-
-
-def torch_has_gpu() -> bool:
-    return bool(importlib.util.find_spec("torch")) and importlib.import_module("torch").cuda.is_available()
 
 
 def default_encoder(gpu: bool) -> str:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from baton_assets.recordings.column_map import ColumnMap
 from baton_models.support.errors import BatonError
 
-DECODER_VERSION = "3"
+DECODER_VERSION = "4"
 """Raised whenever the same recording would decode to other files."""
 
 CAMERA_OF_ROLE: dict[str, Literal["road", "cabin"]] = {

@@ -10,7 +10,7 @@ import loky
 from tqdm import tqdm
 
 from baton_assets.support.garbage_collector import collect_seldom
-from baton_models.support.cluster import cluster_client
+from baton_models.support.cluster import cluster_client, workers_asked_for
 from baton_models.support.errors import BatonError
 
 Job = TypeVar("Job")
@@ -29,7 +29,7 @@ _WORKER_SETTINGS = {
 
 
 def cores() -> int:
-    return int(os.environ.get("BATON_WORKERS") or 0) or loky.cpu_count()
+    return workers_asked_for() or loky.cpu_count()
 
 
 def spread(

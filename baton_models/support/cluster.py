@@ -1,12 +1,19 @@
-"""The Dask cluster that BATON_DASK_ADDRESS names."""
+"""Who does the work, as the environment says: BATON_WORKERS cores, or the Dask cluster at BATON_DASK_ADDRESS."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from baton_models.support.errors import BatonError
+from baton_models.support.errors import BatonError, UsageError
 from baton_models.support.extras import needs_extra
+
+
+def workers_asked_for() -> int:
+    """BATON_WORKERS, or 0 if it is not set."""
+    if not (text := os.environ.get("BATON_WORKERS", "").strip() or "0").isdecimal():
+        raise UsageError(f"BATON_WORKERS is a number of cores, not {text!r}")
+    return int(text)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """How much of this machine a fit may use."""
 
-import os
+import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from baton_models.support.errors import UsageError
+from baton_models.support.cluster import workers_asked_for
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,6 @@ def share() -> Share:
     return _given.get() or Share(workers_asked_for() or pl.thread_pool_size())
 
 
-def workers_asked_for() -> int:
-    """BATON_WORKERS, or 0 if it is not set."""
-    if not (text := os.environ.get("BATON_WORKERS", "").strip() or "0").isdecimal():
-        raise UsageError(f"BATON_WORKERS is a number of cores, not {text!r}")
-    return int(text)
-
-
 @contextmanager
 def limited_to(given: Share) -> Iterator[None]:
     token = _given.set(given)
@@ -40,3 +33,7 @@ def limited_to(given: Share) -> Iterator[None]:
         yield
     finally:
         _given.reset(token)
+
+
+def torch_has_gpu() -> bool:
+    return bool(importlib.util.find_spec("torch")) and importlib.import_module("torch").cuda.is_available()

@@ -1,7 +1,6 @@
 """Where tasks run: in processes on this machine or, with BATON_DASK_ADDRESS set, on the workers of a Dask cluster."""
 
 import asyncio
-import importlib.util
 import os
 import threading
 import time
@@ -15,7 +14,7 @@ import loky
 from tqdm import tqdm
 
 from baton_models.support.cluster import cluster_client
-from baton_models.support.machine import Share, share
+from baton_models.support.machine import Share, share, torch_has_gpu
 from baton_models.trees import boosting
 from baton_models.work.planning import Hardware
 
@@ -60,9 +59,7 @@ def open_crew(look_for_gpu: bool = True) -> Iterator[Crew]:
 
 def has_gpu() -> bool:
     """For trees or for networks."""
-    if boosting.has_gpu():
-        return True
-    return bool(importlib.util.find_spec("torch")) and importlib.import_module("torch").cuda.is_available()
+    return boosting.has_gpu() or torch_has_gpu()
 
 
 class Processes:
