@@ -36,7 +36,6 @@ def adopt(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-
     opened = open_home(home, create=True)
     with launcher(opened) as launch:
         planned = launch.run("adopt", request=Adopting(folder.resolve(), name, recipe))

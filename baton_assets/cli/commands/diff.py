@@ -19,7 +19,6 @@ def diff(
     form: FormatOption = "table",
     home: HomeOption = None,
 ) -> None:
-
     before, after = (VersionFolder(version_folder(name, home)) for name in (old, new))
     change, sums = difference(before, after), totals(after)
     rows: list[tuple[object, ...]] = [("total", what, count, sums[what]) for what, count in totals(before).items()]

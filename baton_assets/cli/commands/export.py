@@ -25,7 +25,6 @@ def export(
     ] = False,
     home: HomeOption = None,
 ) -> None:
-
     folder, out = version_folder(version, home), outside(out)
     owner = owning_home(folder)
     routes = write(VersionFolder(folder), Home(owner) if owner else None, out, real_names, signals)

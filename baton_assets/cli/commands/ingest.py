@@ -75,7 +75,6 @@ def ingest_paths(
     columns: Path | None = None,
 ) -> bool:
     """Whether every route that was found could be read."""
-
     sources = [] if paths else find(home.inbox, car, columns)
     for path in paths:
         if not (found := find(path, car, columns)):

@@ -12,6 +12,5 @@ app = typer.Typer()
 
 @app.command()
 def sensitivity(version: VersionOrDir, form: FormatOption = "table", home: HomeOption = None) -> None:
-
     table = action_sensitivity(VersionFolder(version_folder(version, home)))
     print_rows(table.columns, table.rows(), form)

@@ -27,7 +27,6 @@ def sql(
     form: FormatOption = "table",
     home: HomeOption = None,
 ) -> None:
-
     if form != "table" and is_select(text):
         return _export(open_home(home), text, form)
     with query(open_home(home), text) as result:
@@ -38,7 +37,6 @@ def sql(
 
 def _export(home: Home, text: str, form: Format) -> None:
     """DuckDB writes the rows into a pipe, many times faster than Python could."""
-
     reading, writing = os.pipe()
     pipe = f"/dev/fd/{writing}"
     with ThreadPoolExecutor(1) as thread, os.fdopen(writing, "wb"):

@@ -25,7 +25,6 @@ def verify(
     ] = False,
     home: HomeOption = None,
 ) -> None:
-
     if purge and not notice:
         raise UsageError("--purge needs the maintainer's withdrawal notice: give --notice FILE")
     given = Path(folder).expanduser().absolute()
