@@ -22,12 +22,22 @@ from baton_models.trees import boosting, fitting, search
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
 from tests.models.baselines.fleets import simulated_version
 
+FLEETS = {
+    # An hour of driving has fifteen times as many windows for this task, and each round grows seven trees.
+    "action": replace(PAPER.resized(20), hours=0.8, seed=106),
+    "takeover": replace(PAPER.resized(50), seed=104),
+    "handover": replace(PAPER.resized(50), seed=105),
+}
+
+
+def version_for(task: str, scratch: Path, large: bool) -> Benchmark:
+    fleet = replace(PAPER, seed=FLEETS[task].seed) if large and task != "action" else FLEETS[task]
+    return Benchmark(simulated_version(scratch / task, replace(fleet, thinned_share=1)))
+
 
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
-    for seed, task in ((104, "takeover"), (105, "handover")):
-        fleet = replace(PAPER if large else PAPER.resized(50), seed=seed, thinned_share=1)
-        bench = Benchmark(simulated_version(scratch / str(seed), fleet))
-        yield from on_the_cpu(bench, task)
+    for task in FLEETS:
+        yield from on_the_cpu(bench := version_for(task, scratch, large), task)
     yield from on_a_gpu(bench, task) if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]
 
 
