@@ -64,6 +64,8 @@ def test_the_replica_goes_through_after_a_broken_download(baton, hub, replica, t
     values = pl.read_csv(tmp_path / "out/paper.csv")
     assert values.filter(table="main", row="xgboost", metric="auprc")["value"].is_between(0, 1).all()
     assert values["published"].is_null().all() and (tmp_path / "out/figure-scores-takeover.pdf").exists()
+    by_light = dict(values.filter(table="Table 7", column="hours").select("row", "value").rows())
+    assert by_light["day"] > 0 and by_light["night"] > 0
     bench = Benchmark(baton.path / "versions/benchmark_v2")
     assert bench.features() == ["video_cabin.vjepa2-vitl-paper", "video_road.vjepa2-vitl-paper"]
     assert not files_holding(

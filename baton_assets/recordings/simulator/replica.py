@@ -57,7 +57,10 @@ def _write_route(root: Path, features: bool, job: tuple[str, Bundle]) -> tuple[s
     dataset, bundle = job
     drive, folder = simulate_drive(bundle.route), root / dataset / bundle.their_id
     recorded = _first(drive, bundle.seconds)
-    write_bundle(recorded, folder, always_metadata=True)
+    clock = ((pl.col("time_s") + drive.route.started_at.timestamp()) * 1000).round().cast(pl.Int64)
+    write_bundle(
+        replace(recorded, gps=recorded.gps.with_columns(unixTimestampMillis=clock)), folder, always_metadata=True
+    )
     if bundle.empty_video:
         (folder / "dcamera.mp4").touch()
     elif bundle.route.video:
