@@ -1,13 +1,14 @@
 """A full `xgboost` run of three seeds: its CPU time and quality beside the whole grid's, and its time on a GPU.
 
-Both references search for the first seed only, and count that search three times. The fleets are simulated, and the
-stepwise search was not tuned on them.
+On a CPU the reference is the protocol: each seed searches the whole grid for itself. On a GPU it searches for the first
+seed only, which counts three times. The fleets are simulated, and the stepwise search was not tuned on them.
 """
 
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score
@@ -16,6 +17,7 @@ from xgboost import XGBClassifier
 from baton_assets.recordings.simulator import PAPER
 from baton_models import Benchmark, Examples, Job, RunSpec
 from baton_models.baselines import xgboost
+from baton_models.spec import SEEDS
 from baton_models.support.machine import Share, limited_to, share
 from baton_models.training.registry import Fitted
 from baton_models.trees import boosting, fitting, search
@@ -24,7 +26,7 @@ from tests.models.baselines.fleets import simulated_version
 
 FLEETS = {
     # An hour of driving has fifteen times as many windows for this task, and each round grows seven trees.
-    "action": replace(PAPER.resized(20), hours=0.8, seed=106),
+    "action": replace(PAPER.resized(20), hours=0.7, seed=106),
     "takeover": replace(PAPER.resized(50), seed=104),
     "handover": replace(PAPER.resized(50), seed=105),
 }
@@ -54,11 +56,15 @@ def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
             return [f1_score(test.labels, one.argmax(axis=1), average="macro") for one in each]
         return [average_precision_score(test.labels, one) for one in each]
 
-    (seconds, stepwise), (grid_s, [first]) = run(), run((42,), search="grid")
-    whole = [first, *run((123, 7), **{name: first.chosen[name] for name in fitting.FULL.grid})[1]]
-    path = f"xgboost, {task}, {first.chosen['training_windows']:,} simulated windows"
+    def by_the_protocol(seed: int) -> tuple[float, list[Fitted]]:
+        with patch.object(fitting, "SEARCH_SEED", seed):
+            return run((seed,), search="grid")
+
+    (seconds, stepwise), grids = run(), list(map(by_the_protocol, SEEDS))
+    grid_s, whole = sum(own_s for own_s, _ in grids), [fit for _, [fit] in grids]
+    path = f"xgboost, {task}, {whole[0].chosen['training_windows']:,} simulated windows"
     reference = "the whole grid for each seed"
-    yield Figure(path, "CPU s", seconds, 3 * grid_s, reference, "5×")
+    yield Figure(path, "CPU s", seconds, grid_s, reference, "5×")
     losses = (np.mean([fit.chosen["val_loss"] for fit in fits]) for fits in (stepwise, whole))
     yield Figure(path, "val loss", *losses, reference, "within 1.5%")
     ours, theirs = scores(stepwise), scores(whole)
