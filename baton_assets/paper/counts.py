@@ -119,5 +119,5 @@ def co_occurrence(bench: Benchmark) -> list[Sheet]:
     ]
     return [
         Sheet("Table 23", "Action windows by their number of labels", sizes),
-        Sheet("Table 23", "Of the windows with one label, those that also have another", pairs),
+        Sheet("Table 23", "The share of each row's windows that also have the column's label", pairs),
     ]

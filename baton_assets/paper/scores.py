@@ -54,7 +54,7 @@ VIEWS = (
     View("Table 20", "attempts"),
     View("Table 21", "feature_sets", metrics=_COUNTED, note="Models are chosen on val, so val scores are too high."),
     View("Table 22", "actions"),
-    View("Table 23", "multilabel"),
+    View("Table 23", "multilabel", "Multi-label actions: macro AP by input set"),
     View(
         "Table 24",
         HEADLINE,
