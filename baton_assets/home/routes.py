@@ -154,7 +154,7 @@ def same_drives(home: Home, route_ids: Collection[str]) -> list[set[str]]:
     """The sets of routes that share a mark, directly or through one another, and hold one of these routes."""
     query = f"""SELECT DISTINCT own.route_id, other.route_id FROM marks AS own JOIN marks AS other USING (mark)
         WHERE own.route_id {LISTED} AND other.route_id != own.route_id"""
-    pairs, seen, new = [], set(route_ids), set(route_ids)
+    pairs, seen, new = list[tuple[str, ...]](), set(route_ids), set(route_ids)
     while new:
         pairs += map(tuple, home.ledger.rows(query, new))
         new = {other for _, other in pairs} - seen

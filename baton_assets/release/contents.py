@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import polars as pl
@@ -22,7 +22,11 @@ from baton_models.support.files import write_table, write_text
 from baton_models.tables import PARTS, SCHEMES
 
 SAMPLE_ROUTES_PER_PART = 2
-_FREE_TEXT = {"vehicle_model": facts.known_car, "software": facts.software, "device_type": facts.device_type}
+_FREE_TEXT: dict[str, Callable[[str | None], str | None]] = {
+    "vehicle_model": facts.known_car,
+    "software": facts.software,
+    "device_type": facts.device_type,
+}
 
 
 def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str], suffix: str, tier: Tier) -> None:

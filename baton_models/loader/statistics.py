@@ -93,8 +93,8 @@ def _describe(
     count: np.uint64,
     time_s: NDArray[np.float64],
     spread: tuple[float, float],
-    least: float,
-    most: float,
+    least: np.float32,
+    most: np.float32,
 ) -> tuple[float, ...]:
     """The STATISTICS of `count` values, none of them NaN."""
     first, last = np.float64(values[start]), np.float64(values[start + count - np.uint64(1)])
