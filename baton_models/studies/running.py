@@ -95,17 +95,20 @@ def plan_studies(
     folder: Path, names: Sequence[str], quick: bool, variants: tuple[str, ...] = (), own_rows: Sequence[str] = ()
 ) -> Plan:
     """What `run_studies` would train, and how long that would take."""
-    return plan_runs(folder, _in_order(_entries(Benchmark(folder), names, quick, variants, own_rows)))
+    entries = _entries(Benchmark(folder), names, quick, variants, own_rows)
+    faults = {entry.reason for own in entries.values() for entry in own if entry.failed and entry.reason}
+    return replace(plan_runs(folder, _in_order(entries)), faults=sorted(faults))
 
 
 def plan_studies_ahead(names: Sequence[str], quick: bool, hours: float, features: bool = True) -> Plan:
     """As `plan_studies`, for so many hours of driving that are in no version yet: with video and pose, or without."""
-    specs = []
+    specs, faults = [], set()
     for cell in (cell for name in names for cell in cells(find_study(name))):
-        # A model whose extra is not installed will be left out.
-        with contextlib.suppress(UsageError):
+        try:
             specs.append(cell.spec(None, quick))
-    return plan_ahead([spec for spec in specs if features or not spec.needs], hours)
+        except BatonError as error:
+            faults.add(str(error))
+    return replace(plan_ahead([spec for spec in specs if features or not spec.needs], hours), faults=sorted(faults))
 
 
 def _entries(

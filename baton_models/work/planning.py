@@ -44,6 +44,8 @@ class Plan:
     tasks: Sequence[Task]
     """In the order in which they start."""
     hardware: Hardware
+    faults: Sequence[str] = ()
+    """Why some runs can't be trained, such as a missing extra. They are not among the tasks."""
 
     @property
     def seconds(self) -> float:
@@ -65,6 +67,9 @@ class Plan:
         guess = " The GPU's speed is a guess." if any(task.on_gpu for task in self.tasks) else ""
         return f"{work}: about {duration(self.seconds)} on {self.hardware}{besides}.{guess}"
 
+    def left_out(self) -> list[str]:
+        return [f"Some runs are left out: {fault}" for fault in self.faults]
+
     def lines(self) -> list[str]:
         """Each task with the time that it would take alone, and then the summary."""
         width = max((len(task.spec.key) for task in self.tasks), default=0)
@@ -73,7 +78,7 @@ class Plan:
             + (f"{'GPU' if task.on_gpu else 'CPU'}  {duration(task.seconds(self.hardware)):>10}" if task.cost else "")
             for task in self.tasks
         ]
-        return [*(row.rstrip() for row in rows), self.summary()]
+        return [*(row.rstrip() for row in rows), self.summary(), *self.left_out()]
 
 
 def plan_fits(fits: Iterable[tuple[RunSpec, int]], count: WindowCount, hardware: Hardware) -> Plan:

@@ -118,6 +118,8 @@ def _print_plan(request: Reproduction, quick: bool, home: Path) -> None:
     for size, folder in ((found.download_bytes, found.cache), (found.home_bytes, home)):
         if folder:
             print(f"Disk: {_size(size)} in {folder}, where {_size(free_bytes(folder))} is free.")
+    for line in found.training.left_out():
+        print(line)
 
 
 def _size(count: float) -> str:

@@ -1,9 +1,11 @@
+import sys
+
 import pytest
 
 from baton_models import RunSpec
 from baton_models.model_lookup import baseline_names
 from baton_models.studies.catalogue import STUDIES
-from baton_models.studies.running import plan_studies_ahead
+from baton_models.studies.running import plan_studies, plan_studies_ahead
 from baton_models.training.registry import find_model
 from baton_models.work import progress
 from baton_models.work.costs import Cost, cost, windows_in
@@ -59,6 +61,14 @@ def test_studies_are_planned_before_there_is_a_version():
     small, large, signals = (plan_studies_ahead(list(STUDIES), True, *how) for how in ([1], [160], [160, False]))
     assert small.seconds < large.seconds > signals.seconds
     assert not any(task.spec.needs for task in signals.tasks)
+
+
+def test_a_plan_without_torch_leaves_the_networks_out_and_says_how_to_get_them(version, monkeypatch):
+    monkeypatch.delitem(sys.modules, "baton_models.baselines.gru", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    for plan in (plan_studies_ahead(["multilabel"], True, 1), plan_studies(version, ["multilabel"], True)):
+        assert plan.tasks and "gru" not in {task.spec.model for task in plan.tasks}
+        assert plan.lines()[-1].startswith("Some runs are left out: torch is missing") and "[neural]" in plan.faults[0]
 
 
 def test_progress_says_what_is_done_and_corrects_its_estimate(monkeypatch, capsys):
