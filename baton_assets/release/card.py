@@ -127,9 +127,10 @@ def _without_baton(folder: VersionFolder, info: VersionInfo, terms: Terms) -> It
     task, inputs = whole[0], info.catalogue.tasks[whole[0]].inputs[0]
     yield "## Use it without Baton"
     yield (
-        f"Each task has a table in three parts, split by `{terms.scheme}`. A row is a window: its `window_id`, "
-        "`route_id`, `end_s` and `label`, and seven statistics of each channel of the task's default input set. No "
-        f"forbidden channel is in it. Events count within {task_horizon(info.recipe):g} s, and the windows are the "
+        f"Each task has a table in three parts, split by `{terms.scheme}`; a part with no window is left out. "
+        "A row is a window: its `window_id`, `route_id`, `end_s` and `label`, and seven statistics of each channel of "
+        "the task's default input set. No forbidden channel is in it. "
+        f"Events count within {task_horizon(info.recipe):g} s, and the windows are the "
         "`sampled` ones. Score each window from its own inputs alone: their spacing in time gives the label away. "
         "Run the examples in this folder."
     )

@@ -39,5 +39,8 @@ def _in_both(a: Sequence[pl.DataFrame], b: Sequence[pl.DataFrame]) -> pl.Expr:
     if common.is_empty():
         raise BatonError("the two have no test window in common")
     if unlike := [name for name in ("label", "contributor_id") if not common[name].equals(common[f"{name}_right"])]:
-        raise BatonError(f"the two can't be paired: a window has another {unlike[0]} on each side")
+        raise BatonError(
+            f"the two can't be paired: a window has another {unlike[0]} on each side. "
+            "If they are of two versions, `baton diff` shows how those differ"
+        )
     return pl.col("window_id").is_in(common["window_id"].implode())

@@ -4,7 +4,9 @@ import pytest
 from sklearn.metrics import accuracy_score, average_precision_score, confusion_matrix, f1_score
 
 from baton_models.metrics.bootstrap import paired, summarise, weightings
+from baton_models.metrics.comparison import compare
 from baton_models.metrics.measure import measure
+from baton_models.support.errors import BatonError
 from baton_models.tables import ACTIONS, RULES
 from tests.models.literal import literal_metrics, random_scored, resampled
 
@@ -99,6 +101,12 @@ def test_too_few_contributors_give_no_interval():
     one_has_events = random_scored(8).filter((pl.col("contributor_id") == "c0") | (pl.col("label") == 0))
     row = by_name(summarise([measure(one_has_events)]))["auprc"]
     assert row["value"] > 0 and row["low"] is None and "too few" in row["reason"]
+
+
+def test_sides_whose_labels_differ_are_refused_with_the_command_that_shows_why():
+    one = pl.DataFrame({"window_id": ["w"], "contributor_id": ["c"], "part": ["test"], "label": [1]})
+    with pytest.raises(BatonError, match=r"another label on each side.*`baton diff`"):
+        compare([one], [one.with_columns(label=0)])
 
 
 def test_paired_draws_see_a_small_gain_that_separate_intervals_hide():

@@ -136,7 +136,7 @@ def test_an_erratum_names_the_other_versions_with_the_fault_and_can_patch_them(f
     assert uncorrected(frozen.home) == {}
     assert one not in VersionFolder(frozen.path / "versions/v2-patch1").routes()["route_id"]
     said = frozen("erratum", "v1", "--route", other, "--action", "Turning", "10", "20", "--reason", "a bend").out
-    assert f"v2-patch1 still holds {other}" in said
+    assert f"v2-patch1 still holds {other} with a fault that an erratum mended in another version" in said
 
 
 @pytest.mark.parametrize("name", ["2027/spring", "../v1", ""])

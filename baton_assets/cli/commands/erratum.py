@@ -39,6 +39,6 @@ def erratum(
     say_patches(opened, patches)
     for name, route_ids in uncorrected(opened).items():
         print(
-            f"{name} still holds {', '.join(route_ids)} without the correction. To patch it too, repeat the erratum "
-            f"on {name}; --all-versions patches every version at once."
+            f"{name} still holds {', '.join(route_ids)} with a fault that an erratum mended in another version. "
+            f"To patch it too, repeat that erratum on {name}, or with --all-versions."
         )
