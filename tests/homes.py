@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,3 +77,8 @@ def files_holding(folder, *texts):
         for text in texts
         if text in str(path.relative_to(folder)) or (path.is_file() and text.encode() in path.read_bytes())
     ]
+
+
+def unpack_stored(format_number, folder):
+    """The home, recordings and release that an earlier Baton wrote. tests/stored/test_formats.py describes them."""
+    shutil.unpack_archive(Path(__file__).parent / "stored" / f"format_{format_number}.tar.xz", folder)

@@ -1,19 +1,16 @@
 """The Dagster history of a home that Baton 0.2.0 made."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from baton_assets.defs.launch import open_instance
 from tests.defs.seeing import checks, shown, stale, tick
-from tests.homes import Cli
+from tests.homes import Cli, unpack_stored
 
 pytestmark = pytest.mark.slow
 
 
 def test_it_is_kept_and_the_daemon_brings_it_up_to_date(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored" / "format_1.tar.xz", tmp_path, filter="data")
+    unpack_stored(1, tmp_path)
     old = Cli(tmp_path / "home")
     old("status")
     with open_instance(old.home) as instance:

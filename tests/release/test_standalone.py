@@ -1,7 +1,6 @@
 """A release as someone uses it who has no Baton."""
 
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from baton_assets.support.verification import seal, verify
 from baton_models import Benchmark
 from baton_models.support.files import write_table
 from tests.drives import device
-from tests.homes import Cli, files_holding
+from tests.homes import Cli, files_holding, unpack_stored
 
 datasets = pytest.importorskip("datasets")
 pd = pytest.importorskip("pandas")
@@ -98,7 +97,7 @@ def test_a_recipes_channels_reach_the_baselines_and_the_release_unless_they_are_
 
 
 def test_a_version_of_format_1_is_released_in_todays_form_and_by_todays_rules(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "stored/format_1.tar.xz", tmp_path, filter="data")
+    unpack_stored(1, tmp_path)
     stored = Cli(tmp_path / "home")
     version = stored.home.versions / "v1"
     routes = pl.read_parquet(version / "routes.parquet")

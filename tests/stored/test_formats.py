@@ -10,11 +10,9 @@ expected.json holds what the Baton that wrote them read from them.
 import hashlib
 import json
 import os
-import shutil
 import sqlite3
 import stat
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,7 +20,7 @@ import pytest
 from baton_assets.home.folder import Home
 from baton_models import Benchmark, runs
 from tests.drives import device, write_fleet
-from tests.homes import Cli, contents, files_holding
+from tests.homes import Cli, contents, files_holding, unpack_stored
 
 pytestmark = pytest.mark.slow
 PEOPLE = "SELECT route_id, contributor_id FROM routes ORDER BY 1"
@@ -30,7 +28,7 @@ PEOPLE = "SELECT route_id, contributor_id FROM routes ORDER BY 1"
 
 @pytest.fixture(params=[1, 2], ids="format {}".format)
 def stored(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(f"format_{request.param}.tar.xz"), tmp_path, filter="data")
+    unpack_stored(request.param, tmp_path)
     return Cli(tmp_path / "home")
 
 

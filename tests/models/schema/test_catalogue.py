@@ -1,6 +1,5 @@
 """A channel and a task are one record each, and a version is read by its own."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 from baton_models import Benchmark
+from tests.homes import unpack_stored
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -66,7 +66,7 @@ assert "early" not in old.info.catalogue.tasks
 
 @pytest.mark.slow
 def test_a_channel_and_a_task_from_outside_reach_everything_and_spoil_no_version(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/stored/format_1.tar.xz", tmp_path, filter="data")
+    unpack_stored(1, tmp_path)
     ran = subprocess.run(
         [sys.executable, "-c", WITH_TWO_MORE_RECORDS, tmp_path], cwd=ROOT, capture_output=True, text=True
     )
