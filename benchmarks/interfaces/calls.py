@@ -102,7 +102,7 @@ def withdraw(device: str) -> None:
 def rebuild() -> None:
     from baton_assets.training.running import score_version, train_version
 
-    train_version(_home(), "v1", [])
+    train_version(_home(), "v1", None)
     score_version(_home(), "v1")
 
 

@@ -76,7 +76,9 @@ def consents(size: Size) -> None:
 
     _home().make_key(np.random.default_rng(size.seed).bytes(32))
     open_instance(_home()).dispose()
-    devices = sorted({route.driver.device for fleet in (size.fleet, size.logs) for route in plan_fleet(fleet)})
+    # A name such as driver_1 can't consent before its delivery, so such a route stays held.
+    drivers = (route.driver for fleet in (size.fleet, size.logs) for route in plan_fleet(fleet))
+    devices = sorted({driver.device for driver in drivers if not driver.numbered})
     pl.DataFrame({"device": devices, "basis": "simulated"}).write_csv("consents.csv")
 
 
