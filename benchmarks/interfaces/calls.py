@@ -29,10 +29,10 @@ def _bench() -> "Benchmark":
     return Benchmark(V1.resolve())
 
 
-def _specs() -> "list[RunSpec]":
+def _specs(asked: list[dict]) -> "list[RunSpec]":
     from baton_models import RunSpec
 
-    return [RunSpec.model_validate(run) for run in RUNS]
+    return [RunSpec.model_validate(run) for run in asked]
 
 
 def simulate(seed: int, routes: int, hours: float, drivers: int) -> None:
@@ -160,26 +160,22 @@ def load() -> str:
     return f"{sum(len(labels) for _, labels in DataLoader(bench.dataset(windows), 256, shuffle=True))} windows"
 
 
-def train() -> object:
+def train(asked: list[dict] = RUNS) -> object:
     from baton_models import runs
 
-    for spec in _specs():
+    for spec in _specs(asked):
         runs.train(V1, spec)
-    return results()
+    return results(asked)
 
 
 def folds() -> object:
+    return train(FOLDED_RUNS)
+
+
+def results(asked: list[dict] = RUNS) -> object:
     from baton_models import runs
 
-    for run in FOLDED_RUNS:
-        runs.train(V1, runs.RunSpec(**run))
-    return results()
-
-
-def results() -> object:
-    from baton_models import runs
-
-    return [runs.score(V1, spec).filter(metric="auprc").rows() for spec in _specs()]
+    return [runs.score(V1, spec).filter(metric="auprc").rows() for spec in _specs(asked)]
 
 
 def evaluate() -> object:
