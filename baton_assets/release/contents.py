@@ -57,7 +57,7 @@ def copy_version(version: VersionFolder, target: Path, route_ids: Collection[str
     blank_absent(copy)
     placed = copy.splits().filter(pl.col("scheme").eq_missing(None if suffix == SAMPLE else usable_scheme(info)))
     writer = RouteWriter(version, copy, info, features, dict(placed.select("route_id", "part").rows()))
-    list(spread(writer.write, sorted(route_ids), "tables", on="processes here"))
+    list(spread(writer.write, sorted(route_ids), "tables", on="here"))
 
 
 def _require_audited(version: VersionFolder, names: list[str], recorded: dict[str, str]) -> None:

@@ -15,7 +15,7 @@ from baton_models.support.errors import BatonError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Where = Literal["here", "threads", "processes", "processes here"]
+Where = Literal["here", "threads", "processes"]
 
 _WORTH_PROCESSES = 80
 """Processes take two seconds to start. Over this many routes, threads lose more in waiting for the interpreter."""
@@ -65,10 +65,10 @@ def result_of(future: Future[Result]) -> Result:
 
 @contextmanager
 def _executor(on: Where, jobs: int, workers: list[str] | None) -> Iterator[Executor]:
-    if "here" not in on and os.environ.get("BATON_DASK_ADDRESS"):
+    if on != "here" and os.environ.get("BATON_DASK_ADDRESS"):
         with cluster_client() as client:
             yield client.get_executor(pure=False, workers=workers)
-    elif "processes" in on and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
+    elif on == "processes" and cores() > 1 and jobs >= max(_WORTH_PROCESSES, cores()):
         # With the time-out, the workers of a command that was killed end by themselves.
         with loky.ProcessPoolExecutor(
             cores(), timeout=10, initializer=collect_seldom, env=_WORKER_SETTINGS

@@ -35,10 +35,7 @@ def without_home(*arguments):
     assert not stop.value.code
 
 
-def test_the_command_writes_copies_and_tells_dagster_no_path(corpus, public, tmp_path, monkeypatch):
-    # As a large version's are, its tables are written in processes. Those of `public` were written in threads.
-    monkeypatch.setenv("BATON_WORKERS", "2")
-    monkeypatch.setattr("baton_assets.support.pool._WORTH_PROCESSES", 1)
+def test_the_command_writes_copies_and_tells_dagster_no_path(corpus, public, tmp_path):
     out = tmp_path / "for [everyone]" / "out"
     assert "passed its scan" in corpus("release", "v1", "--tier", "public", "--out", out).out
     assert contents(out) == contents(public)
