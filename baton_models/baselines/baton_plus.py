@@ -13,7 +13,7 @@ from baton_models.training.modalities import wanted_features
 from baton_models.training.registry import Fitted, Job, Model
 from baton_models.training.shared import input_digest, one_seed, remembered
 from baton_models.trees import fitting, trends
-from baton_models.trees.boosting import Table
+from baton_models.trees.cpu_boosting import Table
 
 SHORT_SPANS_S = (0.5, 1, 2)
 USUAL_SPAN_S = 20

@@ -44,7 +44,7 @@ def _mixed(tabular: np.ndarray, video: np.ndarray, share: float) -> np.ndarray:
     return (1 - share) * tabular + share * video
 
 
-OPTIONS = {"features": VIDEO, "max_bin": fitting.MAX_BIN, "search": fitting.FULL.search}
+OPTIONS = {"features": VIDEO} | {name: fitting.OPTIONS[name] for name in ("max_bin", "search", "grower")}
 MODEL = Model(
     one_seed(fit_seeds), predict, TRANSITION_TASKS, needs=wanted_features, options=OPTIONS, fit_seeds=fit_seeds
 )

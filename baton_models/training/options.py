@@ -1,5 +1,6 @@
 """The options that several models share, and checks of the values that users give them."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,14 @@ def number(spec: RunSpec, name: str, low: float, high: float, whole: bool = Fals
     value = spec.settings.get(name)
     if value is not None and (type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high):
         raise UsageError(f"{name} is a {'whole ' * whole}number from {low:g} to {high:g}, not {value!r}")
+    return value
+
+
+def choice(spec: RunSpec, name: str, among: Collection[str]) -> str | None:
+    """The option's value, which must be one of these. None if it is not set."""
+    value = spec.settings.get(name)
+    if value not in (None, *among):
+        raise UsageError(f"{name} is one of {', '.join(among)}, not {value!r}")
     return value
 
 

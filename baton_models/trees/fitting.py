@@ -1,19 +1,21 @@
 """The protocol's XGBoost recipe on any table of features: settings chosen on val, then the mean of reseeded fits."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
 from baton_models.spec import SEEDS, RunSpec
-from baton_models.support.errors import UsageError
 from baton_models.training.examples import Examples
-from baton_models.training.options import given_numbers, number
+from baton_models.training.options import choice, given_numbers, number
 from baton_models.training.registry import Fitted, Job
 from baton_models.training.shared import input_digest
 from baton_models.trees import boosting, search
-from baton_models.trees.boosting import Fit, Grower, Parameters, Table
+from baton_models.trees.boosting import Fit, Grower
+from baton_models.trees.cpu_boosting import Parameters, Table
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Plan:
     max_trees: int
     patience: int
     refits: int
-    search: str = "stepwise"
+    search: str = "shared"
 
 
 _BOUNDS = {
@@ -48,11 +50,12 @@ QUICK_WINDOWS = 20_000
 
 MAX_BIN = 64
 """Most of a fit goes into trying splits, one a bin. The protocol leaves their number open; XGBoost's default is 256."""
-SETTINGS = dict.fromkeys(_BOUNDS)
-"""The options that fix a setting of the grid. One that is None is searched."""
+GROWERS = ("baton", "xgboost")
+SETTINGS = dict.fromkeys(_BOUNDS) | {"grower": GROWERS[0]}
+"""The options of all trees. A setting of the grid that is None is searched."""
 OPTIONS = {"max_bin": MAX_BIN, "search": FULL.search, **SETTINGS}
 SEARCH_SEED = SEEDS[0]
-"""All seeds of a run share one search."""
+"""Of a search that all seeds share."""
 
 
 def fit_seeds(jobs: Sequence[Job], features: Callable[[Examples], np.ndarray]) -> Iterator[Fitted]:
@@ -69,61 +72,94 @@ def fit_seeds(jobs: Sequence[Job], features: Callable[[Examples], np.ndarray]) -
 
 def as_asked(plan: Plan, spec: RunSpec) -> Plan:
     """The plan with the search and the fixed settings that the run's options name."""
-    name = spec.settings.get("search", plan.search)
-    if name not in list(search.SEARCHES):
-        raise UsageError(f"search is {' or '.join(search.SEARCHES)}, not {name!r}")
     fixed = {setting: (value,) for setting, value in given_numbers(spec, _BOUNDS).items()}
-    return replace(plan, grid={**plan.grid, **fixed}, search=name)
+    return replace(plan, grid={**plan.grid, **fixed}, search=choice(spec, "search", search.SEARCHES) or plan.search)
 
 
 def fit_tables(jobs: Sequence[Job], plan: Plan, fixed: Parameters, train: Table, val: Table | None) -> Iterator[Fitted]:
-    """Search once, and then grow the refits of all jobs side by side."""
-    fixed = fixed | {"device": device(jobs[0].spec)}
-    searched: list[tuple[Parameters, Fit]] = []
-    tried: list[Parameters] = []
+    """Search, and then grow side by side the refits of all jobs that share the search."""
+    fixed = fixed | {"device": (where := device(jobs[0].spec)), "grower": grower_name(jobs[0].spec, where)}
+    about = {"training_windows": len(train.labels)} | {name: fixed[name] for name in ("max_bin", "device", "grower")}
+    first, *others = search.points(plan.grid)
+    inputs = input_digest(sorted(fixed.items()), plan.max_trees, plan.patience, *train, *val) if others and val else ""
+    sharing = {job.seed: [job] for job in jobs} if plan.search == "grid" else {SEARCH_SEED: jobs}
     with (
-        tqdm(desc="trees", unit=" fits", leave=False, disable=None) as progress,
+        tqdm(desc="trees", unit=" fits", total=most_fits(plan, len(jobs)), leave=False, disable=None) as progress,
         Grower(fixed, train, val, plan.max_trees, plan.patience) as grower,
     ):
+        for search_seed, group in sharing.items():
+            trials = _Trials(grower, group[0], inputs, search_seed, progress)
+            best = search.SEARCHES[plan.search](plan.grid, trials.losses) if inputs else first
+            searched = {"search": plan.search if inputs else None, "searched": trials.tried}
+            seeds = [job.seed + 1000 * number for job in group for number in range(plan.refits)]
+            refits = grower.side_by_side(partial(trials.fit, best), seeds)
+            for _ in group:
+                fits = [next(refits) for _ in range(plan.refits)]
+                outcomes = {"trees": [fit.rounds for fit in fits], "val_loss": fits[0].val_loss}
+                files = {f"fit-{number}.ubj": boosting.to_bytes(fit) for number, fit in enumerate(fits)}
+                yield Fitted(files, best | outcomes | searched | about)
 
-        def grow(point: Parameters, seed: int) -> Fit:
-            """A fit of the search is not grown again as a refit."""
-            known = [fit for other, fit in searched if (other, SEARCH_SEED) == (point, seed)]
-            fit = known[0] if known else grower.grow(point, seed)
-            progress.update(not known)
-            return fit
 
-        def outcome(point: Parameters) -> Fitted:
-            searched.append((point, fit := grow(point, SEARCH_SEED)))
-            return Fitted({}, point | {"val_loss": fit.val_loss, "trees": fit.booster.num_boosted_rounds()})
+def most_fits(plan: Plan, seeds: int) -> int:
+    """How many a run grows if it finds no search stored."""
+    if len(search.points(plan.grid)) == 1:
+        return seeds * plan.refits
+    tried: list[Parameters] = []
 
-        def stored_outcome(point: Parameters) -> Parameters:
-            """Each point is stored, so that other seeds and runs share the search, and a stopped one resumes."""
-            return jobs[0].once(f"trees-{input_digest(inputs, point)}", lambda: outcome(point)).chosen
+    def count(points: list[Parameters]) -> list[float]:
+        tried.extend(points)
+        return [1.0] * len(points)
 
-        def losses(points: list[Parameters]) -> list[float]:
-            tried.extend(new := list(grower.side_by_side(stored_outcome, points)))
-            return [one["val_loss"] for one in new]
+    search.SEARCHES[plan.search](plan.grid, count)
+    return seeds * plan.refits + len(tried) * (seeds if plan.search == "grid" else 1)
 
-        best, *others = search.points(plan.grid)
-        if others and val:
-            inputs = input_digest(sorted(fixed.items()), plan.max_trees, plan.patience, *train, *val)
-            best = search.SEARCHES[plan.search](plan.grid, losses)
-        about = {"search": plan.search if tried else None, "searched": tried, "training_windows": len(train.labels)}
-        about |= {name: fixed[name] for name in ("max_bin", "device")}
-        seeds = [job.seed + 1000 * number for job in jobs for number in range(plan.refits)]
-        progress.total = progress.n + len(seeds) - (SEARCH_SEED in seeds and best in [point for point, _ in searched])
-        refits = grower.side_by_side(lambda seed: grow(best, seed), seeds)
-        for _ in jobs:
-            fits = [next(refits) for _ in range(plan.refits)]
-            outcomes = {"trees": [fit.booster.num_boosted_rounds() for fit in fits], "val_loss": fits[0].val_loss}
-            files = {f"fit-{number}.ubj": boosting.to_bytes(fit) for number, fit in enumerate(fits)}
-            yield Fitted(files, best | outcomes | about)
+
+@dataclass
+class _Trials:
+    """The fits of one search. Each outcome is stored, so that other runs share the search and a stopped one resumes."""
+
+    grower: Grower
+    job: Job
+    inputs: str
+    seed: int
+    progress: tqdm
+    tried: list[Parameters] = field(default_factory=list)
+    leader: tuple[Parameters, Fit] | None = None
+    """The best so far is kept, since it may serve as a refit."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def losses(self, points: list[Parameters]) -> list[float]:
+        self.tried.extend(outcomes := list(self.grower.side_by_side(self._outcome, points)))
+        return [outcome["val_loss"] for outcome in outcomes]
+
+    def fit(self, point: Parameters, seed: int) -> Fit:
+        leader = self.leader
+        fit = leader[1] if leader and (leader[0], self.seed) == (point, seed) else self.grower.grow(point, seed)
+        self.progress.update()
+        return fit
+
+    def _outcome(self, point: Parameters) -> Parameters:
+        def compute() -> Fitted:
+            fit = self.grower.grow(point, self.seed)
+            with self.lock:
+                if not self.leader or (fit.val_loss or 0) < (self.leader[1].val_loss or 0):
+                    self.leader = point, fit
+            return Fitted({}, point | {"val_loss": fit.val_loss, "trees": fit.rounds})
+
+        outcome = self.job.once(f"trees-{input_digest(self.inputs, point, self.seed)}", compute).chosen
+        self.progress.update()
+        return outcome
 
 
 def device(spec: RunSpec) -> str:
     """A quick fit would end before a GPU had started."""
     return "cpu" if spec.quick else boosting.device()
+
+
+def grower_name(spec: RunSpec, device: str) -> str:
+    """Baton's own is for a CPU, and a quick fit would end before it had been compiled or loaded."""
+    asked = choice(spec, "grower", GROWERS) or GROWERS[0]
+    return "xgboost" if spec.quick or device != "cpu" else asked
 
 
 def predict(fitted: Fitted, features: np.ndarray) -> np.ndarray:

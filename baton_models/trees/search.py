@@ -38,4 +38,5 @@ def stepwise(grid: Grid, losses: Losses) -> Point:
     return here
 
 
-SEARCHES = {"stepwise": stepwise, "grid": exhaustive}
+SEARCHES = {"shared": exhaustive, "grid": exhaustive, "stepwise": stepwise}
+"""With `grid` each seed searches for itself, as the protocol says. The others are made once for all seeds."""

@@ -12,7 +12,8 @@ from baton_models.training.examples import Examples
 from baton_models.training.registry import Fitted, Job
 from baton_models.training.shared import input_digest
 from baton_models.trees import boosting, fitting, search, trends
-from baton_models.trees.boosting import Grower, Table
+from baton_models.trees.boosting import Grower
+from baton_models.trees.cpu_boosting import Table
 
 FOLDS = 5
 

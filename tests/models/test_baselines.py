@@ -105,7 +105,7 @@ def test_xgboost_chooses_and_scores_as_a_loop_over_classifiers(version, bench, m
         sampling="continuous",
         streams=["driver_state"],
         seeds=[42],
-        options={"search": "grid"},
+        options={"search": "grid", "grower": "xgboost"},
     )
     train(version, spec)
     training, val, test = (

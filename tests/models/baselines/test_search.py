@@ -1,6 +1,7 @@
 """How the trees' settings are chosen, and what is shared between seeds and runs."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 
 from baton_models import RunSpec, runs
 from baton_models.support.errors import UsageError
+from baton_models.support.machine import Share, limited_to
 from baton_models.trees import boosting, fitting, search
+from baton_models.trees.cpu_boosting import Table
 
 GRID = fitting.FULL.grid
 
@@ -59,12 +62,43 @@ def trained(version, **choices):
 def test_seeds_and_runs_share_one_search_which_is_recorded(version, grown):
     together = trained(version)
     tried = together[7].chosen["searched"]
-    assert together[7].chosen["search"] == "stepwise" and together[42].chosen["searched"] == tried
-    assert sorted(grown) == sorted([42] * len(tried) + [1042, 123, 1123, 7, 1007])
+    assert (together[7].chosen["search"], together[7].chosen["grower"]) == ("shared", "baton")
+    assert together[42].chosen["searched"] == tried
+    assert sorted(grown) == sorted([42] * 36 + [1042, 123, 1123, 7, 1007])
     assert together[7].files != together[123].files
     grown.clear()
     assert trained(version, seeds=[7])[7] == together[7] and sorted(grown) == [7, 1007]
     assert trained(version, seeds=[42])[42] == together[42]
+
+
+@pytest.mark.parametrize(("how", "searches"), [("grid", [1] * 36 + [2] * 36), ("stepwise", [42] * 11 + [1, 2])])
+def test_the_other_searches_grow_what_was_foreseen(version, grown, how, searches):
+    assert trained(version, seeds=[1, 2], options={"search": how})[2].chosen["search"] == how
+    assert sorted(grown) == sorted([*searches, 1001, 1002])
+    assert 0 <= fitting.most_fits(replace(fitting.FULL, search=how), 2) - len(grown) <= 2
+
+
+def test_the_trees_are_the_same_with_any_number_of_cores(version, grown):
+    def on(cores):
+        with limited_to(Share(cores, gpu=False)):
+            fits = trained(version, seeds=[42], options={"learning_rate": 0.3})
+        shutil.rmtree(version / "runs")
+        return fits
+
+    assert on(1) == on(3)
+
+
+@pytest.mark.parametrize(
+    ("choices", "device", "expected"),
+    [
+        ({}, "cpu", "baton"),
+        ({}, "cuda", "xgboost"),
+        ({"quick": True}, "cpu", "xgboost"),
+        ({"options": {"grower": "xgboost"}}, "cpu", "xgboost"),
+    ],
+)
+def test_who_grows_the_trees(choices, device, expected):
+    assert fitting.grower_name(RunSpec(model="xgboost", task="takeover", **choices), device) == expected
 
 
 def test_an_option_fixes_a_setting_and_the_rest_are_searched(version, grown):
@@ -79,7 +113,7 @@ def test_an_option_fixes_a_setting_and_the_rest_are_searched(version, grown):
 
 
 @pytest.mark.parametrize(
-    "options", [{"search": "all"}, {"max_depth": 2.5}, {"learning_rate": "fast"}, {"context_s": 0}]
+    "options", [{"search": "all"}, {"grower": "fast"}, {"max_depth": 2.5}, {"learning_rate": "fast"}, {"context_s": 0}]
 )
 def test_a_wrong_option_is_named(version, options):
     with pytest.raises(UsageError, match=f"^{next(iter(options))} is "):
@@ -88,7 +122,7 @@ def test_a_wrong_option_is_named(version, options):
 
 def test_trees_from_any_device_predict_on_the_cpu():
     features = np.random.default_rng(0).normal(size=(200, 3))
-    table, fixed = boosting.Table(features, features[:, 0] > 0), {"objective": "binary:logistic", "max_bin": 16}
+    table, fixed = Table(features, features[:, 0] > 0), {"objective": "binary:logistic", "max_bin": 16}
     with boosting.Grower(fixed | {"device": boosting.device()}, table, table, 10, 10) as grower:
         content = boosting.to_bytes(grower.grow({}, 0))
     assert b"cuda" not in content
@@ -97,7 +131,7 @@ def test_trees_from_any_device_predict_on_the_cpu():
 
 def test_the_tables_that_each_thread_of_a_gpu_gets_grow_the_same_trees():
     features = np.random.default_rng(0).normal(size=(400, 3))
-    train, val = (boosting.Table(part, part[:, 0] > part[:, 1]) for part in np.split(features, 2))
+    train, val = (Table(part, part[:, 0] > part[:, 1]) for part in np.split(features, 2))
     with boosting.Grower({"objective": "binary:logistic", "max_bin": 16, "device": "cpu"}, train, val, 9, 3) as grower:
         shared, grower.on_gpu = grower.grow({}, 0), True
         for fit in grower.side_by_side(lambda _: grower.grow({}, 0), range(3)):
