@@ -18,6 +18,8 @@ from baton_models.spec import SEEDS
 from baton_models.support.machine import Share, limited_to, share
 from baton_models.training.registry import Fitted
 from baton_models.trees import boosting, fitting, search
+from baton_models.trees.boosting import Grower
+from baton_models.trees.cpu_boosting import Table
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
 from tests.models.baselines.fleets import simulated_version
 from tests.models.literal import looped_search
@@ -39,6 +41,7 @@ def version_for(task: str, scratch: Path, large: bool) -> Benchmark:
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
     for task in FLEETS:
         yield from on_the_cpu(bench := version_for(task, scratch, large), task)
+    yield action_rounds(bench)
     yield from on_a_gpu(bench, task) if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]
 
 
@@ -69,6 +72,21 @@ def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
     ours, theirs = (list(map(test_score, each)) for each in (fits, protocol))
     spread = f"within the seeds' {min(theirs):.4f} to {max(theirs):.4f}"
     yield Figure(path, "test score", np.mean(ours), np.mean(theirs), reference, spread, lower_is_better=False)
+
+
+def action_rounds(bench: Benchmark, rounds: int = 10) -> Figure:
+    """At the paper's size the protocol takes days for this task, so only the first rounds at each depth are timed."""
+    job = _jobs(bench, RunSpec(model="xgboost", task="action"))[0]
+    train = Table(job.train.statistics, job.train.labels, job.train.class_weights()[job.train.labels])
+    fixed = fitting.objective(job.train) | {"max_bin": fitting.MAX_BIN, "device": "cpu"}
+    points = search.points({**fitting.FULL.grid, "min_child_weight": [5], "learning_rate": [0.05]})
+
+    def seconds(name: str) -> float:
+        with Grower(fixed | {"grower": name}, train, Table(job.val.statistics, job.val.labels), rounds, rounds) as own:
+            return cpu_seconds(lambda: [own.grow(point, job.seed) for point in points]) / rounds / len(points)
+
+    path = f"a round of trees, action, {len(job.train):,} simulated windows"
+    return Figure(path, "CPU s", seconds("baton"), seconds("xgboost"), "XGBoost")
 
 
 def on_a_gpu(bench: Benchmark, task: str) -> Iterator[Figure]:

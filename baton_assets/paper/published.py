@@ -113,7 +113,7 @@ _REASONS = {
     "Windows": "They keep windows that span a gap or reach past the end of a bundle. Baton leaves those out.",
     "Routes": "They list one drive twice, and Baton keeps the longer bundle. The census shows what else is missing.",
     "Cars": "They count some cars under two names, and Unknown as one more. Baton joins the names.",
-    "Trees": "Theirs run on a GPU, and the protocol searches a whole grid. Baton searches one setting at a time.",
+    "Trees": "Theirs run on a GPU, and the protocol searches the grid for each seed. Baton searches it once for all.",
     "Networks": "Baton's are built from the paper's descriptions, and are not their code.",
     "Video": "They read V-JEPA2 features. Each table names the encoder that Baton's rows read.",
     "Pose": "They use YOLO. Baton's default is BlazePose, and its 96 pose channels are its own.",
