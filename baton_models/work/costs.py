@@ -7,14 +7,16 @@ is the number of epochs after which a network stops.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from statistics import mean
 
+from baton_models.baselines import baton_plus
 from baton_models.baselines.baton_wm import blocks
 from baton_models.loader.benchmark import Benchmark
 from baton_models.spec import RunSpec
 from baton_models.store.feature_tables import VIDEO_KINDS, kind
 from baton_models.tables import STATISTICS
 from baton_models.training import options
-from baton_models.trees import fitting, search
+from baton_models.trees import fitting, teachers
 
 WindowCount = Callable[[str, float, str], float]
 """How many training windows a task has, at a horizon and with a sampling."""
@@ -62,7 +64,8 @@ _HELD_OUT = 0.5
 _WINDOW_S = 3.5e-5
 """To measure one of those, or to read its signals or one feature."""
 _COLUMNS = {"pose": 384, "latent_wm": 152, "video": 192, "trend": 96}
-_SEARCHED_POINTS = 11
+_TREE_S = {"baton": (4e-6, 2e-9, 1.8e-9), "xgboost": (1.5e-5, 3.4e-9, 2e-9)}
+"""For each column that a grower sums in a tree: the seconds to try its splits, and to add a window or an action's."""
 _PAPER_HOURS = 162.1
 _PAPER_WINDOWS = {"handover": 75_000, "takeover": 88_000, "anticipation": 84_000, "action": 795_000}
 _PAPER_CONTINUOUS = 400_000
@@ -98,16 +101,19 @@ def cost(spec: RunSpec, seeds: int, count: WindowCount) -> Cost:
             1e-7 * min(windows, 20_000 if spec.quick else windows) * columns * _outputs(spec) * (1 if spec.quick else 5)
         )
         total += Cost(seconds, seconds)
+    plan = fitting.QUICK if spec.quick else fitting.FULL
     if name in ("xgboost", "late_fusion"):
-        total += _trees(spec, seeds, windows, columns)
+        total += _trees(spec, plan, seeds, windows, columns)
     if name in ("baton_wm", "latent_wm"):
         read = blocks(spec) if name == "baton_wm" else ("latent_wm",)
-        total += _trees(spec, seeds, windows, sum(_COLUMNS.get(block, columns) for block in read))
+        total += _trees(spec, plan, seeds, windows, sum(_COLUMNS.get(block, columns) for block in read))
     if name == "baton_plus":
         columns = round(2.8 * columns) + _COLUMNS["trend"] * len(features)
-        total += _trees(spec, seeds, windows + all_windows / 4, columns * 0.6, points=1)
+        plan = baton_plus.QUICK if spec.quick else baton_plus.FULL
+        total += _trees(spec, plan, seeds, windows + all_windows / 4, columns * 0.6)
     if name.startswith("lcat_"):
-        total += _trees(spec, 1, windows * 0.4, columns + _COLUMNS["trend"] * len(features), points=1)
+        plan, columns = plan if spec.quick else fitting.SINGLE, columns + _COLUMNS["trend"] * len(features)
+        total += _trees(spec, plan, teachers.FOLDS, windows * 0.8, columns, "xgboost")
     if network := {"late_fusion": "transformer"}.get(name, "lcat" if name.startswith("lcat") else name):
         total += _network(spec, network, seeds, windows, held_out, len(features)) if network in _NETWORKS else Cost()
     return total
@@ -127,18 +133,16 @@ def _outputs(spec: RunSpec) -> int:
     return 7 if spec.task == "action" else 1
 
 
-def _trees(spec: RunSpec, seeds: int, windows: float, columns: float, points: int | None = None) -> Cost:
-    plan = fitting.as_asked(fitting.QUICK if spec.quick else fitting.FULL, spec)
-    grid = len(search.points(plan.grid))
-    fits = seeds * plan.refits - 1 + (points or (grid if plan.search == "grid" else min(grid, _SEARCHED_POINTS)))
+def _trees(spec: RunSpec, plan: fitting.Plan, seeds: int, windows: float, columns: float, grower: str = "") -> Cost:
+    plan, grower = fitting.as_asked(plan, spec), grower or fitting.grower_name(spec, "cpu")
+    fits = fitting.most_fits(plan, seeds)
     if spec.quick:
         windows = min(windows, fitting.QUICK_WINDOWS / _outputs(spec))
     trees = fits * _outputs(spec) * min(plan.max_trees, plan.patience + 3 * windows**0.5)
-    return Cost(
-        trees * columns * (3e-5 + (1.1e-9 if spec.task == "action" else 1.9e-9) * windows),
-        trees * (1e-3 + 4e-12 * windows * columns),
-        fits / 3 + 1,
-    )
+    summed = columns * (mean(plan.grid["colsample_bytree"]) if grower == "baton" else 1)
+    splits_s, window_s, action_s = _TREE_S[grower]
+    column_s = splits_s + (action_s if spec.task == "action" else window_s) * windows
+    return Cost(trees * summed * column_s, trees * (1e-3 + 4e-12 * windows * columns), fits / 3 + 1)
 
 
 def _network(spec: RunSpec, name: str, seeds: int, windows: float, held_out: float, features: int) -> Cost:

@@ -35,7 +35,8 @@ def test_every_baseline_that_learns_costs_more_than_the_prior():
 def test_the_estimate_follows_the_work_and_the_hardware():
     grid, quick = (RunSpec(**TREES.model_dump() | one) for one in ({"options": {"search": "grid"}}, {"quick": True}))
     seconds = [planned(Hardware(2, 0), spec).seconds for spec in (quick, TREES, grid)]
-    assert 20 * seconds[0] < seconds[1] == pytest.approx(seconds[2] * (11 + 14) / (36 + 14), rel=0.02)
+    assert 20 * seconds[0] < seconds[1] == pytest.approx(seconds[2] * (36 + 15) / (3 * 36 + 15), rel=0.02)
+    assert planned(Hardware(2, 0), TREES.with_options({"grower": "xgboost"})).seconds > 1.5 * seconds[1]
     assert planned(Hardware(4, 0), TREES).seconds == pytest.approx(seconds[1] / 2)
 
 
