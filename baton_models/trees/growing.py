@@ -168,7 +168,7 @@ def _try_splits(nodes: np.ndarray, columns: np.ndarray, sums: np.ndarray, units:
                     for lane in range(LANES):
                         with_missing[LANES * step + lane] = lefts[LANES * step + lane] + missing[lane]
                 lefts = with_missing
-            best = max(node["gain"], np.float32(LEAST_GAIN))
+            best: np.float32 = max(node["gain"], np.float32(LEAST_GAIN))
             for lane in range(LANES if _any_gain_over(best, lefts, node["packed"], units, least, gains) else 0):
                 for step in range(steps) if missing_right else range(steps - 1, -1, -1):
                     if gains[LANES * step + lane] > best:
@@ -179,7 +179,7 @@ def _try_splits(nodes: np.ndarray, columns: np.ndarray, sums: np.ndarray, units:
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _any_gain_over(
-    best: float, lefts: np.ndarray, packed: int, units: Units, least: np.int32, gains: np.ndarray
+    best: np.float32, lefts: np.ndarray, packed: int, units: Units, least: np.int32, gains: np.ndarray
 ) -> bool:
     """Fills `gains`, with 0 where a child would weigh less than `least`. With no branch, the loop is vectorised."""
     gradient, hessian, halves, found = np.int32(packed >> 32), np.int32(packed), lefts.view(np.int32), False
@@ -189,7 +189,7 @@ def _any_gain_over(
         right, right_hessian = np.int32(gradient - left), np.int32(hessian - left_hessian)
         gain = _worth(left, left_hessian, units) + _worth(right, right_hessian, units) - unsplit
         gains[i] = gain = gain if (left_hessian >= least) & (right_hessian >= least) else np.float32(0)
-        found |= gain > best
+        found |= bool(gain > best)
     return found
 
 
