@@ -82,7 +82,7 @@ def action_rounds(bench: Benchmark, rounds: int = 10) -> Figure:
     points = search.points({**fitting.FULL.grid, "min_child_weight": [5], "learning_rate": [0.05]})
 
     def seconds(name: str) -> float:
-        with Grower(fixed | {"grower": name}, train, Table(job.val.statistics, job.val.labels), rounds, rounds) as own:
+        with Grower(fixed, train, Table(job.val.statistics, job.val.labels), rounds, rounds, name) as own:
             return cpu_seconds(lambda: [own.grow(point, job.seed) for point in points]) / rounds / len(points)
 
     path = f"a round of trees, action, {len(job.train):,} simulated windows"

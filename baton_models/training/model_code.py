@@ -14,7 +14,7 @@ from typing import Any
 
 from baton_models.model_lookup import Declaration, baseline_names, find_declaration, model_module
 
-BASELINE_VERSIONS: dict[str, int] = dict.fromkeys(("xgboost", "baton_wm", "latent_wm", "late_fusion", "baton_plus"), 2)
+BASELINE_VERSIONS: dict[str, int] = dict.fromkeys(("xgboost", "baton_wm", "latent_wm", "late_fusion", "baton_plus"), 3)
 """1 unless listed. Raise a baseline's version with any change that alters what it fits or predicts."""
 
 Code = dict[str, Any]

@@ -52,14 +52,16 @@ class Grower:
     """Fits on one table, which is binned once for all of them. Use it in a `with` block.
 
     Each fit has one thread. That scales better than sharing out a tree, and gives the same trees with any number of
-    cores. `fixed` holds the parameters that all fits have in common: `max_bin`, `device` and `grower` among them.
+    cores. `fixed` holds the parameters that all fits have in common: `max_bin` and `device` among them.
     """
 
-    def __init__(self, fixed: Parameters, train: Table, val: Table | None, max_trees: int, patience: int) -> None:
+    def __init__(
+        self, fixed: Parameters, train: Table, val: Table | None, max_trees: int, patience: int, name: str = "xgboost"
+    ) -> None:
         self.fixed, self.max_trees, self.patience = fixed | {"nthread": 1}, max_trees, patience
         self.on_gpu, self.train, self.val, self.own = fixed["device"] != "cpu", train, val, threading.local()
         self.tables = None
-        if self.fixed.pop("grower", "xgboost") == "baton":
+        if name == "baton":
             self.tables = BinnedTables(self.fixed, self._binned(train), train, val)
         else:
             self.binned = self._binned(train)

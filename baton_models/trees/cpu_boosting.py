@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xgboost as xgb
-from scipy.special import softmax
 
-from baton_models.trees import growing
+from baton_models.trees import drawing, growing
 
 Parameters = dict[str, Any]
 Round = list[np.ndarray]
@@ -49,22 +48,20 @@ class BinnedTables:
             self.bins[column] = np.where(np.isnan(values), growing.MISSING, places)
         training = self.bins[:, : self.training_rows]
         training.clip(max=self.width - 1, out=training)
+        self.most_rows = drawing.most_rows(self.training_rows, len(self.start))
+        self.by_row = training.T.copy() if self.most_rows < self.training_rows else None
 
     def rounds(self, point: Parameters, seed: int) -> Iterator[tuple[Round, float | None]]:
         """Without end, each with the val loss after it."""
-        rng, count, rows = np.random.default_rng(seed), len(self.bins), self.training_rows
-        share, limits = max(1, int(point["colsample_bytree"] * count)), (point["max_depth"], point["min_child_weight"])
+        rng, rows = np.random.default_rng(seed), self.training_rows
         margins = np.repeat(self.start, self.bins.shape[1], axis=1)
+        chances = self._chances(margins, np.empty_like(margins))
         while True:
-            chances, trees = self._chances(margins[:, :rows]), []
-            for own, truth, weights, margin in zip(chances, self.truth, self.weights, margins, strict=True):
-                # XGBoost doubles the hessians of classes that exclude each other.
-                slopes = np.stack([own - truth[:rows], own * (1 - own) * (1 + self.exclusive)]) * weights
-                columns = np.sort(rng.permutation(count)[:share])
-                nodes, leaves = growing.grow(self.bins, self.width, columns, slopes, *limits)
-                margin += (_weights(nodes) * point["learning_rate"]).take(leaves)
-                trees.append(nodes)
-            yield trees, self._val_loss(margins[:, rows:]) if rows < margins.shape[1] else None
+            trees = [self._tree(output, own[:rows], point, rng) for output, own in enumerate(chances)]
+            for nodes, margin in zip(trees, margins, strict=True):
+                growing.add_leaves(self.bins, nodes, _weights(nodes) * point["learning_rate"], margin)
+            self._chances(margins, chances)
+            yield trees, self._val_loss(chances[:, rows:]) if rows < margins.shape[1] else None
 
     def booster(self, rounds: Sequence[Round], learning_rate: float) -> xgb.Booster:
         stored, trees = json.loads(self.blank), list(itertools.chain(*rounds))
@@ -81,11 +78,35 @@ class BinnedTables:
         ]
         return xgb.Booster({"nthread": 1}, model_file=bytearray(json.dumps(stored).encode()))
 
-    def _chances(self, margins: np.ndarray) -> np.ndarray:
-        return softmax(margins, axis=0) if self.exclusive else 1 / (1 + np.exp(-margins.clip(-80)))
+    def _tree(self, output: int, chances: np.ndarray, point: Parameters, rng: np.random.Generator) -> np.ndarray:
+        count, limits = len(self.bins), (point["max_depth"], point["min_child_weight"])
+        columns = np.sort(rng.permutation(count)[: max(1, int(point["colsample_bytree"] * count))])
+        weights = self.weights[output]
+        gradients = (chances - self.truth[output, : len(chances)]) * weights
+        if self.by_row is None:
+            slopes = np.stack([gradients, self._hessians(chances) * weights])
+            return growing.grow(self.bins, self.width, columns, slopes, *limits)
+        rows, drawn_with = drawing.draw(gradients, self.most_rows, rng)
+        slopes = np.stack([gradients[rows], self._hessians(chances[rows]) * weights[rows]]) / drawn_with
+        bins = drawing.picked(self.by_row, rows, columns)
+        nodes = growing.grow(bins, self.width, np.arange(len(columns)), slopes, *limits)
+        nodes["column"] = columns[nodes["column"]]
+        return nodes
 
-    def _val_loss(self, margins: np.ndarray) -> float:
-        chances, truth = self._chances(margins), self.truth[:, self.training_rows :]
+    def _hessians(self, chances: np.ndarray) -> np.ndarray:
+        """XGBoost doubles those of classes that exclude each other."""
+        return chances * (1 - chances) * (1 + self.exclusive)
+
+    def _chances(self, margins: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """In place, since a large table's arrays take longer to allocate than to fill."""
+        if self.exclusive:
+            np.exp(np.subtract(margins, margins.max(axis=0), out), out)
+            return np.divide(out, out.sum(axis=0), out)
+        np.exp(np.negative(margins.clip(-80, out=out), out), out)
+        return np.reciprocal(np.add(out, 1, out), out)
+
+    def _val_loss(self, chances: np.ndarray) -> float:
+        truth = self.truth[:, self.training_rows :]
         of_truth = (chances * truth).sum(axis=0) if self.exclusive else np.where(truth, chances, 1 - chances)
         return -float(np.log(of_truth.clip(_LEAST_PROBABILITY)).mean(dtype=float))
 

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from baton_models.spec import SEEDS, RunSpec
 from baton_models.training.examples import Examples
+from baton_models.training.model_code import baseline_version
 from baton_models.training.options import choice, given_numbers, number
 from baton_models.training.registry import Fitted, Job
 from baton_models.training.shared import input_digest
@@ -65,9 +66,12 @@ def fit_seeds(jobs: Sequence[Job], features: Callable[[Examples], np.ndarray]) -
         train, val = (examples.at_most(QUICK_WINDOWS // examples.outputs) for examples in (train, val))
     max_bin = number(spec, "max_bin", 2, 4096, whole=True) or MAX_BIN
     plan = as_asked(QUICK if spec.quick else FULL if val.varied else UNTUNED, spec)
+    return fit_tables(jobs, plan, objective(train) | {"max_bin": max_bin}, *tables(train, val, features))
+
+
+def tables(train: Examples, val: Examples, features: Callable[[Examples], np.ndarray]) -> tuple[Table, Table | None]:
     weights = train.class_weights()[train.labels] if train.form == "action" else None
-    tables = Table(features(train), train.labels, weights), Table(features(val), val.labels) if val.varied else None
-    return fit_tables(jobs, plan, objective(train) | {"max_bin": max_bin}, *tables)
+    return Table(features(train), train.labels, weights), Table(features(val), val.labels) if val.varied else None
 
 
 def as_asked(plan: Plan, spec: RunSpec) -> Plan:
@@ -78,14 +82,17 @@ def as_asked(plan: Plan, spec: RunSpec) -> Plan:
 
 def fit_tables(jobs: Sequence[Job], plan: Plan, fixed: Parameters, train: Table, val: Table | None) -> Iterator[Fitted]:
     """Search, and then grow side by side the refits of all jobs that share the search."""
-    fixed = fixed | {"device": (where := device(jobs[0].spec)), "grower": grower_name(jobs[0].spec, where)}
-    about = {"training_windows": len(train.labels)} | {name: fixed[name] for name in ("max_bin", "device", "grower")}
+    fixed = fixed | {"device": (where := device(jobs[0].spec))}
+    name = grower_name(jobs[0].spec, where)
+    about = {"training_windows": len(train.labels), "max_bin": fixed["max_bin"], "device": where, "grower": name}
     first, *others = search.points(plan.grid)
-    inputs = input_digest(sorted(fixed.items()), plan.max_trees, plan.patience, *train, *val) if others and val else ""
+    # With the recipe's version among the inputs, no search that older code has stored is taken for this code's.
+    recipe = baseline_version("xgboost"), name, sorted(fixed.items()), plan.max_trees, plan.patience
+    inputs = input_digest(*recipe, *train, *val) if others and val else ""
     sharing = {job.seed: [job] for job in jobs} if plan.search == "grid" else {SEARCH_SEED: jobs}
     with (
         tqdm(desc="trees", unit=" fits", total=most_fits(plan, len(jobs)), leave=False, disable=None) as progress,
-        Grower(fixed, train, val, plan.max_trees, plan.patience) as grower,
+        Grower(fixed, train, val, plan.max_trees, plan.patience, name) as grower,
     ):
         for search_seed, group in sharing.items():
             trials = _Trials(grower, group[0], inputs, search_seed, progress)

@@ -14,10 +14,12 @@ MISSING = 0
 """The bin of a missing value. The other bins follow in the order of their values."""
 LANES = 4
 """Columns are summed in groups of so many. A node's *sums* hold bin 0 of each, then bin 1 of each, and so on."""
+BLOCK = 512
+"""So many rows are led down a tree together."""
 
 NODE = np.dtype(
     [
-        ("left", "u4"),  # The right child is the next node. A leaf names itself, and sends every row left.
+        ("left", "u4"),  # The right child is the next node. A leaf has 0.
         ("column", "u4"),
         ("last_left_bin", "u2"),
         ("missing_right", "?"),
@@ -36,16 +38,29 @@ Units = tuple[np.float32, np.float32]
 
 def grow(
     bins: np.ndarray, width: int, columns: np.ndarray, slopes: np.ndarray, max_depth: int, min_child_weight: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tree's nodes, level by level, and the leaf of each row.
+) -> np.ndarray:
+    """The tree's nodes, level by level.
 
-    `bins` is (columns, rows), and its training rows have `width` different bins. They come first: `slopes` holds their
-    gradients and their hessians. Any further rows are only led to their leaves.
+    `bins` is (columns, rows), with `width` different bins. `slopes` holds the gradients and the hessians of its first
+    rows, and any further rows are ignored.
     """
     units = tuple(np.abs(slopes).sum(axis=1).clip(1e-20) / np.float32(2**30))
     least = np.int32(min(max(np.ceil(min_child_weight / float(units[1])), 1), 2**31 - 1))
     groups = np.resize(columns, (-(-len(columns) // LANES), LANES))  # A column that fills up the last one never wins.
     return _grow(bins, width, groups, _packed(slopes, units), units, max_depth, least)
+
+
+def add_leaves(bins: np.ndarray, nodes: np.ndarray, values: np.ndarray, margins: np.ndarray) -> None:
+    """Add to each row's margin the value of the node in which it ends."""
+    places = np.zeros(bins.shape[1], np.min_scalar_type(len(nodes)))
+    _descend(bins, nodes, 0, 1, places)
+    _add_values(values, places, margins)
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_values(values: np.ndarray, places: np.ndarray, margins: np.ndarray) -> None:
+    for row in range(len(places)):
+        margins[row] += values[places[row]]
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -60,9 +75,9 @@ def _packed(slopes: np.ndarray, units: Units) -> np.ndarray:
 @numba.njit(cache=True, nogil=True)
 def _grow(
     bins: np.ndarray, width: int, groups: np.ndarray, packed: np.ndarray, units: Units, max_depth: int, least: np.int32
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """A group's sums are tried as soon as they are made, while they are in the cache."""
-    nodes, places = np.zeros(2 * min(2**max_depth, len(packed)), NODE), np.zeros(bins.shape[1], np.uint32)
+    nodes, places = np.zeros(2 * min(2**max_depth, len(packed) + 1), NODE), np.zeros(len(packed), np.uint32)
     _make_leaf(nodes, 0, packed.sum(), units)
     first, end, sums = 0, 1, np.zeros((len(groups), 1, width * LANES), np.int64)
     for group, columns in enumerate(groups):
@@ -76,10 +91,10 @@ def _grow(
             node["left"] = end + 2 * pair
             _make_leaf(nodes, end + 2 * pair, node["packed_left"], units)
             _make_leaf(nodes, end + 2 * pair + 1, node["packed"] - node["packed_left"], units)
-        first, end = end, end + 2 * len(parents)
-        _descend(bins, nodes, places)
+        before, first, end = first, end, end + 2 * len(parents)
         if depth == max_depth or first == end:
             break
+        _descend(bins, nodes[:end], before, first, places)
         smaller, rows, offsets, values = _smaller_children(places, first, end, width, packed)
         above, sums = sums, np.empty((len(groups), end - first, width * LANES), np.int64)
         for group, columns in enumerate(groups):
@@ -90,22 +105,42 @@ def _grow(
                 _cumulate(own[child])
                 np.subtract(above[group, parents[pair]], own[child], own[child ^ 1])
             _try_splits(nodes[first:end], columns, own, units, least)
-    return nodes[:end].copy(), places
+    return nodes[:end].copy()
 
 
 @numba.njit(cache=True, nogil=True)
 def _make_leaf(nodes: np.ndarray, place: int, packed: int, units: Units) -> None:
     node = nodes[place]
-    node["left"], node["last_left_bin"], node["packed"] = place, 0xFFFF, packed
+    node["packed"] = packed
     node["gradient"], node["hessian"] = (packed >> 32) * units[0], np.int32(packed) * units[1]
 
 
 @numba.njit(cache=True, nogil=True)
-def _descend(bins: np.ndarray, nodes: np.ndarray, places: np.ndarray) -> None:
-    for row in range(len(places)):
-        node = nodes[places[row]]
-        value = bins[node["column"], row]
-        places[row] = node["left"] + ((value > node["last_left_bin"]) | ((value == MISSING) & node["missing_right"]))
+def _descend(bins: np.ndarray, nodes: np.ndarray, first: int, end: int, places: np.ndarray) -> None:
+    """Lead the rows from the level of `nodes[first:end]` to their leaves.
+
+    Each node that a block of rows reaches looks at the whole block. That is vectorised, as a walk by each row is not.
+    """
+    reached, as_place, as_bin = np.empty(len(nodes), np.bool_), places.dtype.type, bins.dtype.type
+    for start in range(0, len(places), BLOCK):
+        block = places[start : start + BLOCK]
+        reached[first:end], reached[end:] = True, False
+        for place in range(first, len(nodes)):
+            node = nodes[place]
+            if not (reached[place] and node["left"]):
+                continue
+            values, own, left = bins[node["column"]][start:], as_place(place), as_place(node["left"])
+            last, missing_right, any_left, any_right = (
+                as_bin(node["last_left_bin"]),
+                node["missing_right"],
+                False,
+                False,
+            )
+            for i in range(len(block)):
+                here, right = block[i] == own, (values[i] > last) | ((values[i] == MISSING) & missing_right)
+                block[i] = as_place(left + right) if here else block[i]
+                any_left, any_right = any_left | (here & ~right), any_right | (here & right)
+            reached[left], reached[left + 1] = any_left, any_right
 
 
 @numba.njit(cache=True, nogil=True)
@@ -116,7 +151,7 @@ def _smaller_children(
 
     The other child's sums are what is left of the parent's, so a wrong guess at the smaller one only costs time.
     """
-    sizes = np.bincount(places[: len(packed) : 16], minlength=end)[first:]
+    sizes = np.bincount(places[::16], minlength=end)[first:]
     smaller = np.arange(0, end - first, 2) + (sizes[1::2] < sizes[::2])
     wanted, rows, count = np.zeros(end, np.int64), np.empty(len(packed) + 1, np.uint32), 0
     wanted[first + smaller] = 1

@@ -5,7 +5,7 @@ import pytest
 import xgboost as xgb
 from sklearn.metrics import log_loss
 
-from baton_models.trees import boosting
+from baton_models.trees import boosting, drawing, growing
 from baton_models.trees.cpu_boosting import Table
 
 BINARY = {"objective": "binary:logistic"}
@@ -30,8 +30,8 @@ def tables(seed, form="binary", missing=0.0, weighted=False, rows=3000):
 
 
 def grown(grower, train, val, fixed=BINARY, point=POINT, seed=0, max_trees=12, patience=12):
-    fixed = {"max_bin": 32, "device": "cpu", "grower": grower} | fixed
-    with boosting.Grower(fixed, train, val, max_trees, patience) as own:
+    fixed = {"max_bin": 32, "device": "cpu"} | fixed
+    with boosting.Grower(fixed, train, val, max_trees, patience, grower) as own:
         return own.grow(point, seed)
 
 
@@ -91,3 +91,42 @@ def test_each_tree_draws_its_own_share_of_the_columns_from_the_seed():
     assert boosting.to_bytes(first) == boosting.to_bytes(again) != boosting.to_bytes(other)
     used = [frozenset(tree.get_score()) for tree in first.booster()]
     assert {len(columns) for columns in used} == {3} and len(set(used)) > 6
+
+
+@pytest.mark.parametrize("depth", [7, 9, 16])
+def test_every_row_reaches_its_leaf_however_many_nodes_there_are(depth):
+    """Each level asks for one bit of a row's number, so the leaves are in the order of the numbers."""
+    numbers, inner = np.random.default_rng(0).integers(0, 2**depth, 1500), np.arange(2**depth - 1)
+    bins = (1 + (numbers >> np.arange(depth)[::-1, None] & 1)).astype("u1")
+    nodes, margins = np.zeros(2 ** (depth + 1) - 1, growing.NODE), np.ones(len(numbers), "f4")
+    nodes["left"][inner], nodes["column"][inner], nodes["last_left_bin"] = 2 * inner + 1, np.log2(inner + 1), 1
+    growing.add_leaves(bins, nodes, np.arange(len(nodes), dtype="f4") - len(inner), margins)
+    np.testing.assert_array_equal(margins, 1 + numbers)
+
+
+FORMS = [("binary", BINARY), ("classes", {"objective": "multi:softprob", "num_class": 3}), ("labels", BINARY)]
+
+
+@pytest.mark.parametrize(("form", "fixed"), FORMS)
+def test_trees_from_drawn_rows_are_as_good_as_those_of_xgboost_from_all(form, fixed, monkeypatch):
+    monkeypatch.setattr(drawing, "ALL_UP_TO", 1000)
+    train, val = tables(0, form, missing=0.1, weighted=True, rows=18_000)
+    choices = fixed, POINT | {"learning_rate": 0.1}
+    own, theirs = (grown(grower, train, val, *choices, max_trees=80) for grower in ("baton", "xgboost"))
+    assert own.val_loss == pytest.approx(theirs.val_loss, rel=0.015)
+    assert np.abs(scores(own, val) - scores(theirs, val)).max() > 0.01
+
+
+@pytest.mark.parametrize(("form", "fixed"), FORMS[:2])
+def test_drawn_rows_follow_the_seed_and_the_stored_trees_have_the_fits_loss(form, fixed, monkeypatch):
+    monkeypatch.setattr(drawing, "ALL_UP_TO", 100)
+    train, val = tables(0, form, missing=0.1)
+    point = POINT | {"colsample_bytree": 0.5}
+    first, again, other = (grown("baton", train, val, fixed, point, seed) for seed in (1, 1, 2))
+    assert boosting.to_bytes(first) == boosting.to_bytes(again) != boosting.to_bytes(other)
+    assert first.val_loss == pytest.approx(log_loss(val.labels, scores(first, val)), rel=1e-5)
+
+
+def test_a_tree_for_which_no_row_is_drawn_changes_nothing():
+    nodes = growing.grow(np.empty((3, 0), "u1"), 5, np.arange(3), np.empty((2, 0), "f4"), 4, 1)
+    assert nodes[["left", "gradient", "hessian"]].tolist() == [(0, 0, 0)]

@@ -10,6 +10,7 @@ import pytest
 from baton_models import RunSpec, runs
 from baton_models.support.errors import UsageError
 from baton_models.support.machine import Share, limited_to
+from baton_models.training import model_code
 from baton_models.trees import boosting, fitting, search
 from baton_models.trees.cpu_boosting import Table
 
@@ -69,6 +70,15 @@ def test_seeds_and_runs_share_one_search_which_is_recorded(version, grown):
     grown.clear()
     assert trained(version, seeds=[7])[7] == together[7] and sorted(grown) == [7, 1007]
     assert trained(version, seeds=[42])[42] == together[42]
+
+
+def test_a_search_that_older_code_stored_is_made_again(version, grown, monkeypatch):
+    trained(version, seeds=[7])
+    first = sorted(grown)
+    grown.clear()
+    monkeypatch.setitem(model_code.BASELINE_VERSIONS, "xgboost", 99)
+    trained(version, seeds=[7])
+    assert sorted(grown) == first and len(first) > 36
 
 
 @pytest.mark.parametrize(("how", "searches"), [("grid", [1] * 36 + [2] * 36), ("stepwise", [42] * 11 + [1, 2])])
