@@ -19,7 +19,6 @@ from baton_models.support.machine import Share, limited_to, share
 from baton_models.training.registry import Fitted
 from baton_models.trees import boosting, fitting, search
 from baton_models.trees.boosting import Grower
-from baton_models.trees.cpu_boosting import Table
 from benchmarks.figures import Figure, Skipped, cpu_seconds, wall_seconds
 from tests.models.baselines.fleets import simulated_version
 from tests.models.literal import looped_search
@@ -77,12 +76,12 @@ def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
 def action_rounds(bench: Benchmark, rounds: int = 10) -> Figure:
     """At the paper's size the protocol takes days for this task, so only the first rounds at each depth are timed."""
     job = _jobs(bench, RunSpec(model="xgboost", task="action"))[0]
-    train = Table(job.train.statistics, job.train.labels, job.train.class_weights()[job.train.labels])
+    tables = fitting.tables(job.train, job.val, lambda examples: examples.statistics)
     fixed = fitting.objective(job.train) | {"max_bin": fitting.MAX_BIN, "device": "cpu"}
     points = search.points({**fitting.FULL.grid, "min_child_weight": [5], "learning_rate": [0.05]})
 
     def seconds(name: str) -> float:
-        with Grower(fixed, train, Table(job.val.statistics, job.val.labels), rounds, rounds, name) as own:
+        with Grower(fixed, *tables, rounds, rounds, name) as own:
             return cpu_seconds(lambda: [own.grow(point, job.seed) for point in points]) / rounds / len(points)
 
     path = f"a round of trees, action, {len(job.train):,} simulated windows"

@@ -1,4 +1,4 @@
-"""Boosting on a CPU with the trees of `growing`. The bins, the starting score and the stored model are XGBoost's."""
+"""Boosting on a CPU with `growing` and `drawing`. The bins, the starting score and the stored model are XGBoost's."""
 
 import itertools
 import json
