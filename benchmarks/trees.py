@@ -1,7 +1,7 @@
 """A full `xgboost` run of three seeds beside the protocol's, in which each seed searches the whole grid with XGBoost.
 
-The fleets are simulated, and nothing was tuned on them. With `--large`, those for the transitions have the paper's
-size, and the reference takes hours.
+The fleets are simulated, and nothing was tuned on them. `--large` adds two of the paper's size, on which the reference
+takes three hours.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score, log_loss
 
-from baton_assets.recordings.simulator import PAPER
+from baton_assets.recordings.simulator import PAPER, Fleet
 from baton_models import Benchmark, Examples, Job, RunSpec
 from baton_models.baselines import xgboost
 from baton_models.spec import SEEDS
@@ -30,18 +30,19 @@ FLEETS = {
     "takeover": replace(PAPER.resized(50), seed=108),
 }
 PROTOCOL = {"search": "grid", "grower": "xgboost"}
-
-
-def version_for(task: str, scratch: Path, large: bool) -> Benchmark:
-    fleet = replace(PAPER, seed=FLEETS[task].seed) if large and task != "action" else FLEETS[task]
-    return Benchmark(simulated_version(scratch / task, replace(fleet, thinned_share=1)))
+ACTION_POINT = {"max_depth": 8, "min_child_weight": 20, "colsample_bytree": 0.6, "learning_rate": 0.03}
 
 
 def measure(scratch: Path, large: bool) -> Iterator[Figure | Skipped]:
-    for task in FLEETS:
-        yield from on_the_cpu(bench := version_for(task, scratch, large), task)
-    yield action_rounds(bench)
-    yield from on_a_gpu(bench, task) if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]
+    def version(fleet: Fleet) -> Benchmark:
+        return Benchmark(simulated_version(scratch / str(fleet.seed), replace(fleet, thinned_share=1)))
+
+    for task, fleet in FLEETS.items():
+        yield from on_the_cpu(bench := version(fleet), task)
+    if large:
+        yield from one_action_fit(version(replace(PAPER, seed=112)))
+        yield from on_the_cpu(bench := version(replace(PAPER, seed=111)), "takeover")
+    yield from on_a_gpu(bench, "takeover") if boosting.has_gpu() else [Skipped("trees on a GPU", "there is none", "5×")]
 
 
 def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
@@ -57,35 +58,35 @@ def on_the_cpu(bench: Benchmark, task: str) -> Iterator[Figure]:
     def val_loss(fit: Fitted) -> float:
         return log_loss(val.labels, xgboost.predict(fit, val).astype("f4"), labels=range(max(val.outputs, 2)))
 
-    def test_score(fit: Fitted) -> float:
-        scores = xgboost.predict(fit, test)
-        if task == "action":
-            return f1_score(test.labels, scores.argmax(axis=1), average="macro")
-        return average_precision_score(test.labels, scores)
-
     (seconds, fits), (protocol_s, protocol) = run(), run(**PROTOCOL)
     path, reference = f"xgboost, {task}, {fits[0].chosen['training_windows']:,} simulated windows", "the protocol"
     yield Figure(path, "CPU s", seconds, protocol_s, reference, "5×")
     losses = (np.mean(list(map(val_loss, each))) for each in (fits, protocol))
     yield Figure(path, "val loss", *losses, reference, "within 1.5%")
-    ours, theirs = (list(map(test_score, each)) for each in (fits, protocol))
+    ours, theirs = ([_score(test, xgboost.predict(fit, test)) for fit in each] for each in (fits, protocol))
     spread = f"within the seeds' {min(theirs):.4f} to {max(theirs):.4f}"
     yield Figure(path, "test score", np.mean(ours), np.mean(theirs), reference, spread, lower_is_better=False)
 
 
-def action_rounds(bench: Benchmark, rounds: int = 10) -> Figure:
-    """At the paper's size the protocol takes days for this task, so only the first rounds at each depth are timed."""
+def one_action_fit(bench: Benchmark) -> Iterator[Figure]:
+    """At the paper's size the protocol takes days for this task, so each side grows one of its fits to the end."""
     job = _jobs(bench, RunSpec(model="xgboost", task="action"))[0]
+    test = Examples(bench, job.spec, bench.windows("action", "test"))
     tables = fitting.tables(job.train, job.val, lambda examples: examples.statistics)
     fixed = fitting.objective(job.train) | {"max_bin": fitting.MAX_BIN, "device": "cpu"}
-    points = search.points({**fitting.FULL.grid, "min_child_weight": [5], "learning_rate": [0.05]})
 
-    def seconds(name: str) -> float:
-        with Grower(fixed, *tables, rounds, rounds, name) as own:
-            return cpu_seconds(lambda: [own.grow(point, job.seed) for point in points]) / rounds / len(points)
+    def figures(name: str) -> tuple[float, float | None, float]:
+        fits = list[boosting.Fit]()
+        with Grower(fixed, *tables, fitting.FULL.max_trees, fitting.FULL.patience, name) as grower:
+            seconds = cpu_seconds(lambda: fits.append(grower.grow(ACTION_POINT, job.seed)))
+        scores = boosting.predict(boosting.to_bytes(fits[0]), test.statistics)
+        return seconds, fits[0].val_loss, _score(test, scores)
 
-    path = f"a round of trees, action, {len(job.train):,} simulated windows"
-    return Figure(path, "CPU s", seconds("baton"), seconds("xgboost"), "XGBoost")
+    seconds, losses, scores = zip(*map(figures, fitting.GROWERS), strict=True)
+    path = f"one fit, action, {len(job.train):,} simulated windows"
+    yield Figure(path, "CPU s", *seconds, "XGBoost", "5×")
+    yield Figure(path, "val loss", *losses, "XGBoost", "within 1.5%")
+    yield Figure(path, "test score", *scores, "XGBoost", lower_is_better=False)
 
 
 def on_a_gpu(bench: Benchmark, task: str) -> Iterator[Figure]:
@@ -106,3 +107,9 @@ def _jobs(bench: Benchmark, spec: RunSpec) -> list[Job]:
     train, val = (Examples(bench, spec, bench.windows(spec.task, part)) for part in ("train", "val"))
     assert len(train.statistics) and len(val.statistics)
     return [Job(spec, seed, train, val) for seed in spec.seeds]
+
+
+def _score(test: Examples, scores: np.ndarray) -> float:
+    if test.form == "action":
+        return f1_score(test.labels, scores.argmax(axis=1), average="macro")
+    return average_precision_score(test.labels, scores)
