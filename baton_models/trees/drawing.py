@@ -26,7 +26,7 @@ def draw(gradients: np.ndarray, most: float, rng: np.random.Generator) -> tuple[
     """The rows, in their order, and the chance that each had."""
     sizes = np.abs(gradients)
     certain = np.float32(max(sizes.sum() / most, 1e-20))
-    rows = _at_even_steps(sizes, certain, rng.integers(_CERTAIN))
+    rows = _at_even_steps(sizes, certain, int(rng.integers(_CERTAIN)))
     return rows, np.minimum(sizes[rows] / certain, 1)
 
 

@@ -16,7 +16,7 @@ from baton_models.spec import RunSpec
 from baton_models.store.feature_tables import VIDEO_KINDS, kind
 from baton_models.tables import STATISTICS
 from baton_models.training import options
-from baton_models.trees import fitting, teachers
+from baton_models.trees import drawing, fitting, teachers
 
 WindowCount = Callable[[str, float, str], float]
 """How many training windows a task has, at a horizon and with a sampling."""
@@ -64,7 +64,7 @@ _HELD_OUT = 0.5
 _WINDOW_S = 3.5e-5
 """To measure one of those, or to read its signals or one feature."""
 _COLUMNS = {"pose": 384, "latent_wm": 152, "video": 192, "trend": 96}
-_TREE_S = {"baton": (4e-6, 2e-9, 1.8e-9), "xgboost": (1.5e-5, 3.4e-9, 2e-9)}
+_TREE_S = {"baton": (4e-6, 2e-9, 1.2e-9), "xgboost": (1.5e-5, 2.5e-9, 1.1e-9)}
 """For each column that a grower sums in a tree: the seconds to try its splits, and to add a window or an action's."""
 _PAPER_HOURS = 162.1
 _PAPER_WINDOWS = {"handover": 75_000, "takeover": 88_000, "anticipation": 84_000, "action": 795_000}
@@ -139,9 +139,11 @@ def _trees(spec: RunSpec, plan: fitting.Plan, seeds: int, windows: float, column
     if spec.quick:
         windows = min(windows, fitting.QUICK_WINDOWS / _outputs(spec))
     trees = fits * _outputs(spec) * min(plan.max_trees, plan.patience + 3 * windows**0.5)
-    summed = columns * (mean(plan.grid["colsample_bytree"]) if grower == "baton" else 1)
+    summed, rows = columns, windows
+    if grower == "baton":
+        summed, rows = columns * mean(plan.grid["colsample_bytree"]), drawing.most_rows(windows, _outputs(spec))
     splits_s, window_s, action_s = _TREE_S[grower]
-    column_s = splits_s + (action_s if spec.task == "action" else window_s) * windows
+    column_s = splits_s + (action_s if spec.task == "action" else window_s) * rows
     return Cost(trees * summed * column_s, trees * (1e-3 + 4e-12 * windows * columns), fits / 3 + 1)
 
 
